@@ -1,4 +1,6 @@
 //! The structured attributes of operations. Fields carry the names of XLA's operation semantics.
+//!
+//! A struct that may gain fields is made from its `Default` or `From`, and then filled in.
 
 /// The relation that `compare` tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

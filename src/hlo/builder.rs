@@ -22,7 +22,7 @@ use super::{ComputationId, Error, InstructionId, Literal, Module, Op, ValueShape
 /// let mut main = module.computation("main");
 /// let rows = main.parameter("f32[8,300]".parse::<Shape>()?)?;
 /// let zero = main.constant(0f32)?;
-/// let sums = main.op(Op::Reduce { dimensions: vec![1], reducer }, [rows, zero])?;
+/// let sums = main.op(Op::reduce([1], reducer), [rows, zero])?;
 /// let main = main.finish(sums)?;
 ///
 /// assert_eq!(module.finish(main)?.result_shape().to_string(), "f32[8]{0}");
@@ -44,7 +44,7 @@ impl ModuleBuilder {
 
     /// Starts a computation, which joins the module at [`ComputationBuilder::finish`].
     pub fn computation(&mut self, name: impl Into<String>) -> ComputationBuilder<'_> {
-        let draft = ComputationDraft::default();
+        let draft = self.draft.start();
         ComputationBuilder { module: self, name: name.into(), draft, parameter_count: 0 }
     }
 
@@ -95,7 +95,7 @@ impl ComputationBuilder<'_> {
         self.push(op, operands.into(), Some(shape.into()))
     }
 
-    /// The shape of an instruction, or `None` if the computation has none with this id.
+    /// The shape of an instruction, or `None` if it belongs to another computation.
     pub fn shape(&self, id: InstructionId) -> Option<&ValueShape> {
         self.draft.shape(id).ok()
     }

@@ -15,15 +15,17 @@ pub struct ModuleDraft {
 }
 
 /// The instructions of a computation so far. One with an empty name gets a name at the end.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct ComputationDraft {
     pub instructions: Vec<Instruction>,
+    /// The id that it gets, unless a computation that is written inside it takes that one first.
+    id: ComputationId,
     callee_depth: usize,
 }
 
 impl ComputationDraft {
     pub fn shape(&self, id: InstructionId) -> Result<&ValueShape, String> {
-        let instruction = self.instructions.get(id.index());
+        let instruction = self.instructions.get(id.index()).filter(|_| id.computation == self.id);
         instruction.map(Instruction::shape).ok_or_else(|| foreign("instruction", "computation"))
     }
 
@@ -44,7 +46,11 @@ impl ComputationDraft {
             operands,
             line: None,
         });
-        Ok(InstructionId(self.instructions.len() as u32 - 1))
+        Ok(self.id_at(self.instructions.len() - 1))
+    }
+
+    fn id_at(&self, index: usize) -> InstructionId {
+        InstructionId { computation: self.id, index: index as u32 }
     }
 
     fn check(
@@ -72,7 +78,7 @@ impl ComputationDraft {
         let mut numbered = Vec::new();
         for (index, instruction) in self.instructions.iter().enumerate() {
             if let Op::Parameter(number) = instruction.op {
-                numbered.push((number, InstructionId(index as u32)));
+                numbered.push((number, self.id_at(index)));
             }
         }
         numbered.sort_unstable();
@@ -92,6 +98,14 @@ impl ModuleDraft {
         self.computations.get(id.0 as usize).ok_or_else(|| foreign("computation", "module"))
     }
 
+    pub fn start(&self) -> ComputationDraft {
+        ComputationDraft { instructions: Vec::new(), id: self.next_id(), callee_depth: 0 }
+    }
+
+    fn next_id(&self) -> ComputationId {
+        ComputationId(self.computations.len() as u32)
+    }
+
     /// Adds a computation. With an empty name, it gets one at the end.
     pub fn add(
         &mut self,
@@ -100,12 +114,16 @@ impl ModuleDraft {
         root: InstructionId,
     ) -> Result<ComputationId, String> {
         draft.shape(root)?;
-        let parameters = draft.parameters()?;
+        let id = self.next_id();
+        let operands = draft.instructions.iter_mut().flat_map(|user| &mut user.operands);
+        operands.for_each(|operand| operand.computation = id);
+        draft.id = id;
+        let (parameters, root) = (draft.parameters()?, draft.id_at(root.index()));
         fill_names(draft.instructions.iter_mut().map(|i| (&mut i.name, i.op.name())).collect());
         let (name, instructions) = (name.to_owned(), draft.instructions);
         self.computations.push(Computation { name, instructions, parameters, root });
         self.call_depths.push(draft.callee_depth + 1);
-        Ok(ComputationId(self.computations.len() as u32 - 1))
+        Ok(id)
     }
 
     pub fn finish(mut self, name: &str, entry: ComputationId) -> Result<Module, String> {

@@ -34,7 +34,10 @@ mod parse;
 mod print;
 mod value_shape;
 
-pub use attributes::*;
+pub use attributes::{
+    Comparison, Convolution, Direction, DotDimensions, GatherDimensions, Padding, RngAlgorithm,
+    ScatterDimensions, SliceRange, WindowDimension,
+};
 pub use builder::{ComputationBuilder, ModuleBuilder};
 pub use error::Error;
 pub use literal::Literal;

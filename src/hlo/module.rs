@@ -8,12 +8,15 @@ pub struct ComputationId(pub(super) u32);
 
 /// Names an instruction of a [`Computation`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct InstructionId(pub(super) u32);
+pub struct InstructionId {
+    pub(super) computation: ComputationId,
+    pub(super) index: u32,
+}
 
 impl InstructionId {
     /// The position in [`Computation::instructions`].
     pub fn index(self) -> usize {
-        self.0 as usize
+        self.index as usize
     }
 }
 

@@ -93,6 +93,8 @@ named_ops! {
 }
 
 /// An HLO operation with the attributes that decide its result.
+///
+/// A variant with named fields may gain more, so a function such as [`Op::reduce`] makes it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Op {
@@ -119,6 +121,7 @@ pub enum Op {
     /// `bitcast-convert`. Between widths, the narrower side has one more dimension, the last.
     BitcastConvert,
     /// `reduce-precision`.
+    #[non_exhaustive]
     ReducePrecision {
         /// Exponent bits to keep.
         exponent_bits: u32,
@@ -152,6 +155,7 @@ pub enum Op {
     /// `gather(operand, indices)`.
     Gather(GatherDimensions),
     /// `scatter(operands..., indices, updates...)`.
+    #[non_exhaustive]
     Scatter {
         /// How indices and updates map to the operands.
         dimensions: ScatterDimensions,
@@ -159,6 +163,7 @@ pub enum Op {
         combiner: ComputationId,
     },
     /// `reduce(operands..., initial values...)`.
+    #[non_exhaustive]
     Reduce {
         /// The dimensions to reduce away.
         dimensions: Vec<usize>,
@@ -166,6 +171,7 @@ pub enum Op {
         reducer: ComputationId,
     },
     /// `reduce-window(operands..., initial values...)`.
+    #[non_exhaustive]
     ReduceWindow {
         /// The window along each dimension.
         window: Vec<WindowDimension>,
@@ -173,6 +179,7 @@ pub enum Op {
         reducer: ComputationId,
     },
     /// `select-and-scatter(operand, source, initial value)`.
+    #[non_exhaustive]
     SelectAndScatter {
         /// The window along each dimension.
         window: Vec<WindowDimension>,
@@ -186,6 +193,7 @@ pub enum Op {
     /// `convolution(input, kernel)`.
     Convolution(Box<Convolution>),
     /// `sort(operands...)`, always stable.
+    #[non_exhaustive]
     Sort {
         /// The dimension to sort along.
         dimension: usize,
@@ -193,6 +201,7 @@ pub enum Op {
         comparator: ComputationId,
     },
     /// `topk` along the last dimension, giving values and their `s32` positions.
+    #[non_exhaustive]
     TopK {
         /// How many to keep.
         k: u64,
@@ -210,6 +219,7 @@ pub enum Op {
     /// `fusion` of any kind, which computes what a `call` does.
     Fusion(ComputationId),
     /// `while(state)`.
+    #[non_exhaustive]
     While {
         /// Says whether to run the body again.
         condition: ComputationId,
@@ -228,6 +238,50 @@ pub enum Op {
 }
 
 impl Op {
+    /// An [`Op::ReducePrecision`].
+    pub fn reduce_precision(exponent_bits: u32, mantissa_bits: u32) -> Op {
+        Op::ReducePrecision { exponent_bits, mantissa_bits }
+    }
+
+    /// An [`Op::Scatter`].
+    pub fn scatter(dimensions: ScatterDimensions, combiner: ComputationId) -> Op {
+        Op::Scatter { dimensions, combiner }
+    }
+
+    /// An [`Op::Reduce`].
+    pub fn reduce(dimensions: impl Into<Vec<usize>>, reducer: ComputationId) -> Op {
+        Op::Reduce { dimensions: dimensions.into(), reducer }
+    }
+
+    /// An [`Op::ReduceWindow`].
+    pub fn reduce_window(window: impl Into<Vec<WindowDimension>>, reducer: ComputationId) -> Op {
+        Op::ReduceWindow { window: window.into(), reducer }
+    }
+
+    /// An [`Op::SelectAndScatter`].
+    pub fn select_and_scatter(
+        window: impl Into<Vec<WindowDimension>>,
+        select: ComputationId,
+        scatter: ComputationId,
+    ) -> Op {
+        Op::SelectAndScatter { window: window.into(), select, scatter }
+    }
+
+    /// An [`Op::Sort`].
+    pub fn sort(dimension: usize, comparator: ComputationId) -> Op {
+        Op::Sort { dimension, comparator }
+    }
+
+    /// An [`Op::TopK`].
+    pub fn top_k(k: u64, largest: bool) -> Op {
+        Op::TopK { k, largest }
+    }
+
+    /// An [`Op::While`].
+    pub fn while_(condition: ComputationId, body: ComputationId) -> Op {
+        Op::While { condition, body }
+    }
+
     /// The name in HLO text.
     pub fn name(&self) -> &'static str {
         match self {

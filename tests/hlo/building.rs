@@ -61,7 +61,7 @@ fn a_failed_call_adds_nothing() -> Result<(), Error> {
 
 #[test]
 fn foreign_ids_and_bad_names_are_errors() -> Result<(), Error> {
-    let other: Module = "a { x = tuple() } b { x = tuple() y = tuple() }".parse()?;
+    let other: Module = "a { x = tuple() } b { x = tuple() } c { x = tuple() }".parse()?;
     let (computation, instruction) =
         (other.entry(), other.computation(other.entry()).unwrap().root());
     let mut module = ModuleBuilder::new("m");
@@ -69,6 +69,14 @@ fn foreign_ids_and_bad_names_are_errors() -> Result<(), Error> {
     assert!(message(main.op(Op::Call(computation), [])).contains("another module"));
     assert!(message(main.op(Op::Copy, [instruction])).contains("another computation"));
     assert!(message(main.finish(instruction)).contains("another computation"));
+
+    let mut first = module.computation("first");
+    let earlier = first.constant(1f32)?;
+    first.finish(earlier)?;
+    let mut second = module.computation("second");
+    let own = second.constant(2f32)?;
+    assert_eq!(own.index(), earlier.index());
+    assert!(message(second.op(Op::Copy, [earlier])).contains("another computation"));
 
     let mut add = |name: &str| {
         let mut computation = module.computation(name);

@@ -13,7 +13,6 @@ use crate::hlo::draft::ComputationDraft;
 use crate::hlo::{ComputationId, InstructionId, Op, ValueShape};
 
 /// The computation being read.
-#[derive(Default)]
 struct Scope<'a> {
     draft: ComputationDraft,
     names: FxHashMap<&'a str, InstructionId>,
@@ -23,7 +22,7 @@ impl<'a> Reader<'a> {
     /// Reads instructions in braces. Errors about them as a whole point at `heading`.
     pub fn body(&mut self, name: &str, heading: Range<usize>) -> Parsed<ComputationId> {
         self.cursor.expect("{")?;
-        let mut scope = Scope::default();
+        let mut scope = Scope { draft: self.module.start(), names: FxHashMap::default() };
         let (mut root, mut last) = (None, None);
         while !self.cursor.eat("}") {
             let start = self.cursor.offset();

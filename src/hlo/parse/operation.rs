@@ -50,10 +50,9 @@ impl Attributes<'_> {
         Ok(match name {
             "iota" => Op::Iota(self.integer("iota_dimension")?),
             "compare" => Op::Compare(self.comparison(element)?),
-            "reduce-precision" => Op::ReducePrecision {
-                exponent_bits: self.integer("exponent_bits")?,
-                mantissa_bits: self.integer("mantissa_bits")?,
-            },
+            "reduce-precision" => {
+                Op::reduce_precision(self.integer("exponent_bits")?, self.integer("mantissa_bits")?)
+            }
             "map" => self.map()?,
             "broadcast" => Op::Broadcast(self.integers_or_none("dimensions")?),
             "transpose" => Op::Transpose(self.integers("dimensions")?),
@@ -63,36 +62,23 @@ impl Attributes<'_> {
             "concatenate" => Op::Concatenate(self.one_dimension()?),
             "dynamic-slice" => Op::DynamicSlice(self.integers("dynamic_slice_sizes")?),
             "gather" => Op::Gather(self.gather()?),
-            "scatter" => {
-                Op::Scatter { dimensions: self.scatter()?, combiner: self.callee("to_apply")? }
-            }
-            "reduce" => Op::Reduce {
-                dimensions: self.integers("dimensions")?,
-                reducer: self.callee("to_apply")?,
-            },
-            "reduce-window" => {
-                Op::ReduceWindow { window: self.window()?, reducer: self.callee("to_apply")? }
-            }
-            "select-and-scatter" => Op::SelectAndScatter {
-                window: self.window()?,
-                select: self.callee("select")?,
-                scatter: self.callee("scatter")?,
-            },
+            "scatter" => Op::scatter(self.scatter()?, self.callee("to_apply")?),
+            "reduce" => Op::reduce(self.integers("dimensions")?, self.callee("to_apply")?),
+            "reduce-window" => Op::reduce_window(self.window()?, self.callee("to_apply")?),
+            "select-and-scatter" => Op::select_and_scatter(
+                self.window()?,
+                self.callee("select")?,
+                self.callee("scatter")?,
+            ),
             "dot" => Op::Dot(self.dot()?),
             "convolution" => Op::Convolution(Box::new(self.convolution()?)),
-            "sort" => {
-                Op::Sort { dimension: self.one_dimension()?, comparator: self.callee("to_apply")? }
-            }
-            "topk" => {
-                Op::TopK { k: self.integer("k")?, largest: self.flag("largest")?.unwrap_or(true) }
-            }
+            "sort" => Op::sort(self.one_dimension()?, self.callee("to_apply")?),
+            "topk" => Op::top_k(self.integer("k")?, self.flag("largest")?.unwrap_or(true)),
             "rng-bit-generator" => Op::RngBitGenerator(self.rng_algorithm()?),
             "get-tuple-element" => Op::GetTupleElement(self.integer("index")?),
             "call" => Op::Call(self.callee("to_apply")?),
             "fusion" => Op::Fusion(self.callee("calls")?),
-            "while" => {
-                Op::While { condition: self.callee("condition")?, body: self.callee("body")? }
-            }
+            "while" => Op::while_(self.callee("condition")?, self.callee("body")?),
             "conditional" if self.has("true_computation") => Op::Conditional(vec![
                 self.callee("true_computation")?,
                 self.callee("false_computation")?,
