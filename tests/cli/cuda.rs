@@ -102,6 +102,9 @@ fn a_kernel_is_allowed_its_shared_memory_past_48_kib() {
         let log = stderr_of(command.env("MOCK_FAIL", "cuFuncSetAttribute"), 1);
         assert_says(&log, "cuFuncSetAttribute failed");
     }
+    let Some(mut command) = mocked(&project, &format!("{RUN} --sm 80")) else { return };
+    let log = stderr_of(command.env("MOCK_SM", "86").env("MOCK_SHARED", "49152"), 1);
+    assert_says(&log, "but Mock has 49152 for a block: compile it for sm_86");
 }
 
 #[test]
@@ -182,7 +185,12 @@ fn every_call_is_checked_and_every_handle_released() {
     for call in ["cuInit", "cuDeviceGet", "cuDevicePrimaryCtxRetain"] {
         assert_says(&stderr_of(run.env("MOCK_FAIL", call), 1), &format!("error: {call} failed"));
     }
-    let in_runs = "cuDeviceGetName cuDeviceGetAttribute cuDeviceTotalMem_v2 cuCtxSetCurrent \
+    for (status, phrase) in [("34", "is the toolkit's stub"), ("100", "cuInit failed: error 100")] {
+        let log = stderr_of(run.env("MOCK_FAIL", "cuInit").env("MOCK_STATUS", status), 1);
+        assert_says(&log, phrase);
+    }
+    run.env_remove("MOCK_STATUS");
+    let in_runs = "cuDeviceGetName cuDeviceGetAttribute cuDeviceTotalMem_v2 cuCtxPushCurrent_v2 \
         cuModuleLoadDataEx cuMemAlloc_v2 cuMemcpyHtoD_v2 cuModuleGetFunction cuLaunchKernel \
         cuCtxSynchronize cuMemcpyDtoH_v2";
     for (command, calls) in
@@ -190,7 +198,7 @@ fn every_call_is_checked_and_every_handle_released() {
     {
         for call in calls.split(' ') {
             let log = stderr_of(command.env("MOCK_FAIL", call), 1);
-            assert_says(&log, &format!("{call} failed: CUDA_ERROR_ILLEGAL_ADDRESS: as the mock"));
+            assert_says(&log, &format!("{call} failed: ILLEGAL: as the mock"));
             assert_says(&log, "released with 0 handles");
             assert_eq!(log.contains("\na log"), call == "cuModuleLoadDataEx");
         }

@@ -1,15 +1,15 @@
 // Stands for libcuda. It checks how it is used and logs to standard error, but runs no PTX.
 //
-// MOCK_SM and MOCK_SHARED describe the GPU. MOCK_FAIL names a call that fails. Each digit of
-// MOCK_READS answers one read of up to 4 bytes, which steers loops and conditionals. With MOCK_COPY,
-// a launch copies that many bytes from its first argument to its last.
+// MOCK_SM and MOCK_SHARED describe the GPU. MOCK_FAIL names a call that fails, with the status
+// MOCK_STATUS. Each digit of MOCK_READS answers one read of up to 4 bytes, which steers loops and
+// conditionals. With MOCK_COPY, a launch copies that many bytes from its first argument to its last.
 
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, NOT_FOUND = 500, ILLEGAL_ADDRESS = 700 };
+enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, NOT_FOUND = 500 };
 struct kernel { char name[200]; int parameters; unsigned threads, shared_limit; };
 
 static struct { char *start; size_t bytes; } allocations[100];
@@ -20,7 +20,7 @@ static const char *setting(const char *name, const char *otherwise) {
   return getenv(name) ? getenv(name) : otherwise;
 }
 
-#define MAY_FAIL if (!strcmp(setting("MOCK_FAIL", ""), __func__)) return ILLEGAL_ADDRESS
+#define MAY_FAIL if (!strcmp(setting("MOCK_FAIL", ""), __func__)) return atoi(setting("MOCK_STATUS", "700"))
 #define IN_CONTEXT MAY_FAIL; if (!has_context) return INVALID_CONTEXT
 #define REQUIRE(condition) if (!(condition)) return INVALID_VALUE
 
@@ -35,16 +35,19 @@ static int holds(char *address, size_t bytes) {
 static int shared_limit(void) { return atoi(setting("MOCK_SHARED", "232448")); }
 
 int cuInit(unsigned flags) { MAY_FAIL; return flags; }
+int cuGetErrorName(int status, const char **text) { REQUIRE(status == 700); *text = "ILLEGAL"; return 0; }
 int cuGetErrorString(int status, const char **text) { *text = "as the mock was told"; return 0; }
 int cuDeviceGet(int *device, int ordinal) { MAY_FAIL; *device = ordinal; return 0; }
 int cuDeviceGetName(char *name, int size, int device) { MAY_FAIL; strcpy(name, "Mock"); return 0; }
 int cuDeviceTotalMem_v2(size_t *bytes, int device) { MAY_FAIL; *bytes = 1 << 30; return 0; }
 int cuDevicePrimaryCtxRetain(void **context, int device) { MAY_FAIL; *context = &clock_ms; return 0; }
 int cuCtxSetCurrent(void *context) { MAY_FAIL; has_context = context == &clock_ms; return 0; }
+int cuCtxPushCurrent_v2(void *context) { MAY_FAIL; has_context += context == &clock_ms; return 0; }
+int cuCtxPopCurrent_v2(void **context) { IN_CONTEXT; has_context--; return 0; }
 int cuCtxSynchronize(void) { IN_CONTEXT; return 0; }
 
 int cuDevicePrimaryCtxRelease_v2(int device) {
-  fprintf(stderr, "mock: released with %d handles\n", live_handles);
+  fprintf(stderr, "mock: released with %d handles\n", live_handles + has_context);
   has_context = 0;
   return 0;
 }

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_char, c_void};
+use std::marker::PhantomData;
 use std::ptr::{null, null_mut};
 use std::time::Duration;
 
@@ -22,16 +23,37 @@ macro_rules! driver {
 }
 
 fn checked(function: &str, status: CUresult) -> Result<(), Error> {
-    if status == CUresult::CUDA_SUCCESS {
-        return Ok(());
+    match status {
+        CUresult::CUDA_SUCCESS => Ok(()),
+        // The stub cannot describe errors either.
+        CUresult::CUDA_ERROR_STUB_LIBRARY => {
+            Err(no_driver("the libcuda that was loaded is the toolkit's stub"))
+        }
+        _ => {
+            let name = description(sys::cuGetErrorName, status);
+            let meaning = description(sys::cuGetErrorString, status);
+            Err(Error::Device(format!("{function} failed: {name}: {meaning}")))
+        }
     }
+}
+
+/// The driver's own words, since it may be newer than the bindings and know more errors.
+fn description(
+    ask: unsafe fn(CUresult, *mut *const c_char) -> CUresult,
+    status: CUresult,
+) -> String {
     let mut text = null();
     // SAFETY: the driver leaves `text` null, or points it at a static C string.
-    let meaning = unsafe {
-        sys::cuGetErrorString(status, &mut text);
-        if text.is_null() { c"no description" } else { CStr::from_ptr(text) }
+    let text = unsafe {
+        ask(status, &mut text);
+        (!text.is_null()).then(|| CStr::from_ptr(text))
     };
-    Err(Error::Device(format!("{function} failed: {status:?}: {}", meaning.to_string_lossy())))
+    text.map_or_else(|| format!("error {}", status as u32), |text| text.to_string_lossy().into())
+}
+
+fn no_driver(detail: &str) -> Error {
+    let advice = "a GPU needs NVIDIA's driver; the sim and host devices need none";
+    Error::Device(format!("found no CUDA driver ({detail}): {advice}"))
 }
 
 fn text_before_nul(bytes: &[u8]) -> String {
@@ -57,11 +79,7 @@ impl Context {
     pub fn open() -> Result<Context, Error> {
         // SAFETY: this loads the system's driver library, whose initialisers are trusted.
         if !unsafe { sys::is_culib_present() } {
-            return Err(Error::Device(
-                "found no CUDA driver (libcuda.so.1 or nvcuda.dll): a GPU needs NVIDIA's driver; \
-                 the sim and host devices need none"
-                    .into(),
-            ));
+            return Err(no_driver("libcuda.so.1 or nvcuda.dll"));
         }
         let (mut device, mut handle) = (0, null_mut());
         driver!(cuInit(0))?;
@@ -89,8 +107,18 @@ impl Context {
     }
 
     /// Makes this the context of the calling thread, which every call below needs.
-    pub fn make_current(&self) -> Result<(), Error> {
-        driver!(cuCtxSetCurrent(self.handle))
+    pub fn enter(&self) -> Result<Current<'_>, Error> {
+        driver!(cuCtxPushCurrent_v2(self.handle)).map(|()| Current(PhantomData))
+    }
+}
+
+/// While this lives, a context is its thread's. Then the thread has its earlier one again, if any.
+pub struct Current<'a>(PhantomData<(&'a Context, sys::CUcontext)>);
+
+impl Drop for Current<'_> {
+    fn drop(&mut self) {
+        let mut popped = null_mut();
+        let _ = driver!(cuCtxPopCurrent_v2(&mut popped));
     }
 }
 
@@ -120,11 +148,8 @@ impl Memory {
     pub fn read(&self, offset: u64, bytes: u64) -> Result<Vec<u8>, Error> {
         let mut contents = vec![0u8; bytes as usize];
         if bytes > 0 {
-            driver!(cuMemcpyDtoH_v2(
-                contents.as_mut_ptr().cast(),
-                self.0 + offset,
-                contents.len()
-            ))?;
+            let (to, from) = (contents.as_mut_ptr().cast(), self.address(offset));
+            driver!(cuMemcpyDtoH_v2(to, from, contents.len()))?;
         }
         Ok(contents)
     }

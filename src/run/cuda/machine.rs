@@ -2,32 +2,33 @@
 
 use std::collections::HashMap;
 
-use super::driver::{self, Kernel, Memory, Module};
+use super::driver::{self, Context, Current, Kernel, Memory, Module};
 use crate::gpu::Launch;
 use crate::run::Error;
 use crate::run::executor::Machine;
 use crate::run::memory::{Allocation, Slice, padded};
 
-pub struct Loaded {
+pub struct Loaded<'a> {
     module: Module,
     kernels: HashMap<String, Kernel>,
     memory: Vec<Memory>,
     /// Whether to wait for each kernel, so that a fault is put down to the right one.
     pub waits: bool,
+    /// Last, since releasing the others needs it.
+    _current: Current<'a>,
 }
 
-impl Loaded {
-    pub fn new(ptx: &str, allocations: &[Allocation<'_>]) -> Result<Loaded, Error> {
+impl<'a> Loaded<'a> {
+    pub fn new(context: &'a Context, ptx: &str, allocations: &[Allocation]) -> Result<Self, Error> {
+        let _current = context.enter()?;
         let module = Module::load(ptx)?;
         let allocate = |allocation: &Allocation<'_>| {
-            Memory::new(
-                padded(allocation.bytes),
-                allocation.contents.as_deref().unwrap_or_default(),
-            )
-            .map_err(|error| Error::Device(format!("{}: {error}", allocation.name)))
+            let Allocation { name, bytes, contents } = allocation;
+            Memory::new(padded(*bytes), contents.as_deref().unwrap_or_default())
+                .map_err(|error| Error::Device(format!("{name}: {error}")))
         };
         let memory = allocations.iter().map(allocate).collect::<Result<_, _>>()?;
-        Ok(Loaded { module, kernels: HashMap::new(), memory, waits: true })
+        Ok(Loaded { module, kernels: HashMap::new(), memory, waits: true, _current })
     }
 
     fn start(&mut self, symbol: &str, launch: Launch, arguments: &[Slice]) -> Result<(), Error> {
@@ -42,7 +43,7 @@ impl Loaded {
     }
 }
 
-impl Machine for Loaded {
+impl Machine for Loaded<'_> {
     fn launch(&mut self, kernel: &str, launch: Launch, arguments: &[Slice]) -> Result<(), Error> {
         let started = self.start(kernel, launch, arguments);
         started.map_err(|error| Error::Device(format!("kernel {kernel}: {error}")))

@@ -2,6 +2,7 @@
 
 mod driver;
 mod machine;
+mod origin;
 mod timing;
 
 use std::borrow::Cow;
@@ -10,10 +11,11 @@ pub use timing::Timing;
 
 use self::driver::{Attribute, Context};
 use self::machine::Loaded;
+use self::origin::{check_origin, stamp_of};
 use super::Error;
 use super::memory::Allocation;
 use crate::gpu::max_shared_bytes;
-use crate::lower::{Program, Stamp};
+use crate::lower::{Program, Step};
 use crate::toolchain::Llc;
 use crate::{Module, Target};
 
@@ -100,7 +102,7 @@ impl Gpu {
         let suits = |target: &Target| {
             Module::new("", target.clone()).error().is_none()
                 && target.sm() <= Some(self.sm)
-                && u64::from(max_shared_bytes(target)) <= u64::from(self.shared_bytes)
+                && max_shared_bytes(target) <= self.shared_bytes
         };
         let targets = known.into_iter().map(|sm| Target::nvptx64().with_sm(sm));
         Ok(targets.filter(suits).max_by_key(Target::sm).unwrap_or(Target::nvptx64()))
@@ -109,13 +111,19 @@ impl Gpu {
     pub(super) fn check(&self, program: &Program) -> Result<(), Error> {
         let (target, name) = (program.module().target(), &self.name);
         if !target.is_gpu() {
-            return Err(Error::Device(format!(
-                "a GPU cannot run a program for {}",
-                target.triple()
-            )));
+            let triple = target.triple();
+            return Err(Error::Device(format!("a GPU cannot run a program for {triple}")));
         }
         if let Some(sm) = target.sm().filter(|&sm| sm > self.sm) {
             return Err(Error::Device(format!("{name} is sm_{}, and cannot run sm_{sm}", self.sm)));
+        }
+        let (needed, most) = (most_shared_bytes(&program.plan().steps), self.shared_bytes);
+        if needed > most {
+            return Err(Error::Device(format!(
+                "a kernel needs {needed} bytes of shared memory, but {name} has {most} for a block: \
+                 compile it for sm_{}",
+                self.sm
+            )));
         }
         match &self.code {
             Code::Given(ptx) => check_origin(ptx, &program.stamp()),
@@ -123,43 +131,31 @@ impl Gpu {
         }
     }
 
-    pub(super) fn load(&self, program: &Program, memory: &[Allocation]) -> Result<Loaded, Error> {
+    pub(super) fn load(
+        &self,
+        program: &Program,
+        memory: &[Allocation],
+    ) -> Result<Loaded<'_>, Error> {
         let ptx: Cow<'_, str> = match &self.code {
             Code::Given(ptx) => ptx.into(),
             Code::FromLlc(llc) => llc.compile(program.module())?.into(),
             Code::FromAnyLlc => crate::toolchain::compile(program.module())?.into(),
         };
-        self.context.make_current()?;
-        Loaded::new(&ptx, memory)
+        Loaded::new(&self.context, &ptx, memory)
     }
 }
 
-fn stamp_of(ptx: &str) -> Result<Stamp, Error> {
-    let refusal = "the PTX does not say which module it is from: \
-                   make it with `llscribe ptx`, or give the output of `llscribe emit` to llc";
-    let is_ptx = target_directive(ptx).is_some();
-    let refusal = if is_ptx { refusal } else { "the PTX has no .target line, so it is not PTX" };
-    Stamp::find(ptx).filter(|_| is_ptx).ok_or_else(|| Error::Device(refusal.into()))
-}
-
-fn target_directive(ptx: &str) -> Option<u32> {
-    let rest = ptx.lines().find_map(|line| line.strip_prefix(".target sm_"))?;
-    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
-}
-
-fn check_origin(ptx: &str, wanted: &Stamp) -> Result<(), Error> {
-    let found = stamp_of(ptx)?;
-    let refusal = if found.target() != wanted.target() {
-        format!("the PTX was made for another target: it says `{found}`, not `{wanted}`")
-    } else if found != *wanted {
-        format!(
-            "the PTX was made from another module, or by another version of llscribe: \
-             it says `{found}`, not `{wanted}`"
-        )
-    } else if target_directive(ptx) < wanted.target().sm() {
-        format!("the PTX was made without `llc {}`", wanted.target().llc_flags().join(" "))
-    } else {
-        return Ok(());
+/// The most dynamic shared memory that any of the steps launches with.
+fn most_shared_bytes(steps: &[Step]) -> u32 {
+    let of_step = |step: &Step| match step {
+        Step::Launch { shared_bytes, .. } => *shared_bytes,
+        Step::While { condition, body, .. } => {
+            most_shared_bytes(condition).max(most_shared_bytes(body))
+        }
+        Step::Conditional { branches, .. } => {
+            branches.iter().map(|branch| most_shared_bytes(branch)).max().unwrap_or(0)
+        }
+        _ => 0,
     };
-    Err(Error::Device(refusal))
+    steps.iter().map(of_step).max().unwrap_or(0)
 }

@@ -24,7 +24,7 @@ pub struct Timing {
 impl Timing {
     /// The runs are queued back to back, so that the GPU does not wait for the host between them.
     pub(in crate::run) fn measure(
-        mut machine: Loaded,
+        mut machine: Loaded<'_>,
         mut executor: Executor<'_>,
         runs: usize,
     ) -> Result<Timing, Error> {
