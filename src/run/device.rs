@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::clock::Clock;
 #[cfg(feature = "cuda")]
 use super::cuda::{Gpu, Timing};
 use super::executor::{Executor, Progress};
@@ -70,7 +71,7 @@ impl Device {
         Device { memory_limit, ..self }
     }
 
-    /// Stops a program that is still running after this long. A kernel that has begun is finished.
+    /// Stops a run or a timing that takes longer than this. A GPU finishes a kernel that has begun.
     pub fn with_time_limit(self, time_limit: Duration) -> Device {
         Device { time_limit, ..self }
     }
@@ -100,14 +101,15 @@ impl Device {
     pub fn run(&self, program: &Program, inputs: &[Array]) -> Result<Output, Error> {
         self.check(program, inputs.len())?;
         let allocations = memory::allocations(program.plan(), inputs)?;
-        let mut executor = Executor::new(program.plan(), self.time_limit, &*self.report);
+        let clock = Clock::start(self.time_limit);
+        let mut executor = Executor::new(program.plan(), clock, &*self.report);
         let (results, kernels) = match &self.kind {
             Kind::Sim => {
-                let mut machine = Simulated::new(program.module(), allocations, self.time_limit)?;
+                let mut machine = Simulated::new(program.module(), allocations, clock)?;
                 (executor.run(&mut machine)?, machine.kernels)
             }
             Kind::Host => {
-                let mut machine = Host::new(program.module(), allocations, self.time_limit);
+                let mut machine = Host::new(program.module(), allocations, clock);
                 (executor.run(&mut machine)?, Vec::new())
             }
             #[cfg(feature = "cuda")]
@@ -116,7 +118,8 @@ impl Device {
         Ok(Output { results, kernels })
     }
 
-    /// Times `runs` runs of a program with a GPU's events, after a few that are not timed.
+    /// Times `runs` runs of a program, at least one, with a GPU's events, after a few that are not
+    /// timed. Other devices refuse.
     #[cfg(feature = "cuda")]
     pub fn bench(&self, program: &Program, inputs: &[Array], runs: usize) -> Result<Timing, Error> {
         let Kind::Cuda(gpu) = &self.kind else {
@@ -124,7 +127,8 @@ impl Device {
         };
         self.check(program, inputs.len())?;
         let machine = gpu.load(program, &memory::allocations(program.plan(), inputs)?)?;
-        Timing::measure(machine, Executor::new(program.plan(), self.time_limit, &|_| ()), runs)
+        let executor = Executor::new(program.plan(), Clock::start(self.time_limit), &|_| ());
+        Timing::measure(machine, executor, runs)
     }
 }
 

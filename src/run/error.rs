@@ -46,8 +46,12 @@ pub enum Error {
         limit: u64,
     },
     /// The program was stopped at the time limit.
-    #[error("the module was still running at the time limit of {0:?}")]
-    TimeLimit(Duration),
+    #[error("the module was still running at the time limit of {limit:?}")]
+    #[non_exhaustive]
+    TimeLimit {
+        /// The limit.
+        limit: Duration,
+    },
     /// The device cannot run this program, or its driver reported a failure.
     #[error("{0}")]
     Device(String),

@@ -1,7 +1,6 @@
 //! Takes a plan's steps, on any device.
 
-use std::time::{Duration, Instant};
-
+use super::clock::Clock;
 use super::memory::{self, Slice};
 use super::{Array, Error};
 use crate::gpu::Launch;
@@ -36,16 +35,14 @@ pub struct Progress<'a> {
 pub struct Executor<'a> {
     plan: &'a Plan,
     slices: Vec<Slice>,
-    time_limit: Duration,
+    clock: Clock,
     report: &'a dyn Fn(Progress<'_>),
-    started: Instant,
     done: usize,
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(plan: &'a Plan, time_limit: Duration, report: &'a dyn Fn(Progress<'_>)) -> Self {
-        let slices = memory::slices(plan);
-        Executor { plan, slices, time_limit, report, started: Instant::now(), done: 0 }
+    pub fn new(plan: &'a Plan, clock: Clock, report: &'a dyn Fn(Progress<'_>)) -> Self {
+        Executor { plan, slices: memory::slices(plan), clock, report, done: 0 }
     }
 
     /// Takes every step, and reads the results.
@@ -57,7 +54,6 @@ impl<'a> Executor<'a> {
     }
 
     pub fn take_all(&mut self, machine: &mut dyn Machine) -> Result<(), Error> {
-        self.started = Instant::now();
         for (done, step) in self.plan.steps.iter().enumerate() {
             self.done = done;
             self.take_one(machine, step)?;
@@ -70,7 +66,7 @@ impl<'a> Executor<'a> {
     }
 
     fn take_one(&self, machine: &mut dyn Machine, step: &Step) -> Result<(), Error> {
-        self.check_time()?;
+        self.clock.left()?;
         match step {
             Step::Launch { kernel, grid, block, shared_bytes, arguments } => {
                 self.announce(kernel);
@@ -87,7 +83,7 @@ impl<'a> Executor<'a> {
                 if self.read_number(machine, *predicate)? == 0 {
                     return Ok(());
                 }
-                self.check_time()?;
+                self.clock.left()?;
                 self.take(machine, body)?;
             },
             Step::Conditional { selector, branches } => {
@@ -96,11 +92,6 @@ impl<'a> Executor<'a> {
                 self.take(machine, branches.get(chosen).ok_or_else(absent)?)
             }
         }
-    }
-
-    fn check_time(&self) -> Result<(), Error> {
-        let in_time = self.started.elapsed() <= self.time_limit;
-        if in_time { Ok(()) } else { Err(Error::TimeLimit(self.time_limit)) }
     }
 
     fn announce(&self, symbol: &str) {

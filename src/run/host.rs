@@ -4,11 +4,11 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use tempfile::TempDir;
 
 use super::Error;
+use super::clock::Clock;
 use super::executor::Machine;
 use super::harness::{ENTRY, Image, harness};
 use super::memory::{Allocation, FILLER, Slice, padded};
@@ -22,18 +22,14 @@ pub struct Host<'a> {
     module: &'a FinishedModule,
     allocations: Vec<Allocation<'a>>,
     image: Image,
-    time_limit: Duration,
+    clock: Clock,
     /// Holds the file of results, once the program has run.
     folder: Option<TempDir>,
 }
 
 impl<'a> Host<'a> {
-    pub fn new(
-        module: &'a FinishedModule,
-        allocations: Vec<Allocation<'a>>,
-        time_limit: Duration,
-    ) -> Self {
-        Host { module, image: Image::new(&allocations), allocations, time_limit, folder: None }
+    pub fn new(module: &'a FinishedModule, allocations: Vec<Allocation<'a>>, clock: Clock) -> Self {
+        Host { module, image: Image::new(&allocations), allocations, clock, folder: None }
     }
 
     fn write_inputs(&self, path: &Path) -> Result<(), Error> {
@@ -54,7 +50,7 @@ fn results_file(folder: &TempDir) -> PathBuf {
 
 impl Machine for Host<'_> {
     fn call(&mut self, function: &str) -> Result<(), Error> {
-        let lli = Tool::find("lli", self.module.target().llvm())?.with_time_limit(self.time_limit);
+        let lli = Tool::find("lli", self.module.target().llvm())?;
         let harness = harness(self.module.target(), function, &self.image)
             .map_err(|error| Error::Device(format!("cannot call `{function}`: {error}")))?;
         let folder = tempfile::Builder::new().prefix("llscribe").tempdir()?;
@@ -67,24 +63,23 @@ impl Machine for Host<'_> {
         let level = if is_long_run { "-O2" } else { "-O0" };
         let flags = [level, "-entry-function", ENTRY, "-extra-module"].map(OsString::from);
         let files = [program, "-".into(), inputs, results_file(&folder)].map(OsString::from);
-        lli.run(flags.into_iter().chain(files), harness.to_string()).map_err(
-            |error| match error {
-                toolchain::Error::TimedOut { limit, .. } => Error::TimeLimit(limit),
-                error => error.into(),
-            },
-        )?;
+        let lli = lli.with_time_limit(self.clock.left()?);
+        let ran = lli.run(flags.into_iter().chain(files), harness.to_string());
+        ran.map_err(|error| match error {
+            toolchain::Error::TimedOut { .. } => self.clock.expired(),
+            error => error.into(),
+        })?;
         self.folder = Some(folder);
         Ok(())
     }
 
     fn read(&mut self, from: Slice) -> Result<Vec<u8>, Error> {
+        let too_soon = || Error::Device("the CPU has no results before its one call".into());
+        let mut file = File::open(results_file(self.folder.as_ref().ok_or_else(too_soon)?))?;
+        let start = self.image.offsets[from.allocation] + from.offset;
+        file.seek(SeekFrom::Start(start - self.image.results.start))?;
         let mut contents = vec![0; from.bytes as usize];
-        if let Some(folder) = &self.folder {
-            let mut file = File::open(results_file(folder))?;
-            let start = self.image.offsets[from.allocation] + from.offset;
-            file.seek(SeekFrom::Start(start - self.image.results.start))?;
-            file.read_exact(&mut contents)?;
-        }
+        file.read_exact(&mut contents)?;
         Ok(contents)
     }
 }

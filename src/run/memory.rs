@@ -30,7 +30,6 @@ pub struct Slice {
 
 /// The inputs in their parameters' layouts, then the results, then the temporary allocation.
 pub fn allocations<'a>(plan: &Plan, inputs: &'a [Array]) -> Result<Vec<Allocation<'a>>, Error> {
-    check_input_count(plan, inputs.len())?;
     let mut all = Vec::new();
     for (parameter, (shape, input)) in plan.parameters().zip(inputs).enumerate() {
         let given = input.shape();

@@ -13,6 +13,7 @@
 //! ```
 
 mod array;
+mod clock;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod device;

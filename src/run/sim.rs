@@ -5,17 +5,14 @@
 //! the plan, so a plan that overlaps two live buffers reads unwritten memory.
 
 use std::collections::{BTreeMap, HashMap};
-use std::time::Duration;
 
 use super::Error;
+use super::clock::Clock;
 use super::executor::Machine;
 use super::memory::{Allocation, FILLER, Slice, padded};
 use crate::FinishedModule;
 use crate::gpu::Launch;
-use crate::sim::{Counters, Kind, Pointer, Simulator};
-
-/// A CPU's whole program is one call, whose time limit is counted in steps at this rate.
-const STEPS_PER_SECOND: f64 = 20e6;
+use crate::sim::{Counters, Finding, Kind, Pointer, Simulator};
 
 /// What the launches of one kernel did in the simulator.
 #[derive(Clone, Debug)]
@@ -31,7 +28,7 @@ pub struct KernelStats {
 
 pub struct Simulated {
     simulator: Simulator,
-    time_limit: Duration,
+    clock: Clock,
     /// The parameters and the results.
     arrays: Vec<Pointer>,
     temp_bytes: u64,
@@ -45,9 +42,11 @@ impl Simulated {
     pub fn new(
         module: &FinishedModule,
         mut allocations: Vec<Allocation<'_>>,
-        time_limit: Duration,
+        clock: Clock,
     ) -> Result<Simulated, Error> {
         let mut simulator = Simulator::new(module);
+        // HLO's own loops may be of any length, so only the clock can call one endless.
+        simulator.set_step_limit(u64::MAX);
         let temp_bytes = allocations.pop().map_or(0, |temp| temp.bytes);
         let mut arrays = Vec::new();
         for Allocation { name, bytes, contents } in allocations {
@@ -59,7 +58,7 @@ impl Simulated {
             arrays.push(array);
         }
         let (tenants, kernels, positions) = Default::default();
-        Ok(Simulated { simulator, time_limit, arrays, temp_bytes, tenants, kernels, positions })
+        Ok(Simulated { simulator, clock, arrays, temp_bytes, tenants, kernels, positions })
     }
 
     fn pointer(&mut self, slice: Slice) -> Result<Pointer, Error> {
@@ -83,6 +82,17 @@ impl Simulated {
         let pointer = allocate(&mut self.simulator, &name, slice.bytes)?;
         self.tenants.insert(slice.offset, (slice, pointer));
         Ok(pointer)
+    }
+
+    fn in_time<T>(
+        &mut self,
+        run: impl FnOnce(&mut Simulator) -> Result<T, Finding>,
+    ) -> Result<T, Error> {
+        self.simulator.set_time_limit(self.clock.left()?);
+        run(&mut self.simulator).map_err(|finding| match finding.kind() {
+            Kind::TimeLimit => self.clock.expired(),
+            _ => finding.into(),
+        })
     }
 
     fn count(&mut self, symbol: &str, counters: Counters) {
@@ -109,7 +119,7 @@ impl Machine for Simulated {
     fn launch(&mut self, kernel: &str, launch: Launch, arguments: &[Slice]) -> Result<(), Error> {
         let pointers = arguments.iter().map(|&slice| self.pointer(slice));
         let pointers = pointers.collect::<Result<Vec<_>, _>>()?;
-        let counters = self.simulator.launch(kernel, launch, pointers)?;
+        let counters = self.in_time(|simulator| simulator.launch(kernel, launch, pointers))?;
         self.count(kernel, counters);
         Ok(())
     }
@@ -119,11 +129,7 @@ impl Machine for Simulated {
         let table = self.simulator.upload(&addresses)?;
         self.simulator.set_read_only(table, true);
         let temp = allocate(&mut self.simulator, "the temporary allocation", self.temp_bytes)?;
-        self.simulator.set_step_limit((self.time_limit.as_secs_f64() * STEPS_PER_SECOND) as u64);
-        self.simulator.call(function, [table, temp]).map_err(|finding| match finding.kind() {
-            Kind::StepLimit => Error::TimeLimit(self.time_limit),
-            _ => finding.into(),
-        })
+        self.in_time(|simulator| simulator.call(function, [table, temp]))
     }
 
     fn read(&mut self, from: Slice) -> Result<Vec<u8>, Error> {
@@ -154,7 +160,8 @@ mod tests {
         let allocation = |bytes, contents| Allocation { name: String::new(), bytes, contents };
         let input = Some(vec![7; 16].into());
         let memory = vec![allocation(16, input), allocation(16, None), allocation(48, None)];
-        let mut machine = Simulated::new(&module.finish().unwrap(), memory, Duration::MAX).unwrap();
+        let clock = Clock::start(std::time::Duration::MAX);
+        let mut machine = Simulated::new(&module.finish().unwrap(), memory, clock).unwrap();
         let copy = |&(from, to, words)| machine.launch("copy", Launch::new(1, words), &[from, to]);
         let copied = steps.iter().try_for_each(copy);
         copied.and_then(|()| machine.read(RESULT)).map_err(|error| match error {

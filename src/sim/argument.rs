@@ -1,6 +1,8 @@
 //! What passes between Rust and simulated code.
 
-use self::sealed::{Bits, FromScalars};
+use std::fmt;
+
+use self::sealed::{Bits, FromScalars, List};
 use super::finding::{Finding, Kind};
 use crate::ir::eval::signed;
 use crate::ir::types::{F32, F64, I1, I8, I16, I32, I64, I128, Type};
@@ -23,7 +25,12 @@ impl Pointer {
 }
 
 mod sealed {
+    use super::Argument;
     use crate::ir::types::Type;
+
+    pub trait List<'a> {
+        fn into_arguments(self) -> Vec<Argument<'a>>;
+    }
 
     pub trait Bits: Copy + 'static {
         const TYPE: Type;
@@ -151,6 +158,16 @@ impl<'a> Argument<'a> {
     }
 }
 
+impl fmt::Debug for Argument<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Given::Scalar(ty, bits) => write!(f, "{ty} {bits:#x}"),
+            Given::Pointer(pointer) => pointer.fmt(f),
+            Given::Slice(slice) => write!(f, "{} bytes of {}", slice.bytes.len(), slice.element),
+        }
+    }
+}
+
 impl From<Pointer> for Argument<'_> {
     fn from(pointer: Pointer) -> Self {
         Argument(Given::Pointer(pointer))
@@ -176,19 +193,18 @@ macro_rules! slices {
 
 slices! { [T]; [T; N], N; Vec<T>; }
 
-/// A tuple, an array or a `Vec` of what converts to [`Argument`].
-pub trait Arguments<'a> {
-    /// The arguments in order.
-    fn into_arguments(self) -> Vec<Argument<'a>>;
-}
+/// A tuple of up to ten, an array or a `Vec` of what converts to [`Argument`].
+pub trait Arguments<'a>: List<'a> {}
 
-impl<'a, A: Into<Argument<'a>>> Arguments<'a> for Vec<A> {
+impl<'a, T: List<'a>> Arguments<'a> for T {}
+
+impl<'a, A: Into<Argument<'a>>> List<'a> for Vec<A> {
     fn into_arguments(self) -> Vec<Argument<'a>> {
         self.into_iter().map(Into::into).collect()
     }
 }
 
-impl<'a, A: Into<Argument<'a>>, const N: usize> Arguments<'a> for [A; N] {
+impl<'a, A: Into<Argument<'a>>, const N: usize> List<'a> for [A; N] {
     fn into_arguments(self) -> Vec<Argument<'a>> {
         Vec::from(self).into_arguments()
     }
@@ -198,7 +214,7 @@ macro_rules! tuples {
     (@shorter) => {};
     (@shorter $first:ident $value:ident $($rest:ident)*) => { tuples!($($rest)*); };
     ($($all:ident $value:ident)*) => {
-        impl<'a, $($all: Into<Argument<'a>>),*> Arguments<'a> for ($($all,)*) {
+        impl<'a, $($all: Into<Argument<'a>>),*> List<'a> for ($($all,)*) {
             fn into_arguments(self) -> Vec<Argument<'a>> {
                 let ($($value,)*) = self;
                 vec![$($value.into()),*]

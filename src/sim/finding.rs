@@ -31,6 +31,8 @@ pub enum Kind {
     Trap,
     /// More steps than [`Simulator::set_step_limit`](super::Simulator::set_step_limit) allows.
     StepLimit,
+    /// More time than [`Simulator::set_time_limit`](super::Simulator::set_time_limit) allows.
+    TimeLimit,
     /// Calls that nest too deeply, or a stack slot that is too large.
     StackOverflow,
     /// An unknown name, wrong arguments, or a launch outside the kernel's or the GPU's bounds.

@@ -1,6 +1,7 @@
 //! The simulator's face: buffers, launches and calls.
 
 use std::fmt;
+use std::time::Duration;
 
 use super::argument::{self, Argument, Arguments, Element, Pointer, Returned};
 use super::code::{Program, Routine};
@@ -8,12 +9,10 @@ use super::counters::Counters;
 use super::decode::decode;
 use super::finding::{Finding, Kind};
 use super::launch::{self, BUFFER_ALIGNMENT, Bound};
-use super::machine::{Device, Machine, Scheduler};
-use super::memory::{Allocation, Memory, Order, Space, State};
+use super::machine::{Device, Limits, Machine, Scheduler};
+use super::memory::{Allocation, Memory, Order, Space};
 use crate::gpu::Launch;
 use crate::ir::finished::FinishedModule;
-
-const DEFAULT_STEP_LIMIT: u64 = 1 << 28;
 
 /// A module, decoded once, and a device's memory. Every check is always on.
 ///
@@ -23,7 +22,7 @@ pub struct Simulator {
     program: Result<Program, Finding>,
     device: Device,
     scheduler: Scheduler,
-    step_limit: u64,
+    limits: Limits,
     buffers: u64,
 }
 
@@ -33,13 +32,18 @@ impl Simulator {
         let mut device = Device { memory: Memory::new(), order: Order::new(), output: Vec::new() };
         let program = decode(&module.contents, &mut device.memory);
         let scheduler = Scheduler::default();
-        Simulator { program, device, scheduler, step_limit: DEFAULT_STEP_LIMIT, buffers: 0 }
+        Simulator { program, device, scheduler, limits: Limits::DEFAULT, buffers: 0 }
     }
 
     /// Sets the instructions, counted once for each warp, after which a block or a call is taken to
     /// be endless. It is 2^28 at first.
     pub fn set_step_limit(&mut self, steps: u64) {
-        self.step_limit = steps;
+        self.limits.steps = steps;
+    }
+
+    /// Sets the time after which a launch or a call is stopped. At first there is no such limit.
+    pub fn set_time_limit(&mut self, limit: Duration) {
+        self.limits.time = Some(limit);
     }
 
     /// Runs a kernel, given by name or else by symbol, and counts what it did.
@@ -116,7 +120,7 @@ impl Simulator {
             })
             .map_err(|finding| finding.at(routine.origin))
             .and_then(|launch| {
-                let mut machine = Machine::new(program, &mut self.device, launch, self.step_limit);
+                let mut machine = Machine::new(program, &mut self.device, launch, self.limits);
                 for block in launch::blocks(launch.grid(), blocks) {
                     self.scheduler.run_block(&mut machine, routine, &bound.registers, block)?;
                 }
@@ -193,13 +197,6 @@ impl Simulator {
         Ok(argument::from_bytes(&bytes).collect())
     }
 
-    /// Makes bytes count as unwritten again, as when a temporary array's room is used anew.
-    pub fn forget(&mut self, from: Pointer, bytes: u64) -> Result<(), Finding> {
-        let (buffer, offset) = self.device.memory.range(from.0, bytes)?;
-        buffer.mark(offset, bytes, State::Unwritten);
-        Ok(())
-    }
-
     /// Frees the buffer that a pointer is in.
     pub fn free(&mut self, buffer: Pointer) {
         if self.device.memory.at(buffer.0).space == Space::Global {
@@ -215,6 +212,6 @@ impl Simulator {
 
 impl fmt::Debug for Simulator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Simulator").field("step_limit", &self.step_limit).finish_non_exhaustive()
+        f.debug_struct("Simulator").field("limits", &self.limits).finish_non_exhaustive()
     }
 }

@@ -10,6 +10,8 @@ mod cuda;
 mod files;
 mod npy;
 mod printing;
+#[cfg(target_os = "linux")]
+mod progress;
 mod refusals;
 mod running;
 
@@ -30,6 +32,9 @@ const DOUBLING: &str = "
            m = s32[] subtract(n, one)  y = f32[2000] add(x, x)  t = tuple(m, y) }
     ENTRY main { s = (s32[], f32[2000]) parameter(0)
                  w = (s32[], f32[2000]) while(s), condition=more, body=step }";
+/// One kernel that the simulator would take days over.
+const SLOW: &str = "main { x = s32[256,100000000] iota(), iota_dimension=1
+    y = dot(x, x), lhs_contracting_dims={1}, rhs_contracting_dims={1} }";
 
 /// A folder that holds `m.hlo` and the inputs `0.npy`, `1.npy`, ..., where commands run.
 struct Project(Scratch);

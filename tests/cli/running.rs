@@ -5,7 +5,9 @@ use std::sync::mpsc;
 use llscribe::run::{Array, Device};
 use llscribe::{Target, lower};
 
-use crate::{DOUBLING, NEGATE, Project, SOFTMAX, assert_says, doubling_inputs, matrix, support};
+use crate::{
+    DOUBLING, NEGATE, Project, SLOW, SOFTMAX, assert_says, doubling_inputs, matrix, support,
+};
 
 /// Runs a module on each device that is there, and gives the project to `check` after each.
 fn on_each_device(hlo: &str, inputs: &[Array], check: impl Fn(&Project)) {
@@ -133,6 +135,8 @@ fn limits_stop_a_run() {
     if !support::tools("lli").is_empty() {
         assert_says(&failure("--time-limit 0.1 --device host"), "the time limit of 100ms");
     }
+    project.0.write("slow.hlo", SLOW);
+    assert_says(&project.failure("run slow.hlo --out out --time-limit 0.2"), "limit of 200ms");
     project.0.write("huge.hlo", "main { x = s32[100000,100000] iota(), iota_dimension=0 }");
     assert_says(&project.failure("run huge.hlo --out out"), "take 40000000000 bytes");
     assert!(!project.0.join("out").exists());

@@ -105,7 +105,7 @@ fn an_output_must_be_written_in_full() {
 }
 
 #[test]
-fn buffers_outlive_launches_until_forgotten_or_freed() {
+fn buffers_outlive_launches_until_freed() {
     let mut sim = axpy();
     let temp = sim.upload(&[1f32, 2.0, 10.0, 20.0]).unwrap();
     let launch =
@@ -113,8 +113,6 @@ fn buffers_outlive_launches_until_forgotten_or_freed() {
     (0..1000).for_each(|_| assert_eq!(launch(&mut sim).unwrap().blocks, 1));
     assert_eq!(sim.read::<f32>(temp, 4).unwrap(), [1.0, 2.0, 3010.0, 6020.0]);
     assert_eq!(sim.read::<f32>(temp, 5).unwrap_err().kind(), Kind::OutOfBounds);
-    sim.forget(temp.offset(4), 4).unwrap();
-    assert_eq!(launch(&mut sim).unwrap_err().kind(), Kind::UnwrittenRead);
     sim.write(temp.offset(4), &[0f32]).unwrap();
     sim.set_read_only(temp, true);
     assert_eq!(launch(&mut sim).unwrap_err().kind(), Kind::ReadOnlyWrite);
@@ -209,4 +207,14 @@ fn a_name_wins_over_another_kernels_symbol() {
     let mut out = [0i32];
     simulator.launch("fusion_1", Launch::new(1, 1), (&mut out,)).unwrap();
     assert_eq!(out, [2]);
+}
+
+#[test]
+fn a_launch_of_many_short_blocks_is_stopped_at_the_time_limit() {
+    let mut sim = crate::simulator(|module| _ = module.kernel("k", [], |_, []| ()));
+    sim.set_time_limit(std::time::Duration::from_millis(20));
+    let finding = sim.launch("k", Launch::new([1 << 30, 1 << 15], 1024), ()).unwrap_err();
+    assert_eq!(finding.kind(), Kind::TimeLimit);
+    assert_eq!(finding.message(), "still running at the time limit of 20ms");
+    assert_eq!(sim.launch("k", Launch::new(2, 32), ()).unwrap().blocks, 2);
 }

@@ -90,7 +90,7 @@ fn limited(device: Device, limits: &Limits) -> Device {
 fn explain(error: run::Error, program: &Program) -> String {
     match error {
         run::Error::MemoryLimit { .. } => format!("{error}; --memory-limit changes it"),
-        run::Error::TimeLimit(_) => format!("{error}; --time-limit changes it"),
+        run::Error::TimeLimit { .. } => format!("{error}; --time-limit changes it"),
         run::Error::InputCount { expected: 1..=20, .. } => {
             let shapes: Vec<_> = program.plan().parameters().map(|s| format!("{s:#}")).collect();
             format!("{error}: give a .npy file for each of {}", shapes.join(", "))

@@ -191,7 +191,7 @@ impl Machine<'_> {
         }
         if self.suspect.is_none() {
             self.suspect = Some((self.unwritten(at, place), base));
-            self.deadline = self.deadline.min(self.counters.warp_instructions + GRACE);
+            self.budget.end_block_by(self.counters.warp_instructions + GRACE);
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ mod access;
 mod check;
 mod exchange;
 mod frame;
+mod limit;
 mod meeting;
 mod print;
 mod schedule;
@@ -20,6 +21,8 @@ use super::register::{Mask, POISON, Register, UNDEF, WARP, first};
 use crate::gpu::Launch;
 use crate::ir::flags::Flags;
 use crate::ir::opcode::{BinaryOp, Op};
+use limit::Budget;
+pub(super) use limit::Limits;
 pub(super) use schedule::Scheduler;
 
 /// What outlives a launch.
@@ -34,12 +37,11 @@ pub(super) struct Machine<'s> {
     program: &'s Program,
     device: &'s mut Device,
     launch: Launch,
-    step_limit: u64,
+    budget: Budget,
     pub counters: Counters,
     block: [u32; 3],
     warp: usize,
-    /// The counts of warp instructions at which the block fails, and at which the lanes give way.
-    deadline: u64,
+    /// The count of warp instructions at which the lanes give way.
     turn_ends: u64,
     /// Atomic operations in this turn since one changed memory.
     idle_polls: u32,
@@ -90,7 +92,7 @@ impl<'s> Machine<'s> {
         program: &'s Program,
         device: &'s mut Device,
         launch: Launch,
-        step_limit: u64,
+        limits: Limits,
     ) -> Self {
         if device.order.now > u32::MAX / 2 {
             device.memory.clear_history();
@@ -103,11 +105,10 @@ impl<'s> Machine<'s> {
             program,
             device,
             launch,
-            step_limit,
+            budget: Budget::new(limits),
             counters: Counters::default(),
             block: [0; 3],
             warp: 0,
-            deadline: 0,
             turn_ends: 0,
             idle_polls: 0,
             suspect: None,

@@ -67,7 +67,7 @@ impl Scheduler {
         }
         machine.block = block;
         machine.counters.blocks += 1;
-        machine.deadline = machine.counters.warp_instructions.saturating_add(machine.step_limit);
+        machine.budget.begin_block(machine.counters.warp_instructions);
         machine.device.order.begin_block(block);
         let outcome = self.run_warps(machine, routine, arguments);
         if outcome.is_err() {

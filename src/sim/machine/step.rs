@@ -69,8 +69,9 @@ impl Machine<'_> {
         let weight = u64::from(self.program.steps[pc as usize].weight);
         self.counters.warp_instructions += weight;
         self.counters.instructions += weight * u64::from(mask.count_ones());
-        if self.counters.warp_instructions > self.deadline {
-            return Err(self.endless(pc, mask));
+        if self.counters.warp_instructions > self.budget.next_check {
+            let checked = self.budget.check(self.counters.warp_instructions);
+            checked.map_err(|(kind, message)| self.finding(kind, pc, first(mask), message))?;
         }
         Ok(())
     }
@@ -78,15 +79,6 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn should_give_way(&self) -> bool {
         self.idle_polls > PATIENCE || self.counters.warp_instructions > self.turn_ends
-    }
-
-    #[cold]
-    fn endless(&self, pc: Pc, mask: Mask) -> Finding {
-        let limit = self.step_limit;
-        let message = format!(
-            "still running after {limit} steps: the loop may be endless, or wait for a later block"
-        );
-        self.finding(Kind::StepLimit, pc, first(mask), message)
     }
 
     /// Takes a step, unless it is one for the scheduler.

@@ -1,0 +1,62 @@
+//! Stops a block that takes too many steps, and a launch that takes too long.
+
+use std::time::{Duration, Instant};
+
+use crate::sim::finding::Kind;
+
+/// The warp instructions between two looks at the clock.
+const CHECK_EVERY: u64 = 1 << 14;
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::sim) struct Limits {
+    /// Warp instructions for each block.
+    pub steps: u64,
+    pub time: Option<Duration>,
+}
+
+impl Limits {
+    pub const DEFAULT: Limits = Limits { steps: 1 << 28, time: None };
+}
+
+/// What is left of the limits. Moments are counts of the launch's warp instructions.
+pub(super) struct Budget {
+    steps: u64,
+    /// The clock is read only on request, since WebAssembly has none.
+    time: Option<(Instant, Duration)>,
+    block_ends: u64,
+    pub next_check: u64,
+}
+
+impl Budget {
+    pub fn new(Limits { steps, time }: Limits) -> Budget {
+        let time = time.map(|limit| (Instant::now(), limit));
+        Budget { steps, time, block_ends: 0, next_check: CHECK_EVERY }
+    }
+
+    pub fn begin_block(&mut self, now: u64) {
+        self.block_ends = u64::MAX;
+        self.end_block_by(now.saturating_add(self.steps));
+    }
+
+    pub fn end_block_by(&mut self, moment: u64) {
+        self.block_ends = self.block_ends.min(moment);
+        self.next_check = self.next_check.min(moment);
+    }
+
+    /// Says which limit has been passed, if any.
+    #[cold]
+    pub fn check(&mut self, now: u64) -> Result<(), (Kind, String)> {
+        if now > self.block_ends {
+            let cause = "the loop may be endless, or wait for a later block";
+            let message = format!("still running after {} steps: {cause}", self.steps);
+            return Err((Kind::StepLimit, message));
+        }
+        if let Some((start, limit)) = self.time
+            && start.elapsed() > limit
+        {
+            return Err((Kind::TimeLimit, format!("still running at the time limit of {limit:?}")));
+        }
+        self.next_check = self.block_ends.min(now + CHECK_EVERY);
+        Ok(())
+    }
+}
