@@ -19,16 +19,11 @@ enum Bar {
 /// A module, the bar that it misses, the limit that holds instead, and the reason.
 #[rustfmt::skip]
 const EXCEPTIONS: &[(&str, Bar, f64, &str)] = &[
-    ("bias_gelu_bf16", Bar::Traffic, 1.51, "Every row reads the 32 KiB bias again."),
-    ("rotary_embedding", Bar::Traffic, 1.51, "Every batch reads the 2 MiB of sines and cosines again."),
-    ("layer_norm", Bar::Traffic, 2.01, "Every row reads the scale and the bias again, 16 KiB each."),
-    ("residual_rms_norm_bf16", Bar::Traffic, 1.26, "Every row reads the 8 KiB scale again."),
-    ("layer_norm_backward", Bar::Traffic, 1.35, "Every row reads the 16 KiB scale again."),
-    ("batch_norm", Bar::Traffic, 2.51, "It needs two passes, since no result is known until all the input is read. \
-        That makes 1.5, and the rest is 1 KiB of statistics that every pixel reads again."),
-    ("stencil_f64", Bar::Traffic, 3.13, "Each element is read five times, and the shifted reads touch an extra sector."),
-    ("max_pool", Bar::Traffic, 2.01, "Windows of 3 by 3 at a stride of 2 read each element 2.25 times."),
-    ("segment_sum", Bar::Traffic, 3.1, "Each update is an atomic addition, which counts as a read and a write."),
+    ("batch_norm", Bar::Traffic, 1.58, "One pass cannot do it: no result is known until all the input \
+        is read, and the input is larger than any cache. Reading it twice makes 1.5."),
+    ("segment_sum", Bar::Traffic, 2.93, "One pass cannot do it: the indices are in any order, so no \
+        sum is complete before the end. The inputs are read once, and each atomic addition counts \
+        as a read and a write."),
 ];
 
 /// A bar that a module misses, or an exception that it does not need.

@@ -27,8 +27,8 @@ const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/kernels");
 /// Holds variants of some modules, with row-major results.
 const VARIANTS: &str = "row_major/";
 const HEADER: &str = "\
-| Module | Kernels | Steps | XLA | Temp bytes | Registers | Spills | Stack | Asked | Sectors | Distinct | Used | Conflicts |
-|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|";
+| Module | Kernels | Steps | XLA | Temp bytes | Registers | Spills | Stack | Asked | Sectors | Used | Conflicts |
+|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|";
 
 /// A line of `xla_h100.tsv`. A variant is held to the figures of its original.
 #[derive(Clone)]
@@ -134,7 +134,7 @@ impl Row {
         self.traffic.used_bytes / self.traffic.sector_bytes
     }
 
-    fn cells(&self) -> [String; 13] {
+    fn cells(&self) -> [String; 12] {
         let by_llc = |figure: fn(&Resources) -> u64| self.resources.iter().map(figure).join("/");
         let ratio = |bytes| format!("{:.2}", self.ratio(bytes));
         let is_variant = self.case.name.starts_with(VARIANTS);
@@ -149,7 +149,6 @@ impl Row {
             by_llc(|resources| resources.stack_bytes),
             ratio(self.traffic.asked_bytes),
             ratio(self.traffic.sector_bytes),
-            ratio(self.traffic.distinct_bytes),
             format!("{:.0}%", 100.0 * self.used_share()),
             format!("{:.0}", self.traffic.bank_conflicts),
         ]

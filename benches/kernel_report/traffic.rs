@@ -20,8 +20,7 @@ pub struct Traffic {
     pub sector_bytes: f64,
     /// The part of `sector_bytes` that the warp wanted.
     pub used_bytes: f64,
-    /// `sector_bytes`, capped for each launch at the size of its arrays: a perfect cache.
-    pub distinct_bytes: f64,
+
     pub bank_conflicts: f64,
 }
 
@@ -41,11 +40,11 @@ impl Traffic {
             };
             let blocks = grid.iter().copied().map(u64::from).product();
             let [asked, sectors, used, conflicts] = extrapolate(blocks, sample)?;
-            let arrays: u64 = arguments.iter().map(|&id| plan.buffers[id].shape.bytes()).sum();
+
             total.asked_bytes += asked;
             total.sector_bytes += sectors;
             total.used_bytes += used;
-            total.distinct_bytes += sectors.min(arrays as f64);
+
             total.bank_conflicts += conflicts;
         }
         Ok(total)

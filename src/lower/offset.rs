@@ -55,6 +55,12 @@ impl Offsets {
         (least, greatest)
     }
 
+    /// Whether `0 <= offset < bound` is sure to hold.
+    pub fn below(&self, offset: Offset, bound: u64) -> bool {
+        let (least, greatest) = self.range(offset);
+        least >= 0 && greatest < bound.into()
+    }
+
     pub fn constant(&self, constant: impl Into<i128>) -> Offset {
         self.intern(Sum { terms: Vec::new(), constant: constant.into() })
     }
@@ -130,6 +136,19 @@ impl Offsets {
         self.linear(coordinates.iter().copied().zip(strides), 0)
     }
 
+    /// Numbers of descending strides, the last of them 1, that add up to an offset. Unlike
+    /// [`coordinates`](Self::coordinates) they take no division, and may have any value.
+    pub fn decompose(&self, mut offset: Offset, strides: &[u64]) -> Vec<Offset> {
+        let take = |&stride: &u64| {
+            let stride = i128::from(stride);
+            let (whole, rest) = self.separate(offset, stride);
+            let more = self.sum(rest).constant.div_euclid(stride);
+            offset = self.plus(rest, -more * stride);
+            self.plus(whole, more)
+        };
+        strides.iter().map(take).collect()
+    }
+
     /// A smaller offset and bound that answer whether `0 <= offset < bound`, with the scale and the
     /// rest that were taken out. Neighbours in an aligned run get the same answer.
     pub fn coarsened(&self, offset: Offset, bound: u64) -> (Offset, u64, u64, Offset) {
@@ -137,17 +156,28 @@ impl Offsets {
         (major, bound / scale, scale, minor)
     }
 
-    /// An offset from 0 to below `bound` that equals `offset` wherever that lies there.
+    /// An offset from 0 to below `bound` that equals `offset` wherever that lies there. What is
+    /// read at it elsewhere must be thrown away.
     pub fn confined(&self, offset: Offset, bound: u64) -> Offset {
-        let (least, greatest) = self.range(offset);
-        if least >= 0 && greatest < bound.into() {
+        if self.below(offset, bound) {
             return offset;
         }
+        let (least, greatest) = self.range(offset);
         if greatest < 0 || least >= bound.into() {
             return self.constant(0);
         }
         let (major, bound, scale, minor) = self.coarsened(offset, bound);
         self.join(self.atom(Atom::Clamped(major, bound)), scale, minor)
+    }
+
+    /// Undoes [`confined`](Self::confined) in each term, which changes nothing that is kept.
+    pub fn unconfined(&self, offset: Offset) -> Offset {
+        let sum = self.sum(offset);
+        let terms = sum.terms.iter().map(|&(atom, scale)| match atom {
+            Atom::Clamped(inner, _) => (self.unconfined(inner), scale),
+            _ => (self.atom(atom), scale),
+        });
+        self.linear(terms, sum.constant)
     }
 
     /// The greatest value of an atom.

@@ -14,4 +14,5 @@ mod ordering;
 mod plans;
 mod products;
 mod reductions;
+mod reuse;
 mod text;

@@ -30,7 +30,8 @@ impl Generator {
             if self.one_in(3) { self.binary(&x).unwrap().remove(0) } else { x }
         };
         let line = |len: u64| start(&[self.lines(len), len]);
-        match self.below(32) {
+        match self.below(35) {
+            32..=34 => self.overlaps(element),
             0..=9 => Some(self.chain(line(self.near(ROWS)), &[1, 1, 1, 1, 1, 1, 1, 0])),
             10..=13 => {
                 let len = self.near(&[8, 32, 33, 40, 64, 150, 600]);

@@ -15,6 +15,7 @@ mod indexing;
 mod large;
 mod movement;
 mod operands;
+mod overlaps;
 mod product;
 mod random;
 mod reduction;

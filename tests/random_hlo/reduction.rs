@@ -214,7 +214,7 @@ impl Generator {
         affordable.then(|| Window { text: format!("window={{{text}}}"), sizes, positions })
     }
 
-    fn reduce_over(&self, x: &Value, window: &Window) -> Vec<Value> {
+    pub fn reduce_over(&self, x: &Value, window: &Window) -> Vec<Value> {
         let combined = self.combined(x, count(&window.sizes) + 1, true);
         let (operands, combiner) = (self.with_initial_values(&combined), self.combiner(&combined));
         let operation = format!("reduce-window({operands}), {}, to_apply={combiner}", window.text);

@@ -19,10 +19,10 @@ impl Emitter<'_> {
 
     /// Whether `0 <= offset < bound`, or `None` if that always holds.
     pub fn inside(&self, offset: Offset, bound: u64) -> Option<Value> {
-        let (least, greatest) = self.offsets.range(offset);
-        if least >= 0 && greatest < bound.into() {
+        if self.offsets.below(offset, bound) {
             return None;
         }
+        let (least, greatest) = self.offsets.range(offset);
         if greatest < 0 || least >= bound.into() {
             return Some(self.b.bool(false));
         }

@@ -20,7 +20,7 @@ impl Emitter<'_> {
                 continue;
             }
             if let Some(memory) = self.inputs.get(&array) {
-                self.provide(array, &wanted, &self.load(memory, &wanted));
+                self.read_input(array, memory, &wanted);
                 continue;
             }
             let sources = match &node.kind {

@@ -48,6 +48,18 @@ impl Emitter<'_> {
         values.into_iter().flatten().collect()
     }
 
+    /// [`load`](Self::load) if a condition holds, and otherwise zeros.
+    pub fn load_if(
+        &self,
+        condition: Option<Value>,
+        memory: &IrArray,
+        offsets: &[Offset],
+    ) -> Vec<Value> {
+        let Some(condition) = condition else { return self.load(memory, offsets) };
+        let zeros = || vec![self.b.zero(memory.shape().element().ir_type()); offsets.len()];
+        self.b.if_else(condition, || self.scope(|| self.load(memory, offsets)), zeros)
+    }
+
     /// Writes distinct offsets.
     pub fn store(&self, memory: &IrArray, offsets: &[Offset], values: &[Value]) {
         let (b, element) = (self.b, memory.shape().element());
@@ -81,6 +93,12 @@ impl Emitter<'_> {
                 written.iter().for_each(|(memory, values)| self.store(memory, offsets, values))
             });
         }
+    }
+
+    /// Writes groups of elements, each if it is valid, with all their loads ahead of the stores.
+    pub fn write_batch(&self, arrays: &[Array], groups: &[(Vec<Offset>, Option<Value>)]) {
+        self.tuples(arrays, &groups.iter().flat_map(|group| &group.0).copied().collect_vec());
+        groups.iter().for_each(|(offsets, valid)| self.write_outputs(arrays, offsets, *valid));
     }
 
     /// The element of each of a node's outputs that memory holds.

@@ -5,6 +5,7 @@
 
 mod address;
 mod elemental;
+mod input;
 mod memory;
 mod movement;
 mod scalar;
@@ -14,6 +15,7 @@ mod scoped;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+pub(super) use input::Patch;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 pub(super) use scalar::{multiply_add, truth};
@@ -54,6 +56,8 @@ pub(super) struct Context<'a> {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Key {
     Element(Array, Offset),
+    /// A cell of an input's patch.
+    Cell(Array, Offset),
     Offset(Offset, Type),
 }
 
@@ -65,6 +69,8 @@ pub(super) struct Emitter<'a> {
     /// The arrays that are read from memory, and those that are written to it.
     pub inputs: FxHashMap<Array, IrArray>,
     pub outputs: FxHashMap<Array, IrArray>,
+    patches: RefCell<FxHashMap<Array, Patch>>,
+    reads: RefCell<Vec<(Array, Offset)>>,
     known: RefCell<Scoped<Key, Value>>,
     /// The arrays of which only one element is ever needed, and its value.
     pinned: RefCell<FxHashMap<Array, Value>>,
@@ -75,8 +81,22 @@ pub(super) struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub fn new(b: &'a Builder<'a>, context: Context<'a>, region: &'a Region) -> Self {
-        let (offsets, inputs, outputs, known, pinned, variables, starts) = Default::default();
-        Emitter { b, context, region, offsets, inputs, outputs, known, pinned, variables, starts }
+        let (offsets, inputs, outputs, patches, reads) = Default::default();
+        let (known, pinned, variables, starts) = Default::default();
+        Emitter {
+            b,
+            context,
+            region,
+            offsets,
+            inputs,
+            outputs,
+            patches,
+            reads,
+            known,
+            pinned,
+            variables,
+            starts,
+        }
     }
 
     pub fn node(&self, node: usize) -> &'a Node {

@@ -29,6 +29,8 @@ pub(super) struct Member {
     pub node: usize,
     /// The stored arrays that it reads, and whether just at its own position.
     pub reads: Vec<(Array, Reach)>,
+    /// Those that it reads from start to end over and over, as it would a bias.
+    pub repeated: Vec<Array>,
     /// The views at its own position that read against the grain of memory.
     pub transposes: Vec<usize>,
     /// The longest vectors that stay aligned through all its views of large arrays.

@@ -11,7 +11,7 @@ use super::cost::{self, Cost};
 use super::{Member, Reach};
 use crate::lower::emit::UNROLLED_REDUCTION;
 use crate::lower::graph::{Array, Kind, Node, Region};
-use crate::lower::offset::{Offset, Offsets};
+use crate::lower::offset::{Atom, Offset, Offsets};
 
 /// Limits on what one member inlines. They bound its code, its arguments and the emitter's stack.
 const MAX_COPIES: u64 = 32;
@@ -164,11 +164,17 @@ impl Placement<'_> {
 
     fn store(&mut self, index: usize, reads: &[Read]) {
         for read in reads.iter().unique_by(|read| (read.member, read.output, read.offset)) {
-            let same = read.offset == self.positions[read.member];
-            let reach = if same { Reach::Same } else { Reach::Other(read.offset) };
-            self.members[read.member]
-                .reads
-                .push((Array { node: index, output: read.output }, reach));
+            let (array, position) =
+                (Array { node: index, output: read.output }, self.positions[read.member]);
+            let reach =
+                if read.offset == position { Reach::Same } else { Reach::Other(read.offset) };
+            let member = &mut self.members[read.member];
+            member.reads.push((array, reach));
+            if self.offsets.as_atom(read.offset)
+                == Some(Atom::Remainder(position, self.region.extent(array).count))
+            {
+                member.repeated.push(array);
+            }
         }
         let node = &self.region.nodes[index];
         if matches!(node.kind, Kind::Parameter(_)) {
@@ -182,6 +188,7 @@ impl Placement<'_> {
         self.members.push(Member {
             node: index,
             reads: Vec::new(),
+            repeated: Vec::new(),
             transposes: Vec::new(),
             alignment: u64::MAX,
             code: 1,

@@ -65,10 +65,20 @@ pub(super) fn strided(dims: &[u64]) -> Vec<(u64, i128)> {
     dims.iter().copied().zip(row_major_strides(dims).into_iter().map(i128::from)).collect()
 }
 
+/// The number of elements in strided dimensions.
+pub(super) fn count(dims: &[(u64, i128)]) -> u64 {
+    product(&dims.iter().map(|dim| dim.0).collect_vec())
+}
+
+/// The type for positions among `count`.
+pub(super) fn index_type(count: u64) -> ElementType {
+    if count <= i32::MAX as u64 { ElementType::S32 } else { ElementType::S64 }
+}
+
 impl Graph {
     pub(super) fn view(&mut self, mut source: Array, base: i128, dims: Vec<(u64, i128)>) -> Array {
         let mut view = View { base, dims }.simplified();
-        let (element, count) = (self.extent(source).element, product(&view.sizes()));
+        let (element, count) = (self.extent(source).element, count(&view.dims));
         if count == 0 || count > Shape::MAX_BYTES || self.extent(source).count > Shape::MAX_BYTES {
             return self.add_one(Kind::View(view), &[source], element, count);
         }

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::movement::index_type;
 use super::{Array, Extent, Flattener, Graph, Kind, RegionId, product};
 use crate::array::ElementType;
 use crate::hlo::{Comparison, Direction, Op};
@@ -17,8 +18,7 @@ impl Graph {
         comparator: RegionId,
     ) -> Vec<Array> {
         let len = dims[dim];
-        let index = if len <= i32::MAX as u64 { ElementType::S32 } else { ElementType::S64 };
-        let mut operands = [arrays, &[self.iota(index, dims, dim)]].concat();
+        let mut operands = [arrays, &[self.iota(index_type(len), dims, dim)]].concat();
         if len < 2 {
             return operands;
         }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::movement::strided;
+use super::movement::{count, strided};
 use super::{Array, Axis, Flattener, Graph, Kind, product};
 use crate::array::{ElementType, Shape};
 use crate::hlo::{BinaryOp, Convolution, DotDimensions, WindowDimension};
@@ -41,10 +41,6 @@ impl Factor {
     fn sums_along_memory(&self) -> bool {
         self.summed.iter().any(|&(size, stride)| size > 1 && stride == 1)
     }
-}
-
-fn count(dims: &[(u64, i128)]) -> u64 {
-    product(&dims.iter().map(|dim| dim.0).collect_vec())
 }
 
 impl Flattener<'_> {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::movement::strided;
+use super::movement::{count, index_type, strided};
 use super::{Array, Axis, Extent, Flattener, Graph, Kind, Region, RegionId, Windows, product};
 use crate::array::{ElementType, Shape};
 use crate::hlo::{BinaryOp, ComputationId, Direction, Padding, WindowDimension};
@@ -210,7 +210,7 @@ impl Flattener<'_> {
         [select, scatter]: [ComputationId; 2],
     ) -> Result<Array, Error> {
         let Extent { element, count } = graph.extent(operand);
-        let index = if count <= i32::MAX as u64 { ElementType::S32 } else { ElementType::S64 };
+        let index = index_type(count);
         let positions = graph.iota(index, &[count], 0);
         let fills = [graph.filled(element, 0, 1), graph.filled(index, -1, 1)];
         let (views, axis) =
@@ -301,7 +301,7 @@ fn window_views(
     places_first: bool,
 ) -> (Vec<Array>, Axis) {
     let mut axis = Axis { outer: 1, len: 1, inner: 1 };
-    let count = |dims: &[(u64, i128)]| product(&dims.iter().map(|dim| dim.0).collect_vec());
+
     let views = arrays.iter().zip(fills).map(|(&array, &fill)| {
         let (padded, [positions, places]) = graph.windowed(array, fill, dims, window);
         axis.len = count(&places);

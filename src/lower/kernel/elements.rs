@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::share::Share;
 use super::{Launcher, dividing};
 use crate::lower::graph::Kind;
 use crate::lower::plan::Step;
@@ -14,17 +15,18 @@ const LEAST_SPREAD: u64 = 256;
 impl Launcher<'_> {
     pub(super) fn elements(&self, work: &Work, count: u64) -> Step {
         let (outputs, lanes) = (&work.kernel.outputs, work.lanes(count));
+        let survey = self.survey(work, count);
         if let Some((parts, width)) = equal_parts(work).filter(|&(_, width)| width >= lanes) {
             // A thread takes its place in every part, since they often read the same elements.
-            let lanes = dividing(lanes, width);
-            return self.independent(work, "loop", count / parts / lanes, |e, id| {
-                let (row, column) = e.offsets.split(id, width / lanes);
-                let start =
-                    e.offsets.linear([(row, (parts * width).into()), (column, lanes.into())], 0);
-                let offsets =
-                    (0..parts).flat_map(|part| e.lanes(e.offsets.plus(start, part * width), lanes));
-                e.write_outputs(outputs, &offsets.collect_vec(), None);
+            let share = Share { parts, width, lanes: dividing(lanes, width) };
+            return self.strips(work, &survey, share).unwrap_or_else(|| {
+                self.independent(work, "loop", count / share.len(), |e, id| {
+                    e.write_outputs(outputs, &share.offsets(e, e.offsets.constant(0), id), None);
+                })
             });
+        }
+        if let Some(step) = self.stencil(work, &survey) {
+            return step;
         }
         let aligned =
             work.kernel.members.iter().map(|member| member.alignment).fold(lanes, u64::min);
@@ -39,6 +41,9 @@ impl Launcher<'_> {
                     (0..parts).flat_map(|part| e.vector(e.offsets.plus(id, part * threads), run));
                 e.write_outputs(outputs, &runs.collect_vec(), None);
             });
+        }
+        if let Some(step) = self.strips(work, &survey, Share { parts: 1, width: lanes, lanes }) {
+            return step;
         }
         let (vectors, tail) = (count / lanes, count % lanes);
         self.independent(work, "loop", vectors + tail, |e, id| {

@@ -2,17 +2,25 @@
 
 mod columns;
 mod elements;
+mod halo;
 mod product;
 mod row_layout;
 mod rows;
 mod scan;
 mod scatter;
+mod share;
+mod sizing;
 mod sort;
+mod staging;
+mod stencil;
+mod strip;
+mod survey;
 mod sweep;
 mod transpose;
 
 use itertools::Itertools;
 
+use self::sizing::{dividing, floor_power_of_two};
 use super::emit::{Context, Emitter};
 use super::fusion::Form;
 use super::graph::Kind;
@@ -20,16 +28,17 @@ use super::offset::Offset;
 use super::plan::{Buffer, Plan, Step};
 use super::task::{Task, Work};
 use crate::gpu::{Axis, Launch};
-use crate::{Attribute, I64, Module, Place, Value};
+use crate::{Attribute, Module, Place};
 
 const WARP: u64 = 32;
+const SECTOR_BYTES: u64 = 32;
+/// What is read once for several rows should be at most one part in so many of the traffic.
+const AMORTISED: u64 = 16;
 /// The block size where threads do not cooperate.
 const PLAIN_BLOCK: u64 = 128;
 const MAX_BLOCKS: u64 = i32::MAX as u64;
 /// A kernel's parameters take at most 4 KiB.
 const MAX_ARGUMENTS: usize = 512;
-/// Unrolling stops at about this many instructions.
-const UNROLLED_CODE: u64 = 8000;
 
 pub(super) struct Launcher<'a> {
     module: &'a Module,
@@ -156,73 +165,4 @@ impl<'a> Launcher<'a> {
             e.when(e.inside(id, count), || body(e, e.bind(e.index(id), count)));
         })
     }
-}
-
-impl Work {
-    /// Roughly the instructions for one element of each member.
-    fn code(&self) -> u64 {
-        self.kernel.members.iter().map(|member| member.code).sum()
-    }
-
-    /// How many elements' code a thread can afford, as a power of two.
-    fn unrolling(&self) -> u64 {
-        floor_power_of_two(UNROLLED_CODE / self.code())
-    }
-
-    /// How many adjacent elements a thread takes: 128 bits of the widest of the large arrays.
-    fn lanes(&self, count: u64) -> u64 {
-        let arrays =
-            self.kernel.inputs.iter().chain(&self.kernel.outputs).map(|&x| self.region.extent(x));
-        let widest = arrays
-            .filter(|extent| extent.count > count / 8)
-            .map(|extent| extent.element.bytes())
-            .max();
-        (Plan::ALIGNMENT / widest.unwrap_or(4)).min(self.unrolling())
-    }
-
-    /// The bytes of one element of each of a node's outputs.
-    fn state_bytes(&self, node: usize) -> u64 {
-        self.region.nodes[node].element_bytes()
-    }
-}
-
-impl Emitter<'_> {
-    /// Adjacent offsets.
-    fn lanes(&self, start: Offset, lanes: u64) -> Vec<Offset> {
-        (0..lanes).map(|lane| self.offsets.plus(start, lane)).collect()
-    }
-
-    /// The offsets of the elements of the vector with this number.
-    fn vector(&self, number: Offset, lanes: u64) -> Vec<Offset> {
-        self.lanes(self.offsets.linear([(number, lanes.into())], 0), lanes)
-    }
-
-    /// An offset as a variable below `bound`, and whether it was. Threads past the end repeat
-    /// another's work, so that all reach each barrier, and store nothing.
-    fn guarded(&self, offset: Offset, bound: u64) -> (Offset, Option<Value>) {
-        (
-            self.bind(self.index(self.offsets.confined(offset, bound)), bound),
-            self.inside(offset, bound),
-        )
-    }
-
-    fn wide_index(&self, offset: Offset) -> Value {
-        self.b.only_if_used(|| self.b.zext(self.index(offset), I64))
-    }
-
-    /// A block's coordinates in a grid of three dimensions.
-    fn in_grid(&self, block: Offset, dims: [u64; 3]) -> [Offset; 3] {
-        let coordinates = self.offsets.coordinates(block, &dims);
-        [0, 1, 2].map(|dim| coordinates[dim])
-    }
-}
-
-/// The largest power of two up to `n`, and at least 1.
-fn floor_power_of_two(n: u64) -> u64 {
-    1 << n.max(1).ilog2()
-}
-
-/// The most of these lanes that divide `len`.
-fn dividing(lanes: u64, len: u64) -> u64 {
-    lanes.min(1 << len.trailing_zeros())
 }

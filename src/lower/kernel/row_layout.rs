@@ -7,17 +7,24 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Launcher, PLAIN_BLOCK, WARP, dividing, floor_power_of_two};
-use crate::Target;
+use super::{AMORTISED, Launcher, PLAIN_BLOCK, WARP, dividing, floor_power_of_two};
+
 use crate::gpu::max_shared_bytes;
 use crate::lower::fusion::Reach;
-use crate::lower::graph::{Array, Kind, Reduction};
+use crate::lower::graph::{Array, Extent, Kind, Reduction};
 use crate::lower::plan::Plan;
 use crate::lower::task::Work;
 
 /// With this many threads in a block, each can still have 128 registers.
 const MAX_THREADS: u64 = 512;
 const ELEMENTS_PER_THREAD: u64 = 16;
+/// Small blocks of short rows would end faster than a GPU can start new ones.
+const SHORT_ROWS_BLOCK: u64 = 512;
+const MANY_ROWS: u64 = 1 << 16;
+/// A block takes rows in turn only while that leaves this many blocks.
+const LEAST_BLOCKS: u64 = 1024;
+/// So many turns hide the wait for the inputs that the rows have in common.
+const LEAST_TURNS: u64 = 8;
 /// Shared memory left for the reductions' own use.
 const SCRATCH_BYTES: u64 = 4096;
 /// From this many cached bytes on a multiprocessor holds few blocks, so even a thread that reads
@@ -49,7 +56,12 @@ pub(super) struct RowLayout {
     pub passes: Vec<Pass>,
     /// The inputs kept in shared memory, with their offsets there.
     pub cached: Vec<(Array, u64)>,
+    /// The same for inputs that every row reads alike, which a block copies once for all its rows.
+    pub common: Vec<(Array, u64)>,
     pub cache_bytes: u64,
+    /// The rows that a block takes side by side, and how many times it does so.
+    pub stacked: u64,
+    pub turns: u64,
 }
 
 impl RowLayout {
@@ -76,34 +88,83 @@ impl RowLayout {
             }
             _ => floor_power_of_two(vectors),
         };
-        if vectors < 2 * threads || passes.iter().any(|pass| !pass.across.is_empty()) {
+        let across = passes.iter().find_map(|pass| pass.across.first()).map(|across| across.1);
+        if vectors < 2 * threads || across.is_some() {
             batch = vectors.div_ceil(threads);
         }
-        let mut layout =
-            RowLayout { len, lanes, threads, batch, passes, cached: Vec::new(), cache_bytes: 0 };
-        if vectors > threads * batch
-            && layout.passes.iter().filter(|pass| pass.sweeps()).count() > 1
-        {
-            layout.choose_cache(work, launcher.module.target(), rows * len);
+        let many_short = threads < WARP && rows * parts >= MANY_ROWS;
+        let block = if many_short { SHORT_ROWS_BLOCK } else { PLAIN_BLOCK };
+        let stacked = if across.is_none() { (block / threads).max(1) } else { 1 };
+        let turns = across.map_or(1, |across| rows.div_ceil(across.parts));
+        let (cached, common, cache_bytes) = Default::default();
+        let mut layout = RowLayout {
+            len,
+            lanes,
+            threads,
+            batch,
+            passes,
+            cached,
+            common,
+            cache_bytes,
+            stacked,
+            turns,
+        };
+        // Without shuffles, the reductions themselves may need most of the shared memory.
+        let target = launcher.module.target();
+        let room = target.sm().map_or(0, |_| u64::from(max_shared_bytes(target)) - SCRATCH_BYTES);
+        if vectors <= threads * batch {
+            layout.choose_common(work, room.min(LARGE_CACHE), rows);
+        } else if layout.passes.iter().filter(|pass| pass.sweeps()).count() > 1 {
+            layout.choose_cache(work, room, rows * len);
         }
         layout
     }
 
-    fn choose_cache(&mut self, work: &Work, target: &Target, count: u64) {
-        // Without shuffles, the reductions themselves may need most of the shared memory.
-        let room = target.sm().map_or(0, |_| u64::from(max_shared_bytes(target)) - SCRATCH_BYTES);
+    /// The column reductions of all the passes.
+    pub fn across(&self) -> Vec<(usize, Reduction)> {
+        self.passes.iter().flat_map(|pass| &pass.across).copied().collect()
+    }
+
+    /// Takes shared memory for one row of an array, if there is room, and gives its offset.
+    fn reserve(&mut self, extent: Extent, room: u64) -> Option<u64> {
+        let bytes = (self.len * extent.element.bytes()).next_multiple_of(Plan::ALIGNMENT);
+        let end = Some(self.cache_bytes + bytes).filter(|&end| end <= room)?;
+        Some(std::mem::replace(&mut self.cache_bytes, end))
+    }
+
+    fn choose_common(&mut self, work: &Work, room: u64, rows: u64) {
+        let most_turns = self.turns.max(rows / self.stacked / LEAST_BLOCKS);
+        if most_turns < 2 {
+            return;
+        }
+        let repeated = work.kernel.members.iter().flat_map(|member| &member.repeated).unique();
+        for &array in repeated.filter(|array| work.kernel.inputs.contains(array)) {
+            let extent = work.region.extent(array);
+            if extent.count == self.len
+                && let Some(start) = self.reserve(extent, room)
+            {
+                self.common.push((array, start));
+            }
+        }
+        if self.common.is_empty() {
+            return;
+        }
+        let each_turn = self.stacked * self.len * work.streamed_bytes(rows * self.len).max(1);
+        let wanted = (AMORTISED * self.cache_bytes).div_ceil(each_turn).max(LEAST_TURNS);
+        self.turns = wanted.clamp(self.turns, most_turns);
+    }
+
+    fn choose_cache(&mut self, work: &Work, room: u64, count: u64) {
         let reads = work.kernel.members.iter().flat_map(|member| &member.reads);
         let whole =
             reads.filter(|read| read.1 == Reach::Same && work.kernel.inputs.contains(&read.0));
         for array in whole.map(|read| read.0).unique() {
             let extent = work.region.extent(array);
-            let bytes = (self.len * extent.element.bytes()).next_multiple_of(Plan::ALIGNMENT);
             if extent.count == count
-                && self.cache_bytes + bytes <= room
                 && self.threads >= PLAIN_BLOCK
+                && let Some(start) = self.reserve(extent, room)
             {
-                self.cached.push((array, self.cache_bytes));
-                self.cache_bytes += bytes;
+                self.cached.push((array, start));
             }
         }
         if self.cache_bytes >= LARGE_CACHE {

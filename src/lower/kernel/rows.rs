@@ -4,17 +4,15 @@ use itertools::Itertools;
 
 use super::row_layout::RowLayout;
 use super::sweep::{self, States, Sweep, Visit};
-use super::{Grid, Launcher, PLAIN_BLOCK, WARP};
-use crate::lower::emit::Emitter;
+use super::{Grid, Launcher, dividing};
+use crate::array::IrArray;
+use crate::lower::emit::{Emitter, Patch};
 use crate::lower::graph::{Array, Extent, Reduction};
 use crate::lower::offset::Offset;
 use crate::lower::plan::{Plan, Step};
 use crate::lower::task::Work;
 use crate::{Loop, Value};
 
-/// Small blocks of short rows would end faster than a GPU can start new ones.
-const SHORT_ROWS_BLOCK: u64 = 512;
-const MANY_ROWS: u64 = 1 << 16;
 /// Rows of odd length from this one on are rotated, so that warps read whole sectors.
 const SHORTEST_ROTATED_ROW: u64 = 1024;
 /// So many elements of any type fill whole sectors.
@@ -33,15 +31,14 @@ struct Seat {
 impl Launcher<'_> {
     pub(super) fn rows(&self, work: &Work, rows: u64, len: u64, parts: u64) -> Step {
         let layout = RowLayout::new(self, work, rows, len, parts);
-        let (threads, lines) = (layout.threads, rows * parts);
-        let across = layout.passes.iter().flat_map(|pass| &pass.across).copied().collect_vec();
-        let many_short = threads < WARP && lines >= MANY_ROWS;
-        let block = if many_short { SHORT_ROWS_BLOCK } else { PLAIN_BLOCK };
-        let stacked = if across.is_empty() { (block / threads).max(1) } else { 1 };
-        let blocks = across.first().map_or(lines.div_ceil(stacked), |across| across.1.parts);
+        let RowLayout { threads, stacked, turns, .. } = layout;
+        let (lines, across) = (rows * parts, layout.across());
+        let blocks =
+            across.first().map_or(lines.div_ceil(stacked * turns), |across| across.1.parts);
         let grid =
             Grid { shared_bytes: layout.cache_bytes, ..Grid::new(blocks, stacked * threads) };
         self.launch(work, "rows", grid, |e, ids| {
+            layout.copy_common(e, ids.thread);
             let (slot, member) = e.offsets.split(ids.thread, threads);
             let member = e.bind(e.index(member), threads);
             let seat = |line: Offset, valid: Option<Value>| {
@@ -56,8 +53,12 @@ impl Launcher<'_> {
                 Seat { row, line, sweep, valid, leads: e.all([valid, e.inside(member, 1)]) }
             };
             if across.is_empty() {
-                let (line, valid) = e.guarded(e.offsets.join(ids.block, stacked, slot), lines);
-                layout.row(e, seat(line, valid), Vec::new());
+                e.fold(turns, (), |turn, ()| {
+                    let line =
+                        e.offsets.offset(&[ids.block, turn, slot], &[blocks, turns, stacked]);
+                    let (line, valid) = e.guarded(line, lines);
+                    layout.row(e, seat(line, valid), Vec::new());
+                });
             } else {
                 layout.resident(e, &across, ids.block, |row| seat(row, None));
             }
@@ -66,6 +67,24 @@ impl Launcher<'_> {
 }
 
 impl RowLayout {
+    /// The shared memory for one row of an array.
+    fn cache(&self, e: &Emitter<'_>, array: Array, start: u64) -> IrArray {
+        let row = Extent { count: self.len, ..e.region.extent(array) };
+        e.b.dynamic_shared_array(start, row.shape()).aligned(Plan::ALIGNMENT)
+    }
+
+    fn copy_common(&self, e: &Emitter<'_>, thread: Offset) {
+        for &(array, start) in &self.common {
+            let (cells, corner) = (self.cache(e, array, start), e.offsets.constant(0));
+            let lanes = dividing(Plan::ALIGNMENT / cells.shape().element().bytes(), self.len);
+            let patch = Patch { cells, corner, sizes: vec![self.len], strides: vec![1] };
+            e.stage(array, patch, lanes, thread);
+        }
+        if !self.common.is_empty() {
+            e.b.barrier();
+        }
+    }
+
     /// A block takes many rows in turn, and ends by writing its part of each column reduction.
     fn resident(
         &self,
@@ -82,7 +101,7 @@ impl RowLayout {
         let sums = e.b.fold(rows, empty.collect_vec(), |row, sums| {
             e.scope(|| self.row(e, seat(e.bind(row, axis.len)), sums))
         });
-        seat(part).sweep.run(e, |visits, _| {
+        seat(part).sweep.each(e, |visits| {
             for (&(node, _), sums) in across.iter().zip(&sums) {
                 let memory = &e.outputs[&Array { node, output: 0 }];
                 for (visit, sums) in visits.iter().zip(sums.chunks(self.lanes as usize)) {
@@ -91,7 +110,6 @@ impl RowLayout {
                     e.when(visit.valid, || e.store(memory, &e.lanes(start, self.lanes), sums));
                 }
             }
-            Vec::new()
         });
     }
 
@@ -171,11 +189,11 @@ impl RowLayout {
                 pairs.flat_map(|(&sum, element)| e.combine(combiner, &[sum], &element)).collect()
             });
         let states = along.chain(across).collect();
-        // Computing the whole batch first puts all its loads ahead of the stores.
-        e.tuples(&pass.element_outputs, &offsets);
-        for (visit, offsets) in visits.iter().zip(offsets.chunks(lanes)) {
-            e.write_outputs(&pass.element_outputs, offsets, e.all([seat.valid, visit.valid]));
-        }
+        let vectors = offsets
+            .chunks(lanes)
+            .zip(visits)
+            .map(|(vector, visit)| (vector.to_vec(), e.all([seat.valid, visit.valid])));
+        e.write_batch(&pass.element_outputs, &vectors.collect_vec());
         states
     }
 
@@ -203,8 +221,7 @@ impl RowLayout {
     ) {
         let lanes = self.lanes as usize;
         for &(array, start) in &self.cached {
-            let row = Extent { count: self.len, ..e.region.extent(array) };
-            let cache = e.b.dynamic_shared_array(start, row.shape()).aligned(Plan::ALIGNMENT);
+            let cache = self.cache(e, array, start);
             let values = if fills { e.values(array, offsets) } else { Vec::new() };
             for (at, visit) in visits.iter().enumerate() {
                 let span = at * lanes..(at + 1) * lanes;
@@ -212,10 +229,7 @@ impl RowLayout {
                     e.when(visit.valid, || e.store(&cache, &places[span.clone()], &values[span]));
                     continue;
                 }
-                let read = || e.scope(|| e.load(&cache, &places[span.clone()]));
-                let unused = || vec![e.b.zero(row.element.ir_type()); lanes];
-                let values =
-                    visit.valid.map_or_else(read, |valid| e.b.if_else(valid, read, unused));
+                let values = e.load_if(visit.valid, &cache, &places[span.clone()]);
                 e.provide(array, &offsets[span], &values);
             }
         }

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::{Launcher, PLAIN_BLOCK};
+use super::share::Share;
+use super::{Launcher, WARP};
 use crate::hlo::BinaryOp;
 use crate::lower::emit::Collisions;
 use crate::lower::graph::{RegionId, Windows};
@@ -27,15 +28,15 @@ impl Launcher<'_> {
         if unique || atomic {
             let collisions = if unique { Collisions::Impossible } else { Collisions::Possible };
             let count: u64 = sizes.iter().product();
-            let batch = if count.is_multiple_of(IN_FLIGHT * PLAIN_BLOCK) {
+            let batch = if count.is_multiple_of(IN_FLIGHT * WARP) {
                 IN_FLIGHT.min(work.unrolling())
             } else {
                 1
             };
-            // A thread's updates lie far apart, so that each access of a warp is contiguous.
+            // Each access of a warp is contiguous, and a thread's updates often share an index.
+            let share = Share { parts: batch, width: if batch > 1 { WARP } else { 1 }, lanes: 1 };
             return self.independent(work, "scatter", count / batch, |e, id| {
-                let offsets = (0..batch).map(|part| e.offsets.plus(id, part * (count / batch)));
-                e.scatter(index, &offsets.collect_vec(), collisions);
+                e.scatter(index, &share.offsets(e, e.offsets.constant(0), id), collisions);
             });
         }
         // Updates cannot meet if they differ along a dimension that no index moves.

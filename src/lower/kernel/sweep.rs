@@ -55,6 +55,14 @@ impl Sweep {
             body(&(0..self.batch).map(|n| visit(number(n))).collect_vec(), Some(states))
         })
     }
+
+    /// [`run`](Self::run) with no state.
+    pub fn each(self, e: &Emitter<'_>, body: impl Fn(&[Visit])) {
+        self.run(e, |visits, _| {
+            body(visits);
+            Vec::new()
+        });
+    }
 }
 
 /// Folds elements into a state. If the very first may be invalid, the combiner has an identity.

@@ -30,7 +30,7 @@ proptest! {
     #[test]
     fn offsets_keep_their_values(
         bounds in [size(), size()],
-        steps in prop::collection::vec((0..6, any::<[Index; 2]>(), size(), size(), -9..9i128), 1..16),
+        steps in prop::collection::vec((0..7, any::<[Index; 2]>(), size(), size(), -9..9i128), 1..16),
     ) {
         let o = Offsets::default();
         let mut known = vec![o.variable(bounds[0] * 4), o.variable(bounds[1])];
@@ -66,8 +66,14 @@ proptest! {
                 4 => check(o.confined(o.plus(x, shift), first), &|r, x, _| {
                     (0..m).contains(&r) && (r == x + shift || !(0..m).contains(&(x + shift)))
                 }),
-                _ => {
-                    let (coarse, bound, ..) = o.coarsened(x, first);
+                5 => {
+let parts = o.decompose(x, &[first * second, second, 1]);
+check(o.linear(parts.into_iter().zip([m * n, n, 1]), 0), &|r, x, _| r == x);
+let free = o.unconfined(o.confined(o.plus(o.atom(Atom::Variable(1, bounds[0] * 4)), shift), first));
+let kept = points.iter().filter(|at| (0..m).contains(&(at[0] + shift)));
+assert!(kept.into_iter().all(|&at| value(&o, free, at) == at[0] + shift));
+}
+_ => { let (coarse, bound, ..) = o.coarsened(x, first);
                     check(coarse, &|r, x, _| (0..bound.into()).contains(&r) == (0..m).contains(&x));
                 }
             }

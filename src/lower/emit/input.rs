@@ -1,0 +1,63 @@
+//! Reads of a kernel's inputs, from the block's own copy where that holds them.
+
+use itertools::Itertools;
+
+use super::{Emitter, Key};
+use crate::array::IrArray;
+use crate::lower::graph::Array;
+use crate::lower::offset::{Offset, Offsets};
+
+/// A box of an input's elements in shared memory. The cell with the row-major coordinates `c` holds
+/// the element at `corner + Σ c * stride`, or any other if the input has none there.
+pub(in crate::lower) struct Patch {
+    pub cells: IrArray,
+    pub corner: Offset,
+    pub sizes: Vec<u64>,
+    pub strides: Vec<u64>,
+}
+
+impl Patch {
+    /// The cell for an offset, if that is sure to lie in the box.
+    fn cell(&self, o: &Offsets, offset: Offset) -> Option<Offset> {
+        [offset, o.unconfined(offset)].into_iter().find_map(|offset| {
+            let coordinates = o.decompose(o.join(self.corner, -1, offset), &self.strides);
+            let inside = coordinates.iter().zip(&self.sizes).all(|(&at, &size)| o.below(at, size));
+            inside.then(|| o.offset(&coordinates, &self.sizes))
+        })
+    }
+}
+
+impl Emitter<'_> {
+    /// From now on, reads of the array use the patch where they can.
+    pub fn read_from(&self, array: Array, patch: Patch) {
+        self.patches.borrow_mut().insert(array, patch);
+    }
+
+    /// The elements of inputs that have been read since the last call.
+    pub fn take_reads(&self) -> Vec<(Array, Offset)> {
+        self.reads.take()
+    }
+
+    /// Makes the elements at distinct offsets known.
+    pub(super) fn read_input(&self, array: Array, memory: &IrArray, offsets: &[Offset]) {
+        self.reads.borrow_mut().extend(offsets.iter().map(|&offset| (array, offset)));
+        let mut remote = offsets.to_vec();
+        if let Some(patch) = self.patches.borrow().get(&array) {
+            let cells = offsets.iter().map(|&at| patch.cell(&self.offsets, at)).collect_vec();
+            let known = |cell: Offset| self.known.borrow().get(Key::Cell(array, cell));
+            let new = cells.iter().flatten().copied().filter(|&cell| known(cell).is_none());
+            let new = new.unique().collect_vec();
+            for (&cell, value) in new.iter().zip(self.load(&patch.cells, &new)) {
+                self.known.borrow_mut().insert(Key::Cell(array, cell), value);
+            }
+            remote.clear();
+            for (&offset, cell) in offsets.iter().zip(cells) {
+                match cell.and_then(known) {
+                    Some(value) => self.provide(array, &[offset], &[value]),
+                    None => remote.push(offset),
+                }
+            }
+        }
+        self.provide(array, &remote, &self.load(memory, &remote));
+    }
+}

@@ -1,0 +1,65 @@
+//! From a thread's number to the offsets of the elements that it takes.
+
+use crate::lower::emit::Emitter;
+use crate::lower::offset::Offset;
+use crate::{I64, Value};
+
+/// The elements of a row that a thread takes: `lanes` in each of `parts` adjacent runs of `width`.
+#[derive(Clone, Copy)]
+pub(super) struct Share {
+    pub parts: u64,
+    pub width: u64,
+    pub lanes: u64,
+}
+
+impl Share {
+    pub fn len(self) -> u64 {
+        self.parts * self.lanes
+    }
+
+    /// The offsets of the share with this number, counted from `base`.
+    pub fn offsets(self, e: &Emitter<'_>, base: Offset, number: Offset) -> Vec<Offset> {
+        let Share { parts, width, lanes } = self;
+        let (group, column) = e.offsets.split(number, width / lanes);
+        let terms = [(base, 1), (group, (parts * width).into()), (column, lanes.into())];
+        let start = e.offsets.linear(terms, 0);
+        (0..parts).flat_map(|part| e.lanes(e.offsets.plus(start, part * width), lanes)).collect()
+    }
+}
+
+impl Emitter<'_> {
+    /// Adjacent offsets.
+    pub(super) fn lanes(&self, start: Offset, lanes: u64) -> Vec<Offset> {
+        (0..lanes).map(|lane| self.offsets.plus(start, lane)).collect()
+    }
+
+    /// The offsets of the elements of the vector with this number.
+    pub(super) fn vector(&self, number: Offset, lanes: u64) -> Vec<Offset> {
+        self.lanes(self.offsets.linear([(number, lanes.into())], 0), lanes)
+    }
+
+    /// An offset as a variable below `bound`, and whether it was. Threads past the end repeat
+    /// another's work, so that all reach each barrier, and store nothing.
+    pub(super) fn guarded(&self, offset: Offset, bound: u64) -> (Offset, Option<Value>) {
+        (
+            self.bind(self.index(self.offsets.confined(offset, bound)), bound),
+            self.inside(offset, bound),
+        )
+    }
+
+    /// Row-major coordinates as variables, which sums never join again.
+    pub(super) fn separate_coordinates(&self, offset: Offset, dims: &[u64]) -> Vec<Offset> {
+        let coordinates = self.offsets.coordinates(offset, dims).into_iter().zip(dims);
+        coordinates.map(|(at, &size)| self.bind(self.index(at), size)).collect()
+    }
+
+    pub(super) fn wide_index(&self, offset: Offset) -> Value {
+        self.b.only_if_used(|| self.b.zext(self.index(offset), I64))
+    }
+
+    /// A block's coordinates in a grid of three dimensions.
+    pub(super) fn in_grid(&self, block: Offset, dims: [u64; 3]) -> [Offset; 3] {
+        let coordinates = self.offsets.coordinates(block, &dims);
+        [0, 1, 2].map(|dim| coordinates[dim])
+    }
+}

@@ -1,0 +1,151 @@
+//! The loop kernel for overlapping reads, as in stencils and pooling: a block copies what a tile of
+//! the results needs to shared memory, and computes the tile from there.
+
+use itertools::{Itertools, izip};
+
+use super::halo::Halo;
+use super::survey::Survey;
+use super::sweep::{Sweep, Visit};
+use super::{Grid, Ids, Launcher, dividing};
+use crate::Value;
+use crate::lower::emit::{Emitter, Patch};
+use crate::lower::graph::{Extent, product};
+use crate::lower::offset::Offset;
+use crate::lower::plan::{Plan, Step};
+use crate::lower::task::Work;
+
+const THREADS: u64 = 256;
+/// Five blocks of this size fit on a multiprocessor.
+const SHARED_BYTES: u64 = 40 << 10;
+const MAX_TILE: u64 = 8192;
+const LEAST_BLOCKS: u64 = 128;
+/// Shorter runs than this waste the bursts of the GPU's memory.
+const BURST_BYTES: u64 = 64;
+/// How many times more the threads must read than their block copies.
+const LEAST_REUSE: f64 = 1.5;
+
+struct Tiling<'a> {
+    dims: &'a [u64],
+    tile: Vec<u64>,
+    halos: Vec<Halo>,
+    lanes: u64,
+}
+
+impl Launcher<'_> {
+    /// `None` unless tiles save enough reads.
+    pub(super) fn stencil(&self, work: &Work, survey: &Survey) -> Option<Step> {
+        let tiling = Tiling::new(work, survey)?;
+        let grid = Grid::new(product(&tiling.tiles()), THREADS);
+        Some(self.launch(work, "stencil", grid, |e, ids| tiling.emit(e, ids, work)))
+    }
+}
+
+impl<'a> Tiling<'a> {
+    fn new(work: &Work, Survey { dims, footprints }: &'a Survey) -> Option<Self> {
+        let halos = footprints.iter().filter_map(|footprint| {
+            Halo::new(footprint, work.region.extent(footprint.array), dims)
+        });
+        let halos = halos.unique_by(|halo| halo.array).collect_vec();
+        let lanes = dividing(work.lanes(product(dims)), *dims.last()?);
+        let mut tiling = Tiling { dims, tile: Vec::new(), halos, lanes };
+        // A box that gains nothing leaves its room to the others.
+        loop {
+            tiling.tile = tiling.best_tile()?;
+            let reuse = |halo: &Halo| {
+                (halo.served_bytes * product(&tiling.tile)) as f64
+                    / bytes(halo, &tiling.tile) as f64
+            };
+            let reuses = tiling.halos.iter().map(reuse).collect_vec();
+            let worst = reuses.iter().position_min_by(|x, y| x.total_cmp(y))?;
+            if reuses[worst] >= LEAST_REUSE && tiling.fits(&tiling.tile) {
+                return (product(&tiling.tile) >= THREADS).then_some(tiling);
+            }
+            tiling.halos.remove(worst);
+        }
+    }
+
+    fn shared_bytes(&self, tile: &[u64]) -> u64 {
+        self.halos.iter().map(|halo| bytes(halo, tile)).fold(0, u64::saturating_add)
+    }
+
+    fn fits(&self, tile: &[u64]) -> bool {
+        self.shared_bytes(tile) <= SHARED_BYTES
+            && product(tile) <= MAX_TILE.min(product(self.dims) / LEAST_BLOCKS)
+    }
+
+    /// Keeps doubling the side that leaves the least to copy for each element.
+    fn best_tile(&self) -> Option<Vec<u64>> {
+        let last = self.dims.len() - 1;
+        let runs = self.halos.iter().map(|halo| BURST_BYTES / halo.extent.element.bytes());
+        let run = runs.max()?.max(self.lanes);
+        let mut tile = vec![1; self.dims.len()];
+        tile[last] = run.min(self.dims[last]);
+        loop {
+            let doubled = (0..=last).rev().filter_map(|dim| {
+                // Tiles of equal size waste the least in the last one.
+                let size = self.dims[dim];
+                let even = size.div_ceil(size.div_ceil(2 * tile[dim]));
+                let mut larger = tile.clone();
+                larger[dim] = even.next_multiple_of(if dim == last { run } else { 1 }).min(size);
+                (larger != tile && self.fits(&larger)).then_some(larger)
+            });
+            let cost = |tile: &[u64]| self.shared_bytes(tile) as f64 / product(tile) as f64;
+            match doubled.min_by(|x, y| cost(x).total_cmp(&cost(y))) {
+                Some(larger) => tile = larger,
+                None => return Some(tile),
+            }
+        }
+    }
+
+    /// The number of tiles along each dimension.
+    fn tiles(&self) -> Vec<u64> {
+        self.dims.iter().zip(&self.tile).map(|(size, &side)| size.div_ceil(side)).collect()
+    }
+
+    fn emit(&self, e: &Emitter<'_>, ids: Ids, work: &Work) {
+        let place = e.separate_coordinates(ids.block, &self.tiles());
+        for halo in &self.halos {
+            let moves = halo.moves(&self.tile).map(|(dim, distance)| (place[dim], distance));
+            let (corner, sizes) = (e.offsets.linear(moves, halo.corner), halo.sizes(&self.tile));
+            let cells =
+                e.b.shared_array("tile", Extent { count: product(&sizes), ..halo.extent }.shape());
+            let lanes = halo.alignment.min(Plan::ALIGNMENT / halo.extent.element.bytes());
+            let patch = Patch { cells, corner, sizes, strides: halo.strides() };
+            e.stage(halo.array, patch, lanes, ids.thread);
+        }
+        e.b.barrier();
+        let (len, batch) = (product(&self.tile) / self.lanes, work.unrolling() / self.lanes);
+        Sweep { start: ids.thread, stride: THREADS, len, batch: batch.min(2) }.each(e, |visits| {
+            let vectors = visits.iter().map(|&visit| self.vector(e, &place, visit));
+            e.write_batch(&work.kernel.outputs, &vectors.collect_vec());
+        });
+    }
+
+    /// The offsets of one vector of the tile at a place, and whether they exist.
+    fn vector(
+        &self,
+        e: &Emitter<'_>,
+        place: &[Offset],
+        visit: Visit,
+    ) -> (Vec<Offset>, Option<Value>) {
+        let o = &e.offsets;
+        let [dims, tile] = [self.dims, &self.tile].map(|sizes| {
+            let mut vectors = sizes.to_vec();
+            vectors[sizes.len() - 1] /= self.lanes;
+            vectors
+        });
+        let within = e.separate_coordinates(visit.position, &tile);
+        let (coordinates, inside): (Vec<_>, Vec<_>) = izip!(place, within, tile, &dims)
+            .map(|(&place, within, side, &size)| {
+                let at = o.join(place, side, within);
+                (o.confined(at, size), e.inside(at, size))
+            })
+            .unzip();
+        let valid = e.all(inside.into_iter().chain([visit.valid]));
+        (e.vector(o.offset(&coordinates, &dims), self.lanes), valid)
+    }
+}
+
+fn bytes(halo: &Halo, tile: &[u64]) -> u64 {
+    Extent { count: product(&halo.sizes(tile)), ..halo.extent }.bytes()
+}

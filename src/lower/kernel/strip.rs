@@ -1,0 +1,54 @@
+//! The loop kernel for broadcasts: a thread walks down a strip of rows, along which some inputs do
+//! not change, and keeps those in registers.
+
+use itertools::Itertools;
+
+use super::share::Share;
+use super::survey::{Footprint, Survey};
+use super::sweep::Sweep;
+use super::{AMORTISED, Launcher};
+use crate::lower::graph::Axis;
+use crate::lower::plan::Step;
+use crate::lower::task::Work;
+
+/// Strips are shortened until there are this many threads.
+const LEAST_THREADS: u64 = 1 << 15;
+const VECTORS_IN_FLIGHT: u64 = 4;
+/// More than this stays in registers only for one batch of rows.
+const MAX_KEPT_BYTES: u64 = 128;
+
+impl Launcher<'_> {
+    /// `None` unless the loop is large, and reads enough that stays the same from row to row.
+    pub(super) fn strips(&self, work: &Work, survey: &Survey, share: Share) -> Option<Step> {
+        let kept_bytes = |dim: usize| -> u64 {
+            let kept = |read: &&Footprint| read.steps[dim] == 0 && read.steps.last() != Some(&0);
+            survey.footprints.iter().filter(kept).map(Footprint::bytes).sum()
+        };
+        let axes = (0..survey.dims.len()).map(|dim| (Axis::of(&survey.dims, dim), kept_bytes(dim)));
+        let (axis, kept) = axes
+            .filter(|(axis, _)| axis.inner.is_multiple_of(share.parts * share.width))
+            .max_by_key(|&(axis, kept)| (kept * (axis.len.min(AMORTISED) - 1), axis.len))?;
+        // Of what the survey saw, each part reads only its own.
+        let kept = kept / share.parts;
+        let batch = (VECTORS_IN_FLIGHT / share.parts).min(work.unrolling() / share.len()).max(1);
+        let longest = if kept * share.len() > MAX_KEPT_BYTES { batch } else { axis.len };
+        let rows = (AMORTISED * kept / work.streamed_bytes(axis.count()).max(1))
+            .min(longest.min(axis.len))
+            .min(axis.count() / share.len() / LEAST_THREADS);
+        if rows < 2 {
+            return None;
+        }
+        let threads = [axis.outer, axis.len.div_ceil(rows), axis.inner / share.len()];
+        Some(self.independent(work, "strip", threads.iter().product(), |e, id| {
+            let (o, at) = (&e.offsets, e.separate_coordinates(id, &threads));
+            // The first batch comes before the loop, which then finds the kept elements at hand.
+            Sweep { start: at[1], stride: threads[1], len: axis.len, batch }.each(e, |visits| {
+                let rows = visits.iter().map(|visit| {
+                    let row = o.join(at[0], axis.len, visit.position);
+                    (share.offsets(e, o.linear([(row, axis.inner.into())], 0), at[2]), visit.valid)
+                });
+                e.write_batch(&work.kernel.outputs, &rows.collect_vec());
+            });
+        }))
+    }
+}

@@ -1,0 +1,149 @@
+//! Finds out how a loop kernel reads its inputs, by emitting one element into a scratch module.
+//!
+//! What it finds only steers the choice of a strategy: a wrong answer costs speed and nothing else.
+
+use itertools::Itertools;
+
+use super::{Grid, Launcher, WARP};
+use crate::Module;
+use crate::lower::emit::{Context, Emitter, Shared};
+use crate::lower::fusion::Reach;
+use crate::lower::graph::Array;
+use crate::lower::offset::{Atom, Offset, Offsets};
+use crate::lower::task::Work;
+
+/// Fewer elements than this are too few to trade threads for traffic.
+const LEAST_COUNT: u64 = 1 << 15;
+/// The most elements that one load in a loop may stand for.
+const MAX_SHIFTS: usize = 256;
+
+#[derive(Default)]
+pub(super) struct Survey {
+    /// The dimensions of the loop, as far as the reads tell them apart.
+    pub dims: Vec<u64>,
+    pub footprints: Vec<Footprint>,
+}
+
+/// For the element at the coordinates `c`, an input is read at `Σ c * step` plus each shift.
+pub(super) struct Footprint {
+    pub array: Array,
+    pub element_bytes: u64,
+    pub steps: Vec<i128>,
+    /// In ascending order.
+    pub shifts: Vec<i128>,
+}
+
+impl Footprint {
+    /// The bytes read for each element of the loop.
+    pub fn bytes(&self) -> u64 {
+        self.shifts.len() as u64 * self.element_bytes
+    }
+}
+
+impl Launcher<'_> {
+    /// Empty if the loop is small, or reads each array only at its own position.
+    pub(super) fn survey(&self, work: &Work, count: u64) -> Survey {
+        let mut reads = work.kernel.members.iter().flat_map(|member| &member.reads);
+        let mut survey = Survey::default();
+        if count < LEAST_COUNT
+            || !reads.any(|&(array, at)| at != Reach::Same && work.region.extent(array).count > 1)
+        {
+            return survey;
+        }
+        let module = Module::new("survey", self.module.target().clone());
+        let context = Context { regions: self.context.regions, shared: &Shared::default() };
+        let scratch = Launcher::new(&module, context, self.buffers);
+        scratch.launch(work, "survey", Grid::new(1, WARP), |e, ids| {
+            let unknown = |bound: u64| e.bind(e.index(ids.thread), bound);
+            let reads_for = |offset: Offset| {
+                e.tuples(&work.kernel.outputs, &[offset]);
+                e.take_reads()
+            };
+            let position = unknown(count);
+            let cuts = reads_for(position).into_iter();
+            let dims = dimensions(count, cuts.flat_map(|at| divisors(&e.offsets, at.1, position)));
+            let coordinates = dims.iter().map(|&size| unknown(size)).collect_vec();
+            let reads = reads_for(e.offsets.offset(&coordinates, &dims));
+            survey = Survey { footprints: footprints(e, &reads, &coordinates), dims };
+        });
+        survey
+    }
+}
+
+/// The numbers by which an offset divides a position.
+fn divisors(o: &Offsets, offset: Offset, position: Offset) -> Vec<u64> {
+    let of_atom = |&(atom, _): &(Atom, i128)| match atom {
+        Atom::Variable(..) => Vec::new(),
+        Atom::Quotient(inner, by) | Atom::Remainder(inner, by) if inner == position => vec![by],
+        Atom::Remainder(inner, by) if matches!(o.as_atom(inner), Some(Atom::Quotient(of, _)) if of == position) => {
+            divisors(o, inner, position).into_iter().flat_map(|first| [first, first * by]).collect()
+        }
+        Atom::Quotient(inner, _) | Atom::Remainder(inner, _) | Atom::Clamped(inner, _) => {
+            divisors(o, inner, position)
+        }
+    };
+    o.sum(offset).terms.iter().flat_map(of_atom).collect()
+}
+
+/// The dimensions that have as many of these strides as nest in each other.
+fn dimensions(count: u64, strides: impl Iterator<Item = u64>) -> Vec<u64> {
+    let (mut dims, mut covered) = (Vec::new(), 1);
+    for stride in strides.chain([count]).sorted() {
+        if stride > covered && stride.is_multiple_of(covered) && count.is_multiple_of(stride) {
+            dims.insert(0, stride / covered);
+            covered = stride;
+        }
+    }
+    dims
+}
+
+/// Groups the reads that are linear in the coordinates, and leaves out the others.
+fn footprints(
+    e: &Emitter<'_>,
+    reads: &[(Array, Offset)],
+    coordinates: &[Offset],
+) -> Vec<Footprint> {
+    let linear = reads.iter().filter_map(|&(array, offset)| {
+        let (steps, shifts) = steps_and_shifts(&e.offsets, offset, coordinates)?;
+        Some(((array, steps), shifts))
+    });
+    let groups = linear.sorted().chunk_by(|read| read.0.clone());
+    let footprints = groups.into_iter().map(|((array, steps), reads)| Footprint {
+        array,
+        element_bytes: e.region.extent(array).element.bytes(),
+        steps,
+        shifts: reads.flat_map(|read| read.1).sorted().dedup().collect(),
+    });
+    footprints.collect()
+}
+
+/// A term that has no coordinate in it, such as the counter of a loop, gives a shift for each value.
+fn steps_and_shifts(
+    o: &Offsets,
+    offset: Offset,
+    coordinates: &[Offset],
+) -> Option<(Vec<i128>, Vec<i128>)> {
+    let sum = o.sum(o.unconfined(offset));
+    let (mut steps, mut shifts) = (vec![0; coordinates.len()], vec![sum.constant]);
+    for &(atom, scale) in &sum.terms {
+        let values = o.limit(atom) + 1;
+        if let Some(dim) = coordinates.iter().position(|&at| at == o.atom(atom)) {
+            steps[dim] = scale;
+        } else if mentions(o, atom, coordinates) || values > (MAX_SHIFTS / shifts.len()) as i128 {
+            return None;
+        } else {
+            let pairs = shifts.into_iter().cartesian_product(0..values);
+            shifts = pairs.map(|(shift, value)| shift + value * scale).collect();
+        }
+    }
+    Some((steps, shifts))
+}
+
+fn mentions(o: &Offsets, atom: Atom, variables: &[Offset]) -> bool {
+    match atom {
+        Atom::Variable(..) => variables.contains(&o.atom(atom)),
+        Atom::Quotient(inner, _) | Atom::Remainder(inner, _) | Atom::Clamped(inner, _) => {
+            o.sum(inner).terms.iter().any(|term| mentions(o, term.0, variables))
+        }
+    }
+}
