@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Offset(u32);
@@ -178,6 +178,23 @@ impl Offsets {
             _ => (self.atom(atom), scale),
         });
         self.linear(terms, sum.constant)
+    }
+
+    /// The distinct atoms of an offset, at any depth.
+    pub fn atoms(&self, offset: Offset) -> Vec<Atom> {
+        let (mut seen, mut pending, mut atoms) = (FxHashSet::default(), vec![offset], Vec::new());
+        while let Some(offset) = pending.pop() {
+            for &(atom, _) in self.sum(offset).terms.iter().filter(|term| seen.insert(term.0)) {
+                atoms.push(atom);
+                if let Atom::Quotient(inner, _)
+                | Atom::Remainder(inner, _)
+                | Atom::Clamped(inner, _) = atom
+                {
+                    pending.push(inner);
+                }
+            }
+        }
+        atoms
     }
 
     /// The greatest value of an atom.

@@ -241,3 +241,21 @@ fn reuse_assembles() {
         programs.iter().for_each(|program| drop(support::assemble(program.module())));
     }
 }
+
+#[test]
+fn a_chain_in_which_each_offset_uses_the_last_twice_compiles() {
+    let link = |n: usize| {
+        let rows = [7, 11, 13][n % 3];
+        let turned =
+            format!("transpose(s32[{rows},{}] reshape(x{n})), dimensions={{1,0}}", 33_033 / rows);
+        format!("t{n} = {turned}  x{} = s32[33033] reshape(t{n})\n", n + 1)
+    };
+    let text = format!("main {{ x0 = s32[33033] parameter(0)  {} }}", (0..60).map(link).join(""));
+    check_on(&[sm_80()], &text, |x| {
+        let turn = |x: Numbers, n: usize| {
+            let rows = [7, 11, 13][n % 3];
+            (0..x.len()).map(|at| x[at % rows * (x.len() / rows) + at / rows]).collect()
+        };
+        vec![(0..60).fold(x[0].clone(), turn)]
+    });
+}

@@ -72,17 +72,15 @@ impl Launcher<'_> {
 
 /// The numbers by which an offset divides a position.
 fn divisors(o: &Offsets, offset: Offset, position: Offset) -> Vec<u64> {
-    let of_atom = |&(atom, _): &(Atom, i128)| match atom {
-        Atom::Variable(..) => Vec::new(),
-        Atom::Quotient(inner, by) | Atom::Remainder(inner, by) if inner == position => vec![by],
-        Atom::Remainder(inner, by) if matches!(o.as_atom(inner), Some(Atom::Quotient(of, _)) if of == position) => {
-            divisors(o, inner, position).into_iter().flat_map(|first| [first, first * by]).collect()
-        }
-        Atom::Quotient(inner, _) | Atom::Remainder(inner, _) | Atom::Clamped(inner, _) => {
-            divisors(o, inner, position)
-        }
+    let of_atom = |atom: Atom| match atom {
+        Atom::Quotient(inner, by) | Atom::Remainder(inner, by) if inner == position => Some(by),
+        Atom::Remainder(inner, by) => match o.as_atom(inner)? {
+            Atom::Quotient(of, first) if of == position => first.checked_mul(by),
+            _ => None,
+        },
+        _ => None,
     };
-    o.sum(offset).terms.iter().flat_map(of_atom).collect()
+    o.atoms(offset).into_iter().filter_map(of_atom).collect()
 }
 
 /// The dimensions that have as many of these strides as nest in each other.
@@ -125,11 +123,13 @@ fn steps_and_shifts(
 ) -> Option<(Vec<i128>, Vec<i128>)> {
     let sum = o.sum(o.unconfined(offset));
     let (mut steps, mut shifts) = (vec![0; coordinates.len()], vec![sum.constant]);
+    let moves =
+        |atom| o.atoms(o.atom(atom)).into_iter().any(|part| coordinates.contains(&o.atom(part)));
     for &(atom, scale) in &sum.terms {
         let values = o.limit(atom) + 1;
         if let Some(dim) = coordinates.iter().position(|&at| at == o.atom(atom)) {
             steps[dim] = scale;
-        } else if mentions(o, atom, coordinates) || values > (MAX_SHIFTS / shifts.len()) as i128 {
+        } else if moves(atom) || values > (MAX_SHIFTS / shifts.len()) as i128 {
             return None;
         } else {
             let pairs = shifts.into_iter().cartesian_product(0..values);
@@ -137,13 +137,4 @@ fn steps_and_shifts(
         }
     }
     Some((steps, shifts))
-}
-
-fn mentions(o: &Offsets, atom: Atom, variables: &[Offset]) -> bool {
-    match atom {
-        Atom::Variable(..) => variables.contains(&o.atom(atom)),
-        Atom::Quotient(inner, _) | Atom::Remainder(inner, _) | Atom::Clamped(inner, _) => {
-            o.sum(inner).terms.iter().any(|term| mentions(o, term.0, variables))
-        }
-    }
 }
