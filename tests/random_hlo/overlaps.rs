@@ -12,14 +12,22 @@ impl Generator {
     pub fn overlaps(&self, element: ElementType) -> Option<Vec<Value>> {
         let minor = self.pick(&[&[][..], &[3], &[16], &[50], &[64], &[129], &[9, 8], &[20, 24]]);
         let outer = self.pick(&[&[][..], &[], &[2]]);
-        let rows = self.size(40_000..=90_000) / count(minor) / count(outer);
+        let kind = self.below(5);
+        // A broadcast needs so many vectors, not elements.
+        let lanes = if kind == 2 { (16 / element.bytes()).min(8) } else { 1 };
+        let rows = lanes * self.size(40_000..=100_000) / count(minor) / count(outer);
         let x = self.input(element, &[outer, &[rows], minor].concat());
-        match self.below(5) {
+        match kind {
             0 | 1 => Some(self.reduce_over(&x, &self.small_window(x.dims())?)),
             2 => {
                 let map = (0..x.rank()).filter(|&dim| dim != outer.len()).collect_vec();
                 let bias = self.input(element, &[outer, minor].concat());
-                Some(vec![self.mix(&x, &self.broadcast(&bias, x.dims(), &map))])
+                let biased = self.mix(&x, &self.broadcast(&bias, x.dims(), &map));
+                Some(vec![if self.one_in(3) {
+                    self.normalise_along(&biased, &[x.rank() - 1])
+                } else {
+                    biased
+                }])
             }
             _ => {
                 let other = if self.one_in(3) { self.input(element, x.dims()) } else { x.clone() };
