@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Make a crate of the files that docs/embedding.md shows, then build it and run its tests.
 
-A block belongs to the crate if its first line is a comment that holds only a file's name.
+The argument is cargo's target directory, where the crate goes too. A block belongs to the crate if
+its first line is a comment that holds only a file's name.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ FILE = re.compile(r"^```\S*\n(?://|#) ([\w/]+\.(?:rs|toml))\n(.*?)^```", re.MULT
 
 
 def cargo(crate: Path, *words: str, insta: str = "no") -> None:
-    environment = {**os.environ, "INSTA_UPDATE": insta, "CARGO_TARGET_DIR": f"{crate}-target"}
+    environment = {**os.environ, "INSTA_UPDATE": insta, "CARGO_TARGET_DIR": str(crate.parent)}
     subprocess.run(["cargo", *words], cwd=crate, env=environment, check=True)
 
 
