@@ -44,12 +44,15 @@ class Program:
         if plan["stamp"] not in ptx:
             raise LaunchError("the PTX was made from another module or for another target")
         self.plan = plan
-        self.driver = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-        device, context, self.module = c_int(), c_void_p(), c_void_p()
+        try:
+            self.driver = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+        except OSError as error:
+            raise LaunchError(f"found no CUDA driver: {error}") from error
+        device, self.context, self.module = c_int(), c_void_p(), c_void_p()
         self.call("cuInit", 0)
         self.call("cuDeviceGet", byref(device), 0)
-        self.call("cuDevicePrimaryCtxRetain", byref(context), device)
-        self.call("cuCtxSetCurrent", context)
+        self.call("cuDevicePrimaryCtxRetain", byref(self.context), device)
+        self.call("cuCtxSetCurrent", self.context)
         self.call("cuModuleLoadDataEx", byref(self.module), ptx.encode(), 0, None, None)
         temp = self.allocate(plan["temp_bytes"])
         self.addresses = [
@@ -62,6 +65,7 @@ class Program:
         kinds = [buffer["kind"] for buffer in self.plan["buffers"]]
         if len(inputs) != kinds.count("parameter"):
             raise LaunchError(f"expected {kinds.count('parameter')} inputs, not {len(inputs)}")
+        self.call("cuCtxSetCurrent", self.context)  # Each thread has its own.
         for index, array in enumerate(inputs):
             self.write(index, array)
         self.take(self.plan["steps"])
@@ -130,9 +134,10 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     args = parser.parse_intermixed_args()
     try:
-        program = Program(json.loads(args.plan.read_bytes()), args.ptx.read_text())
+        ptx = args.ptx.read_bytes()  # PowerShell's `>` writes UTF-16.
+        program = Program(json.loads(args.plan.read_bytes()), ptx.decode(json.detect_encoding(ptx)))
         results = program.run([np.load(path) for path in args.inputs])
-    except (LaunchError, OSError) as error:
+    except (LaunchError, OSError, ValueError, EOFError) as error:
         sys.exit(f"error: {error}")
     args.out.mkdir(parents=True, exist_ok=True)
     for number, result in enumerate(results):

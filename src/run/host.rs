@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -32,7 +32,7 @@ impl<'a> Host<'a> {
         Host { module, image: Image::new(&allocations), allocations, clock, folder: None }
     }
 
-    fn write_inputs(&self, path: &Path) -> Result<(), Error> {
+    fn write_inputs(&self, path: &Path) -> io::Result<()> {
         let mut file = BufWriter::new(File::create(path)?);
         for allocation in &self.allocations {
             if let Some(contents) = &allocation.contents {
@@ -40,8 +40,12 @@ impl<'a> Host<'a> {
                 file.write_all(&vec![FILLER; padded(allocation.bytes) as usize - contents.len()])?;
             }
         }
-        Ok(file.flush()?)
+        file.flush()
     }
+}
+
+fn no_scratch(error: io::Error) -> Error {
+    Error::Device(format!("cannot write the CPU's temporary files (see TMPDIR): {error}"))
 }
 
 fn results_file(folder: &TempDir) -> PathBuf {
@@ -53,11 +57,10 @@ impl Machine for Host<'_> {
         let lli = Tool::find("lli", self.module.target().llvm())?;
         let harness = harness(self.module.target(), function, &self.image)
             .map_err(|error| Error::Device(format!("cannot call `{function}`: {error}")))?;
-        let folder = tempfile::Builder::new().prefix("llscribe").tempdir()?;
+        let folder = tempfile::Builder::new().prefix("llscribe").tempdir().map_err(no_scratch)?;
         let (program, inputs) = (folder.path().join("program.ll"), folder.path().join("inputs"));
         let text = self.module.to_string();
-        fs::write(&program, &text)?;
-        self.write_inputs(&inputs)?;
+        fs::write(&program, &text).and_then(|()| self.write_inputs(&inputs)).map_err(no_scratch)?;
 
         let is_long_run = self.image.bytes > ARRAY_BYTES_PER_TEXT_BYTE * text.len() as u64;
         let level = if is_long_run { "-O2" } else { "-O0" };

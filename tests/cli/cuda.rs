@@ -171,6 +171,12 @@ fn given_ptx_needs_no_llvm_but_must_be_the_modules_own() {
     project.0.write("m.ptx", ptx);
     assert_says(&stderr_of(command.args(["--sm", "80"]), 1), "made for another target");
     if let Some(mut command) = launcher(&project, "", "0.npy") {
+        for name in ["m.json", "m.ptx"] {
+            let windows = format!("\u{feff}{}", project.text(name).replace('\n', "\r\n"));
+            let units = windows.encode_utf16();
+            project.0.write(name, units.flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+        }
+        assert_eq!(launches(&stderr_of(&mut command, 0)).len(), 1);
         project.output("ptx other.hlo -o m.ptx");
         assert_says(&stderr_of(&mut command, 1), "made from another module");
     }

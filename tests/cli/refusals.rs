@@ -2,7 +2,7 @@
 
 use llscribe::run::Array;
 
-use crate::{NEGATE, Project, SOFTMAX, assert_says, matrix, stderr_of};
+use crate::{NEGATE, Project, SOFTMAX, assert_says, matrix, stderr_of, support};
 
 #[test]
 fn an_error_in_hlo_shows_its_line_with_carets() {
@@ -77,6 +77,33 @@ fn a_missing_lli_says_how_to_get_it() {
     let mut command = project.command("run m.hlo 0.npy --out out --device host");
     command.env("PATH", "").env_remove("RUSTC").env_remove("LLSCRIBE_LLI");
     assert_says(&stderr_of(&mut command, 1), "found no lli");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_missing_temporary_folder_is_named() {
+    let project = Project::new(NEGATE, &[matrix()]);
+    let mut command = project.command("run m.hlo 0.npy --out out --device host");
+    if !support::tools("lli").is_empty() {
+        assert_says(&stderr_of(command.env("TMPDIR", "absent"), 1), "(see TMPDIR): No such file");
+    }
+}
+
+#[test]
+fn a_chosen_llc_that_lacks_the_gpu_says_so() {
+    let project = Project::new(SOFTMAX, &[]);
+    for (_, llc) in support::tools("llc") {
+        let message = stderr_of(project.command("ptx m.hlo --sm 990 --llc").arg(llc), 1);
+        assert_says(&message, "does not know sm_990");
+    }
+}
+
+#[test]
+fn colour_codes_are_pointed_at_unless_they_are_in_a_comment() {
+    let project = Project::new(NEGATE.replace("negate", "\x1b[1mnegate\x1b[0m"), &[]);
+    assert_says(&project.failure("emit m.hlo"), "m.hlo:3:16: expected an operation");
+    project.0.write("m.hlo", format!("// \x1b[1mnote\x1b[0m\n{NEGATE}"));
+    assert_says(&project.output("emit m.hlo"), "fneg");
 }
 
 #[test]

@@ -21,7 +21,10 @@ pub fn plan(Print { source, output, target }: Print) -> Result {
 pub fn ptx(Ptx { source, output, llc }: Ptx) -> Result {
     let program = compile(&source, Target::nvptx64())?;
     let target = program.module().target();
-    let llc = llc.map_or_else(|| Llc::find(target), Llc::at)?;
+    let llc = match llc {
+        Some(path) => Llc::at(path).and_then(|llc| llc.check(target).map(|()| llc))?,
+        None => Llc::find(target)?,
+    };
     let spinner = Spinner::new("llc");
     let ptx = llc.compile_text(program.ir(), target)?;
     drop(spinner);

@@ -25,8 +25,10 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
         [b'M', b'L', 0xef, b'R', ..] => return Err(not_hlo("MLIR bytecode")),
         [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest),
     };
-    // Field tags and lengths put control characters among the first bytes of any proto.
-    let is_binary = text.chars().take(512).any(|c| c < ' ' && !c.is_ascii_whitespace());
+    // Field tags and lengths put control characters among the first bytes of any proto. An escape
+    // is rather a terminal's colour code, which the parser can point at.
+    let is_control = |c: char| c < ' ' && !c.is_ascii_whitespace() && c != '\x1b';
+    let is_binary = text.chars().take(512).any(is_control);
     match bytes {
         [b'\n', ..] if is_binary => Err(not_hlo("a binary proto")),
         _ if is_binary => Err(not_hlo("binary data")),

@@ -127,7 +127,8 @@ impl Gpu {
         }
         match &self.code {
             Code::Given(ptx) => check_origin(ptx, &program.stamp()),
-            _ => Ok(()),
+            Code::FromLlc(llc) => Ok(llc.check(target)?),
+            Code::FromAnyLlc => Ok(()),
         }
     }
 
