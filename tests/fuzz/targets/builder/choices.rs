@@ -86,7 +86,7 @@ impl<'a> Choices<'a> {
     }
 
     pub fn element(&self) -> ElementType {
-        self.one_of(&ElementType::ALL[..])
+        self.one_of(ElementType::ALL)
     }
 
     pub fn shape(&self) -> Shape {

@@ -33,8 +33,11 @@ impl<'a> Scope<'a> {
     }
 
     pub fn statements(&self) {
+        if self.depth.get() > MAX_DEPTH {
+            return;
+        }
         let depth = self.depth.replace(self.depth.get() + 1);
-        while depth <= MAX_DEPTH {
+        loop {
             match self.choose.byte() % 10 {
                 0 => break,
                 1 => self.keep(self.constant()),
