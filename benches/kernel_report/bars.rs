@@ -39,7 +39,12 @@ pub fn verdicts(row: &Row) -> Vec<Verdict> {
     let transposes = row.strategies.iter().any(|strategy| strategy == "transpose");
     let conflicts = if transposes { row.traffic.bank_conflicts } else { 0.0 };
     let bars = [
-        (Bar::Steps, "steps", row.strategies.len() as f64, row.case.xla_launches as f64),
+        (
+            Bar::Steps,
+            "steps",
+            row.strategies.len() as f64,
+            row.case.xla_launches.map_or(f64::INFINITY, |launches| launches as f64),
+        ),
         (Bar::TempBytes, "temporary bytes", row.temp_bytes as f64, f64::from(64 << 20)),
         (Bar::Spills, "spilled bytes", worst(|r| r.spill_bytes), 0.0),
         (Bar::Stack, "stack bytes", worst(|r| r.stack_bytes), 0.0),

@@ -1,7 +1,8 @@
 //! Prints what can be known without a GPU of the kernels for `benches/kernels`, as Markdown.
 //!
 //! `cargo run --example kernel_report -- [--no-ptxas] [NAME...]` takes the modules whose names
-//! contain a NAME, or all. It fails if one breaks a bar. `docs/kernel-speed.md` explains the columns.
+//! contain a NAME, or all; a NAME that ends in `.hlo` is a file of your own. It fails if one breaks a
+//! bar. `docs/kernel-speed.md` explains the columns.
 
 mod bars;
 mod resources;
@@ -12,6 +13,7 @@ use std::process::ExitCode;
 use std::{env, fs};
 
 use itertools::Itertools;
+use llscribe::array::Shape;
 use llscribe::lower::{self, Step};
 use llscribe::toolchain::Llc;
 use llscribe::{Target, hlo};
@@ -34,8 +36,15 @@ const HEADER: &str = "\
 #[derive(Clone)]
 struct Case {
     name: String,
-    least_bytes: u64,
-    xla_launches: usize,
+    path: String,
+    xla_launches: Option<usize>,
+}
+
+impl Case {
+    /// XLA's launches, if this is one of the programs that it was measured on.
+    fn original_launches(&self) -> Option<usize> {
+        self.xla_launches.filter(|_| !self.name.starts_with(VARIANTS))
+    }
 }
 
 struct Row {
@@ -43,6 +52,8 @@ struct Row {
     /// One for each step.
     strategies: Vec<String>,
     temp_bytes: u64,
+    /// The bytes of the inputs and outputs.
+    least_bytes: u64,
     /// One for each llc.
     resources: Vec<Resources>,
     traffic: Traffic,
@@ -57,6 +68,12 @@ fn main() -> Result<ExitCode> {
     };
     let mut cases = cases()?;
     cases.retain(|case| filters.is_empty() || filters.iter().any(|part| case.name.contains(part)));
+    let files = filters.iter().filter(|name| name.ends_with(".hlo"));
+    cases.extend(files.map(|path| Case {
+        name: path.clone(),
+        path: path.clone(),
+        xla_launches: None,
+    }));
     if cases.is_empty() {
         return Err(format!("no module's name contains any of {filters:?}").into());
     }
@@ -78,25 +95,22 @@ fn find_llc(version: u32) -> Result<Llc> {
 fn cases() -> Result<Vec<Case>> {
     let (mut originals, mut variants) = (Vec::new(), Vec::new());
     for line in fs::read_to_string(format!("{FOLDER}/xla_h100.tsv"))?.lines().skip(1) {
-        let (name, bytes, launches) = line.split('\t').next_tuple().ok_or("a short line")?;
-        let case = Case {
-            name: name.into(),
-            least_bytes: bytes.parse()?,
-            xla_launches: launches.parse()?,
-        };
-        if Path::new(&format!("{FOLDER}/{VARIANTS}{name}.hlo")).exists() {
-            variants.push(Case { name: format!("{VARIANTS}{name}"), ..case });
-        }
-        originals.push(case);
+        let (name, _, launches) = line.split('\t').next_tuple().ok_or("a short line")?;
+        let xla_launches = Some(launches.parse()?);
+        let case = |name: String| Case { path: format!("{FOLDER}/{name}.hlo"), name, xla_launches };
+        originals.push(case(name.into()));
+        variants.extend(
+            Some(case(format!("{VARIANTS}{name}"))).filter(|case| Path::new(&case.path).exists()),
+        );
     }
     Ok([originals, variants].concat())
 }
 
 /// Prints the totals and the bars missed, and says whether all is as it should be.
 fn judge(rows: &[Row]) -> bool {
-    let originals = rows.iter().filter(|row| !row.case.name.starts_with(VARIANTS));
+    let originals = rows.iter().filter(|row| row.case.original_launches().is_some());
     let steps: usize = originals.clone().map(|row| row.strategies.len()).sum();
-    let launches: usize = originals.map(|row| row.case.xla_launches).sum();
+    let launches: usize = originals.filter_map(|row| row.case.xla_launches).sum();
     let most = bars::MAX_TOTAL_STEPS;
     println!(
         "\nWithout the variants: {steps} steps (the bar is {most}), and {launches} for XLA.\n"
@@ -108,9 +122,9 @@ fn judge(rows: &[Row]) -> bool {
 
 impl Row {
     fn measure(case: &Case, llcs: &[Llc]) -> Result<Row> {
-        let source: hlo::Module =
-            fs::read_to_string(format!("{FOLDER}/{}.hlo", case.name))?.parse()?;
+        let source: hlo::Module = fs::read_to_string(&case.path)?.parse()?;
         let program = lower::compile(&source, Target::nvptx64().with_sm(SM))?;
+        let plan = program.plan();
         let strategy = |step: &Step| match step {
             Step::Launch { kernel, .. } => kernel.split('_').skip(1).take(1).collect(),
             _ => "control".into(),
@@ -118,8 +132,9 @@ impl Row {
         let resources = llcs.iter().map(|llc| Resources::measure(program.module(), llc));
         Ok(Row {
             case: case.clone(),
-            strategies: program.plan().steps.iter().map(strategy).collect(),
-            temp_bytes: program.plan().temp_bytes,
+            strategies: plan.steps.iter().map(strategy).collect(),
+            temp_bytes: plan.temp_bytes,
+            least_bytes: plan.parameters().chain(plan.results()).map(Shape::bytes).sum(),
             resources: resources.try_collect()?,
             traffic: Traffic::measure(&program)?,
         })
@@ -127,7 +142,7 @@ impl Row {
 
     /// Bytes over those of the inputs and outputs.
     fn ratio(&self, bytes: f64) -> f64 {
-        bytes / self.case.least_bytes as f64
+        bytes / self.least_bytes as f64
     }
 
     fn used_share(&self) -> f64 {
@@ -137,12 +152,12 @@ impl Row {
     fn cells(&self) -> [String; 12] {
         let by_llc = |figure: fn(&Resources) -> u64| self.resources.iter().map(figure).join("/");
         let ratio = |bytes| format!("{:.2}", self.ratio(bytes));
-        let is_variant = self.case.name.starts_with(VARIANTS);
+
         [
             self.case.name.clone(),
             self.strategies.join(", "),
             self.strategies.len().to_string(),
-            if is_variant { String::new() } else { self.case.xla_launches.to_string() },
+            self.case.original_launches().iter().join(""),
             self.temp_bytes.to_string(),
             by_llc(|resources| resources.registers),
             by_llc(|resources| resources.spill_bytes),
