@@ -104,23 +104,53 @@ fn windows_go_through_tiles_where_they_overlap() {
     assert_eq!(pool(([2, 62, 62, 32], 2, 2)), "loop");
 }
 
+/// Neighbours on a torus.
+const ROLLS: &str = "main {
+    x = f32[200,240] parameter(0)
+    top = slice(x), slice={[0:1],[0:240]}      lower = slice(x), slice={[1:200],[0:240]}
+    upper = slice(x), slice={[0:199],[0:240]}  bottom = slice(x), slice={[199:200],[0:240]}
+    first = slice(x), slice={[0:200],[0:1]}    rest = slice(x), slice={[0:200],[1:240]}
+    below = concatenate(lower, top), dimensions={0}
+    above = concatenate(bottom, upper), dimensions={0}
+    right = concatenate(rest, first), dimensions={1}
+    y = add(subtract(below, above), multiply(right, x))
+}";
+
 #[test]
 fn what_wraps_around_is_read_from_outside_the_tile() {
     let (rows, len) = (200, 240);
-    let text = "main {
-        x = f32[200,240] parameter(0)
-        top = slice(x), slice={[0:1],[0:240]}      lower = slice(x), slice={[1:200],[0:240]}
-        upper = slice(x), slice={[0:199],[0:240]}  bottom = slice(x), slice={[199:200],[0:240]}
-        first = slice(x), slice={[0:200],[0:1]}    rest = slice(x), slice={[0:200],[1:240]}
-        below = concatenate(lower, top), dimensions={0}
-        above = concatenate(bottom, upper), dimensions={0}
-        right = concatenate(rest, first), dimensions={1}
-        y = add(subtract(below, above), multiply(right, x))
-    }";
-    let plan = check_on(&gpus(), text, |x| {
+    let plan = check_on(&gpus(), ROLLS, |x| {
         let at = |r: usize, c: usize| x[0][r % rows * len + c % len];
         let value = |(r, c)| at(r + 1, c) - at(r + rows - 1, c) + at(r, c + 1) * at(r, c);
         vec![iproduct!(0..rows, 0..len).map(value).collect()]
+    });
+    assert_eq!(plan, "stencil");
+}
+
+/// Swaps neighbours.
+const PAIRS: &str = "main {
+    x = f32[512,2] parameter(0)
+    even = slice(x), slice={[0:512],[0:1]}  odd = slice(x), slice={[0:512],[1:2]}
+    y = concatenate(odd, negate(even)), dimensions={1}
+}";
+
+#[test]
+fn strided_reads_share_vectors() {
+    check_on(&gpus(), PAIRS, |x| vec![x[0].chunks(2).flat_map(|x| [x[1], -x[0]]).collect()]);
+}
+
+const DEPTHWISE: &str = "main {
+    x = s32[4,300,64] parameter(0)  w = s32[3,1,64] parameter(1)
+    y = s32[4,298,64] convolution(x, w), window={size=3}, dim_labels=b0f_0io->b0f, feature_group_count=64
+}";
+
+#[test]
+fn a_depthwise_convolution_is_a_stencil() {
+    let plan = check_on(&gpus(), DEPTHWISE, |x| {
+        let sum = |(image, at, c): (usize, usize, usize)| {
+            (0..3).map(|k| x[0][(image * 300 + at + k) * 64 + c] * x[1][k * 64 + c]).sum::<i64>()
+        };
+        vec![iproduct!(0..4, 0..298, 0..64).map(sum).collect()]
     });
     assert_eq!(plan, "stencil");
 }
@@ -141,7 +171,8 @@ fn strips_keep_a_bias_in_registers() {
     let cases = [
         ([1, 1023, 128], "loop"),
         ([1, 1024, 128], "strip"),
-        ([1, 1100, 127], "loop"),
+        ([1, 1101, 127], "loop"),
+        ([2, 1102, 127], "strip"),
         ([3, 2051, 98], "strip"),
         ([1, 7, 40_002], "strip"),
     ];
@@ -215,10 +246,13 @@ fn a_block_copies_a_scale_once_for_many_rows() {
 
 #[test]
 fn reuse_saves_traffic() {
-    // The first two arrays are too small for tiles of full size.
+    // These stencils are too small for tiles of full size.
     for (text, most) in [
         (five_points_text("f64", 512, 512), 1.15),
         (pool_text([4, 112, 112, 32], 3, 2), 1.15),
+        (ROLLS.into(), 1.4),
+        (PAIRS.into(), 1.01),
+        (DEPTHWISE.into(), 1.6),
         (bias_text("s64", [1, 4096, 128]), 1.07),
         (norm_text(16_384, 64, ""), 1.07),
     ] {

@@ -58,6 +58,25 @@ impl Emitter<'_> {
                 }
             }
         }
+        let remote = self.in_whole_vectors(memory, remote);
         self.provide(array, &remote, &self.load(memory, &remote));
+    }
+
+    /// Fills the gaps in each aligned vector that two offsets fall in, since one load of it all is
+    /// cheaper, and the rest is often wanted next.
+    fn in_whole_vectors(&self, memory: &IrArray, offsets: Vec<Offset>) -> Vec<Offset> {
+        let (o, shape) = (&self.offsets, memory.shape());
+        let lanes = memory.alignment() / shape.element().bytes();
+        if lanes <= 2 || !shape.element_count().is_multiple_of(lanes) {
+            return offsets;
+        }
+        let start = |&offset: &Offset| {
+            let parts = o.decompose(offset, &[lanes, 1]);
+            o.sum(parts[1]).terms.is_empty().then(|| o.join(parts[1], -1, offset))
+        };
+        let starts = offsets.iter().filter_map(start).duplicates().collect_vec();
+        let vectors =
+            starts.into_iter().flat_map(|start| (0..lanes).map(move |lane| o.plus(start, lane)));
+        offsets.into_iter().chain(vectors).unique().collect()
     }
 }

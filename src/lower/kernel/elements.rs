@@ -1,4 +1,5 @@
-//! The loop kernel: each thread takes a vector of elements, and a few more threads take the tail.
+//! Picks the kernel for a loop. In the plain one each thread takes a vector of elements, and a few
+//! more threads take the tail.
 
 use itertools::Itertools;
 
@@ -16,6 +17,12 @@ impl Launcher<'_> {
     pub(super) fn elements(&self, work: &Work, count: u64) -> Step {
         let (outputs, lanes) = (&work.kernel.outputs, work.lanes(count));
         let survey = self.survey(work, count);
+        // Transposes that undo each other, as around a depthwise convolution, need no tiles.
+        if !survey.follows_memory
+            && let Some(step) = self.transpose(work)
+        {
+            return step;
+        }
         if let Some((parts, width)) = equal_parts(work).filter(|&(_, width)| width >= lanes) {
             // A thread takes its place in every part, since they often read the same elements.
             let share = Share { parts, width, lanes: dividing(lanes, width) };

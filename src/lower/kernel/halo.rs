@@ -34,8 +34,7 @@ impl Halo {
     pub fn new(footprint: &Footprint, extent: Extent, dims: &[u64]) -> Option<Halo> {
         let Footprint { steps, shifts, .. } = footprint;
         let followed = || (0..dims.len()).filter(|&dim| steps[dim] != 0);
-        if shifts.len() < 2
-            || !(1..=MAX_PACE).contains(steps.last()?)
+        if !(1..=MAX_PACE).contains(steps.last()?)
             || !followed().is_sorted_by(|&major, &minor| steps[major] > steps[minor])
         {
             return None;
@@ -69,7 +68,7 @@ impl Halo {
         sides.last_mut()?.span += slack as u64;
         let served_bytes = reads.len() as u64 * footprint.element_bytes;
         let (array, corner) = (footprint.array, corner - slack);
-        Some(Halo { array, extent, served_bytes, alignment, corner, sides })
+        (reads.len() > 1).then_some(Halo { array, extent, served_bytes, alignment, corner, sides })
     }
 
     pub fn strides(&self) -> Vec<u64> {

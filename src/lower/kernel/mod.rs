@@ -93,9 +93,7 @@ impl<'a> Launcher<'a> {
     fn work(&self, work: &Work) -> Vec<Step> {
         let node = &work.region.nodes[work.kernel.members[0].node];
         vec![match (work.kernel.form, &node.kind) {
-            (Form::Loop { count }, _) => {
-                self.transpose(work).unwrap_or_else(|| self.elements(work, count))
-            }
+            (Form::Loop { count }, _) => self.elements(work, count),
             (Form::Rows { rows, len, parts }, _) => self.rows(work, rows, len, parts),
             (Form::Columns { axis, parts }, _) => self.columns(work, axis, parts),
             (_, &Kind::Sort { len, .. }) => return self.sort(work, len),

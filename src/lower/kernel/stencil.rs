@@ -1,6 +1,8 @@
 //! The loop kernel for overlapping reads, as in stencils and pooling: a block copies what a tile of
 //! the results needs to shared memory, and computes the tile from there.
 
+use std::cmp::Reverse;
+
 use itertools::{Itertools, izip};
 
 use super::halo::Halo;
@@ -41,11 +43,14 @@ impl Launcher<'_> {
 }
 
 impl<'a> Tiling<'a> {
-    fn new(work: &Work, Survey { dims, footprints }: &'a Survey) -> Option<Self> {
+    fn new(work: &Work, Survey { dims, footprints, .. }: &'a Survey) -> Option<Self> {
         let halos = footprints.iter().filter_map(|footprint| {
             Halo::new(footprint, work.region.extent(footprint.array), dims)
         });
-        let halos = halos.unique_by(|halo| halo.array).collect_vec();
+        let halos = halos
+            .sorted_by_key(|halo| Reverse(halo.served_bytes))
+            .unique_by(|halo| halo.array)
+            .collect_vec();
         let lanes = dividing(work.lanes(product(dims)), *dims.last()?);
         let mut tiling = Tiling { dims, tile: Vec::new(), halos, lanes };
         // A box that gains nothing leaves its room to the others.

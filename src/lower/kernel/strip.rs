@@ -8,12 +8,15 @@ use super::survey::{Footprint, Survey};
 use super::sweep::Sweep;
 use super::{AMORTISED, Launcher};
 use crate::lower::graph::Axis;
+use crate::lower::offset::gcd;
 use crate::lower::plan::Step;
 use crate::lower::task::Work;
 
 /// Strips are shortened until there are this many threads.
 const LEAST_THREADS: u64 = 1 << 15;
 const VECTORS_IN_FLIGHT: u64 = 4;
+/// The code must stay small enough for this many batches, or ptxas runs short of registers.
+const BATCHES: u64 = 8;
 /// More than this stays in registers only for one batch of rows.
 const MAX_KEPT_BYTES: u64 = 128;
 
@@ -24,15 +27,23 @@ impl Launcher<'_> {
             let kept = |read: &&Footprint| read.steps[dim] == 0 && read.steps.last() != Some(&0);
             survey.footprints.iter().filter(kept).map(Footprint::bytes).sum()
         };
-        let axes = (0..survey.dims.len()).map(|dim| (Axis::of(&survey.dims, dim), kept_bytes(dim)));
-        let (axis, kept) = axes
-            .filter(|(axis, _)| axis.inner.is_multiple_of(share.parts * share.width))
-            .max_by_key(|&(axis, kept)| (kept * (axis.len.min(AMORTISED) - 1), axis.len))?;
+        // Rows are joined until they hold whole shares, whose kept elements are then read one by one.
+        let axes = (0..survey.dims.len()).filter_map(|dim| {
+            let (Axis { outer, len, inner }, group) =
+                (Axis::of(&survey.dims, dim), share.parts * share.width);
+            let joined = group / gcd(group.into(), inner.into()) as u64;
+            let axis = Axis { outer, len: len / joined, inner: inner.saturating_mul(joined) };
+            (joined <= share.lanes && len.is_multiple_of(joined))
+                .then(|| (axis, joined, kept_bytes(dim)))
+        });
+        let (axis, joined, kept) =
+            axes.max_by_key(|&(axis, _, kept)| (kept * (axis.len.min(AMORTISED) - 1), axis.len))?;
         // Of what the survey saw, each part reads only its own.
         let kept = kept / share.parts;
-        let batch = (VECTORS_IN_FLIGHT / share.parts).min(work.unrolling() / share.len()).max(1);
+        let affordable = work.unrolling() / BATCHES / share.len();
+        let batch = (VECTORS_IN_FLIGHT / share.parts).min(affordable).max(1);
         let longest = if kept * share.len() > MAX_KEPT_BYTES { batch } else { axis.len };
-        let rows = (AMORTISED * kept / work.streamed_bytes(axis.count()).max(1))
+        let rows = (AMORTISED * kept * joined / work.streamed_bytes(axis.count()).max(1))
             .min(longest.min(axis.len))
             .min(axis.count() / share.len() / LEAST_THREADS);
         if rows < 2 {

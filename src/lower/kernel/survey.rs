@@ -22,6 +22,8 @@ pub(super) struct Survey {
     /// The dimensions of the loop, as far as the reads tell them apart.
     pub dims: Vec<u64>,
     pub footprints: Vec<Footprint>,
+    /// Whether neighbouring elements are known to read the same or neighbouring ones of every input.
+    pub follows_memory: bool,
 }
 
 /// For the element at the coordinates `c`, an input is read at `Σ c * step` plus each shift.
@@ -32,6 +34,9 @@ pub(super) struct Footprint {
     /// In ascending order.
     pub shifts: Vec<i128>,
 }
+
+/// An array with its steps, and the shifts of one load.
+type LinearRead = ((Array, Vec<i128>), Vec<i128>);
 
 impl Footprint {
     /// The bytes read for each element of the loop.
@@ -64,7 +69,15 @@ impl Launcher<'_> {
             let dims = dimensions(count, cuts.flat_map(|at| divisors(&e.offsets, at.1, position)));
             let coordinates = dims.iter().map(|&size| unknown(size)).collect_vec();
             let reads = reads_for(e.offsets.offset(&coordinates, &dims));
-            survey = Survey { footprints: footprints(e, &reads, &coordinates), dims };
+            let linear = reads.iter().filter_map(|&(array, offset)| {
+                let (steps, shifts) = steps_and_shifts(&e.offsets, offset, &coordinates)?;
+                Some(((array, steps), shifts))
+            });
+            let linear = linear.sorted().collect_vec();
+            let near =
+                |((_, steps), _): &LinearRead| steps.last().is_some_and(|step| step.abs() <= 1);
+            let follows_memory = linear.len() == reads.len() && linear.iter().all(near);
+            survey = Survey { dims, footprints: footprints(e, &linear), follows_memory };
         });
         survey
     }
@@ -95,22 +108,12 @@ fn dimensions(count: u64, strides: impl Iterator<Item = u64>) -> Vec<u64> {
     dims
 }
 
-/// Groups the reads that are linear in the coordinates, and leaves out the others.
-fn footprints(
-    e: &Emitter<'_>,
-    reads: &[(Array, Offset)],
-    coordinates: &[Offset],
-) -> Vec<Footprint> {
-    let linear = reads.iter().filter_map(|&(array, offset)| {
-        let (steps, shifts) = steps_and_shifts(&e.offsets, offset, coordinates)?;
-        Some(((array, steps), shifts))
-    });
-    let groups = linear.sorted().chunk_by(|read| read.0.clone());
-    let footprints = groups.into_iter().map(|((array, steps), reads)| Footprint {
-        array,
-        element_bytes: e.region.extent(array).element.bytes(),
-        steps,
-        shifts: reads.flat_map(|read| read.1).sorted().dedup().collect(),
+/// Groups sorted reads.
+fn footprints(e: &Emitter<'_>, reads: &[LinearRead]) -> Vec<Footprint> {
+    let footprints = reads.chunk_by(|x, y| x.0 == y.0).map(|reads| {
+        let (array, steps) = reads[0].0.clone();
+        let shifts = reads.iter().flat_map(|read| &read.1).copied().sorted().dedup().collect();
+        Footprint { array, element_bytes: e.region.extent(array).element.bytes(), steps, shifts }
     });
     footprints.collect()
 }
