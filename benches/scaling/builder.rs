@@ -1,6 +1,6 @@
 //! Modules that grow in one way each.
 
-use llscribe::{Builder, Global, I32, Module, Target, Value};
+use llscribe::{Attribute, Builder, Global, I32, Module, Place, Target, Type, VOID, Value};
 
 use crate::Case;
 
@@ -15,13 +15,54 @@ pub const CASES: &[Case] = &[
         repeated(n, |b, x, i| b.if_else(b.ult(x, i), || b.mul(x, x), || x))
     }),
     ("loops in a row", 100_000, |n| repeated(n, |b, x, _| b.fold(..x, x, |i, x| b.add(x, i)))),
-    ("ifs inside a block", 100_000, |n| {
+    ("ifs before a long tail", 100_000, |n| {
         function(|b, x| {
-            let last = b.mul(x, x);
-            b.position_before(last);
+            let first = b.mul(x, x);
+            let last = (0..n).fold(first, |x, _| b.mul(x, x));
+            b.position_before(first);
             let x = (0..n).fold(x, |x, i| b.if_else(b.ult(x, i), || b.mul(x, x), || x));
             b.position_at_end(b.current_block());
             b.add(x, last)
+        })
+    }),
+    ("ifs put into each arm of a switch", 100_000, |n| {
+        function(|b, x| {
+            let mut arms = Vec::new();
+            let result = b.match_(x, 0..n, |_| {
+                arms.push(b.mul(x, x));
+                arms[arms.len() - 1]
+            });
+            let end = b.position();
+            for arm in arms {
+                b.position_before(arm);
+                b.if_(b.eq(x, 0), || b.ret(x));
+            }
+            b.restore(end);
+            result
+        })
+    }),
+    ("phis of one block", 300_000, |n| {
+        function(|b, x| {
+            let (entry, next) = (b.current_block(), b.block("next"));
+            b.br(next);
+            b.position_at_end(next);
+            (0..n).fold(x, |sum, _| b.add(sum, b.phi_of([(x, entry)])))
+        })
+    }),
+    ("blocks far from their dominator", 100_000, |n| {
+        function(|b, x| {
+            let (handlers, chain) =
+                ((0..n).map(|i| (i, b.block("handler"))).collect::<Vec<_>>(), b.block("chain"));
+            b.switch(x, handlers[0].1, handlers.iter().copied().chain([(n, chain)]));
+            b.position_at_end(chain);
+            for &(i, handler) in &handlers {
+                let next = b.block("chain");
+                b.cond_br(b.eq(x, i), handler, next);
+                b.position_at_end(handler);
+                b.ret(i);
+                b.position_at_end(next);
+            }
+            x
         })
     }),
     ("cases of one switch", 200_000, |n| function(|b, x| b.match_(x, 0..n, |_| b.mul(x, x)))),
@@ -40,6 +81,32 @@ pub const CASES: &[Case] = &[
             b.set_line_tables(true);
             b.set_location(&format!("{i}.src"), i, 1);
             b.mul(x, x)
+        })
+    }),
+    ("kinds and lists of metadata", 200_000, |n| {
+        function(|b, x| {
+            let (square, node) = (b.mul(x, x), b.metadata(&[]));
+            for name in (0..n).map(|i| format!("k{i}")) {
+                b.attach(square, &name, node);
+                b.add_named_metadata(&name, node);
+            }
+            square
+        })
+    }),
+    ("parameters with attributes", 500_000, |n| {
+        module(|module| {
+            let function = module.declare("f", Type::function(VOID, &vec![I32; n as usize]));
+            for param in 0..n as usize {
+                module.add_attribute(function, Place::Param(param), Attribute::NoUndef);
+            }
+        })
+    }),
+    ("named structs of one name", 200_000, |n| {
+        module(|module| {
+            for _ in 0..n {
+                let node = module.named_struct("node");
+                module.set_fields(node, Type::structure(&[I32, node.ptr()]));
+            }
         })
     }),
     ("globals", 200_000, |n| {

@@ -8,6 +8,9 @@ mod measure;
 
 use crate::measure::{Cost, Request, best_of, request, worker};
 
+/// The most that ten times the input may cost.
+const BAR: f64 = 15.0;
+
 /// A name, the larger of the two sizes, and what makes the text for a size.
 type Case = (&'static str, u32, fn(u32) -> String);
 
@@ -21,21 +24,25 @@ fn main() {
         }
         Request::Bench(parts) => {
             println!(
-                "| Case | Size | CPU seconds | Time, against a tenth | Memory, against a tenth |"
+                "| Case | Size | CPU seconds | MB | Time, against a tenth | Memory, against a tenth |"
             );
-            println!("|---|---|---|---|---|");
+            println!("|---|---|---|---|---|---|");
             let wanted =
                 |name: &str| parts.is_empty() || parts.iter().any(|part| name.contains(part));
-            cases.filter(|case| wanted(case.0)).for_each(print_row);
+            let worst = cases.filter(|case| wanted(case.0)).map(print_row).fold(0.0, f64::max);
+            println!("\nThe highest ratio is {worst:.1}, and the bar is {BAR}.");
         }
         Request::Nothing => {}
     }
 }
 
-fn print_row(&(name, size, _): &Case) {
-    let [least, small, large] = best_of(3, [1, size / 10, size].map(|size| worker(name, size)));
+/// Gives the higher of the two ratios.
+fn print_row(&(name, size, _): &Case) -> f64 {
+    let [least, small, large] = best_of(5, [1, size / 10, size].map(|size| worker(name, size)));
     let time = large.seconds / small.seconds;
     // What the process needs anyway would flatter the ratio.
     let memory = (large.megabytes - least.megabytes) / (small.megabytes - least.megabytes);
-    println!("| {name} | {size} | {:.3} | {time:.1} | {memory:.1} |", large.seconds);
+    let Cost { seconds, megabytes } = large;
+    println!("| {name} | {size} | {seconds:.3} | {megabytes:.0} | {time:.1} | {memory:.1} |");
+    time.max(memory)
 }

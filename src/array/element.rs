@@ -106,6 +106,7 @@ impl ElementType {
     ///
     /// `f16`, `f32` and `f64` are LLVM's floats, and a complex number is a struct of two. All other
     /// types are integers of their size in memory: `pred` is `i8`, and `bf16` is `i16`.
+    #[inline(never)]
     pub fn ir_type(self) -> Type {
         match self {
             Self::F16 => F16,
@@ -175,6 +176,7 @@ impl ElementType {
     }
 
     /// The fields of a signed float type. `f8e8m0fnu` has no such form.
+    #[inline(never)]
     pub(crate) fn float_format(self) -> Option<FloatFormat> {
         let (exponent_bits, mantissa_bits, bias, specials) = match self {
             Self::F16 => return Some(FloatFormat::HALF),

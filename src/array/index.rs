@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use super::{IntoShape, Shape, checked_shape};
-use crate::ir::error::ensure;
+use crate::ir::error::{bail, ensure};
+use crate::ir::lists::Gather;
 use crate::ir::operand::Sign;
 use crate::{Builder, Flags, I32, I64, Operand, Operands, Type, Value};
 
@@ -40,7 +41,7 @@ impl Index {
     #[track_caller]
     pub fn new(b: &Builder<'_>, coordinates: impl Operands, shape: impl IntoShape) -> Index {
         Index::build(b, "Index::new", shape, |shape| {
-            let coordinates: Vec<_> = coordinates.into_operands().collect();
+            let coordinates = coordinates.into_operands().gather();
             let ty = widest(&coordinates)?.unwrap_or(shape.index_type());
             Ok((ty, widen(b, &coordinates, ty, shape)?, None))
         })
@@ -123,6 +124,7 @@ impl Index {
     }
 
     /// An `i1` that says whether the index lies within its shape.
+    #[inline(never)]
     #[track_caller]
     pub fn in_bounds(&self, b: &Builder<'_>) -> Value {
         let _site = b.call_site();
@@ -155,6 +157,7 @@ impl Index {
         Ok(())
     }
 
+    #[inline(never)]
     pub(super) fn offset_in(&self, b: &Builder<'_>, shape: &Shape) -> Value {
         self.linear_for(shape).unwrap_or_else(|| {
             let major_first = shape.layout().iter().rev();
@@ -178,6 +181,13 @@ impl Index {
         let (ty, coordinates, linear) =
             parts.unwrap_or_else(|| (I64, vec![Value::INVALID; shape.rank()], None));
         Index { shape, ty, coordinates, linear, multiple: 1 }
+    }
+
+    #[inline(never)]
+    fn of_coordinates(b: &Builder<'_>, given: &[Operand], shape: &Shape) -> Result<Index, String> {
+        let ty = if widest(given)? == Some(I64) { I64 } else { shape.index_type() };
+        let coordinates = b.only_if_used(|| widen(b, given, ty, shape))?;
+        Ok(Index { shape: shape.clone(), ty, coordinates, linear: None, multiple: 1 })
     }
 
     #[track_caller]
@@ -213,10 +223,7 @@ impl<'a> IntoIndex<'a> for &'a Index {
 
 impl<'a, T: Operands> IntoIndex<'a> for T {
     fn into_index(self, b: &Builder<'_>, shape: &Shape) -> Result<Cow<'a, Index>, String> {
-        let given: Vec<_> = self.into_operands().collect();
-        let ty = if widest(&given)? == Some(I64) { I64 } else { shape.index_type() };
-        let coordinates = b.only_if_used(|| widen(b, &given, ty, shape))?;
-        Ok(Cow::Owned(Index { shape: shape.clone(), ty, coordinates, linear: None, multiple: 1 }))
+        Index::of_coordinates(b, &self.into_operands().gather(), shape).map(Cow::Owned)
     }
 }
 
@@ -226,6 +233,7 @@ mod sealed {
     impl<T: crate::Operands> Sealed for T {}
 }
 
+#[inline(never)]
 pub(crate) fn check_index_type(ty: Type, shape: &Shape) -> Result<(), String> {
     ensure!(ty == I32 || ty == I64, "an index is i32 or i64, not {ty}");
     ensure!(ty == I64 || shape.index_type() == I32, "i32 cannot count {shape:#}: use i64");
@@ -233,11 +241,11 @@ pub(crate) fn check_index_type(ty: Type, shape: &Shape) -> Result<(), String> {
 }
 
 /// The index type that holds all the values among the operands, if there are any.
+#[inline(never)]
 fn widest(operands: &[Operand]) -> Result<Option<Type>, String> {
     operands.iter().filter_map(|operand| operand.ty()).try_fold(None, |widest, ty| {
         let bits = ty.bits().filter(|&bits| ty.is_int() && bits <= 64);
-        let bits =
-            bits.ok_or_else(|| format!("an index is an integer of up to 64 bits, not {ty}"))?;
+        let Some(bits) = bits else { bail!("an index is an integer of up to 64 bits, not {ty}") };
         Ok(Some(if bits > 32 { I64 } else { widest.unwrap_or(I32) }))
     })
 }
@@ -251,9 +259,10 @@ fn widen(
     let (rank, count) = (shape.rank(), given.len());
     ensure!(count == rank, "{shape:#} has rank {rank}, but the index has rank {count}");
     check_index_type(ty, shape)?;
-    given.iter().map(|&coordinate| widened(b, coordinate, ty)).collect()
+    given.iter().map(|&coordinate| widened(b, coordinate, ty)).try_gather()
 }
 
+#[inline(never)]
 fn widened(b: &Builder<'_>, operand: Operand, ty: Type) -> Result<Value, String> {
     let Some(given) = operand.ty() else { return b.typed(operand, ty, Sign::Signed) };
     ensure!(given.is_int() && given.bits() <= ty.bits(), "an {ty} index cannot hold {given}");
@@ -264,10 +273,11 @@ fn widened(b: &Builder<'_>, operand: Operand, ty: Type) -> Result<Value, String>
 pub(super) fn delinearize(b: &Builder<'_>, offset: Value, shape: &Shape) -> Vec<Value> {
     let count = shape.element_count();
     let dims = shape.dims().iter().zip(shape.strides());
-    dims.map(|(&size, stride)| digit(b, offset, count, stride, size)).collect()
+    dims.map(|(&size, stride)| digit(b, offset, count, stride, size)).gather()
 }
 
 /// `number / stride % size` for a number below `count`, without the steps that change nothing.
+#[inline(never)]
 pub(super) fn digit(b: &Builder<'_>, number: Value, count: u64, stride: u64, size: u64) -> Value {
     if count == 0 || size == 1 {
         return b.zero(number.ty());

@@ -1,7 +1,8 @@
 //! An array in memory, and the reads and writes of its elements.
 
-use super::{IntoIndex, IntoShape, Shape, checked_shape};
-use crate::ir::error::ensure;
+use super::{Index, IntoIndex, IntoShape, Shape, checked_shape};
+use crate::ir::error::{bail, ensure};
+use crate::ir::lists::Gather;
 use crate::{Access, AliasScope, Builder, I32, Instruction, Operand, Promise, Type, Value};
 
 /// A pointer, the shape of the array that it points to, and what is known about that memory.
@@ -41,10 +42,13 @@ impl IrArray {
     /// The pointer is taken to be aligned for one element, or for one part of a complex element.
     #[track_caller]
     pub fn new(b: &Builder<'_>, pointer: impl Into<Value>, shape: impl IntoShape) -> IrArray {
-        let shape = checked_shape(b, "IrArray::new", shape);
+        IrArray::at(b, pointer.into(), checked_shape(b, "IrArray::new", shape))
+    }
+
+    #[track_caller]
+    fn at(b: &Builder<'_>, pointer: Value, shape: Shape) -> IrArray {
         IrArray {
-            base: b
-                .build("IrArray::new", || pointer_to(b, shape.element().ir_type(), pointer.into())),
+            base: b.build("IrArray::new", || pointer_to(b, shape.element().ir_type(), pointer)),
             align: shape.element().component().bytes(),
             shape,
             invariant: false,
@@ -195,7 +199,11 @@ impl IrArray {
         b.own(self.base)?;
         let align = self.align;
         ensure!(align.is_power_of_two(), "the array's alignment, {align}, is no power of two");
-        let index = index.into_index(b, &self.shape)?;
+        Ok(self.access(b, &*index.into_index(b, &self.shape)?, lanes))
+    }
+
+    #[inline(never)]
+    fn access(&self, b: &Builder<'_>, index: &Index, lanes: u32) -> (Value, Access) {
         let trap_unless = |condition| b.if_(b.not(condition), || b.trap());
         if self.bounds_checked {
             trap_unless(index.in_bounds(b));
@@ -210,7 +218,7 @@ impl IrArray {
             _ => b.only_if_used(|| b.inbounds_gep(self.base, [offset])),
         };
         let multiple = index.multiple_of(Some(offset)).max(lanes.into());
-        Ok((address, Access::new().align(align.min(self.shape.element().bytes() * multiple))))
+        (address, Access::new().align(self.align.min(self.shape.element().bytes() * multiple)))
     }
 
     fn load(&self, b: &Builder<'_>, address: Value, access: Access) -> Value {
@@ -237,6 +245,7 @@ impl IrArray {
         Ok(value)
     }
 
+    #[inline(never)]
     fn promise_scopes(&self, b: &Builder<'_>, access: Instruction) {
         if !self.scopes.is_empty() {
             b.promise(access, Promise::InScopes(self.scopes.clone()));
@@ -267,12 +276,14 @@ fn recast(b: &Builder<'_>, vector: Value, to: Type) -> Value {
         (1..each).fold(part(0), |word, k| b.or(word, part(k)))
     };
     let lanes = (0..wanted).map(|at| if wanted > given { unpack(at) } else { pack(at) });
-    b.aggregate(to, lanes.collect::<Vec<_>>())
+    b.aggregate(to, lanes.gather())
 }
 
 /// A pointer with another pointee, in the same address space.
+#[inline(never)]
 pub(super) fn pointer_to(b: &Builder<'_>, pointee: Type, pointer: Value) -> Result<Value, String> {
-    let space = pointer.ty().address_space();
-    let space = space.ok_or_else(|| format!("needs a pointer, but got {}", pointer.ty()))?;
+    let Some(space) = pointer.ty().address_space() else {
+        bail!("needs a pointer, but got {}", pointer.ty())
+    };
     Ok(b.only_if_used(|| b.bitcast(pointer, pointee.ptr_in(space))))
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use itertools::Itertools;
 
 use super::ElementType;
+use crate::ir::lists::Gather;
 use crate::{I32, I64, Module, Type};
 
 /// Why a shape could not be made.
@@ -24,7 +25,7 @@ pub enum ShapeError {
     #[error("unknown element type `{0}`")]
     UnknownElementType(String),
     /// The layout does not list each dimension once.
-    #[error("layout {{{}}} must list each of the {rank} dimensions once", layout.iter().join(","))]
+    #[error("layout {{{}}} must list each of the {rank} dimensions once", layout.iter().format(","))]
     #[non_exhaustive]
     Layout {
         /// The layout as given.
@@ -76,7 +77,7 @@ impl Shape {
         if bytes.is_none_or(|bytes| bytes > Self::MAX_BYTES) {
             return Err(ShapeError::TooLarge);
         }
-        Ok(Shape { element, layout: (0..dims.len()).rev().collect(), dims })
+        Ok(Shape { element, layout: (0..dims.len()).rev().gather(), dims })
     }
 
     /// The shape of a single element.
@@ -87,7 +88,7 @@ impl Shape {
     /// This shape with its dimensions ordered in memory from minor to major.
     pub fn with_layout(self, minor_to_major: impl Into<Vec<usize>>) -> Result<Shape, ShapeError> {
         let layout = minor_to_major.into();
-        if !layout.iter().copied().sorted().eq(0..self.rank()) {
+        if layout.len() != self.rank() || !self.has_distinct(&layout) {
             return Err(ShapeError::Layout { layout, rank: self.rank() });
         }
         Ok(Shape { layout, ..self })
@@ -119,6 +120,7 @@ impl Shape {
     }
 
     /// The number of elements.
+    #[inline(never)]
     pub fn element_count(&self) -> u64 {
         self.dims.iter().product()
     }
@@ -129,6 +131,7 @@ impl Shape {
     }
 
     /// For each dimension, the distance in elements between neighbours along it.
+    #[inline(never)]
     pub fn strides(&self) -> Vec<u64> {
         let mut strides = vec![0; self.rank()];
         let mut stride = 1;
@@ -145,6 +148,7 @@ impl Shape {
     }
 
     /// The narrower of `i32` and `i64` that holds every size and the element count, as signed.
+    #[inline(never)]
     pub fn index_type(&self) -> Type {
         let count: u64 = self.dims.iter().map(|&size| size.max(1)).product();
         if i32::try_from(count).is_ok() { I32 } else { I64 }
@@ -156,14 +160,21 @@ impl Shape {
         count == other.element_count() && (count == 0 || self.runs() == other.runs())
     }
 
+    /// Whether each of `dims` is a dimension, and is listed once.
+    pub(super) fn has_distinct(&self, dims: &[usize]) -> bool {
+        let mut seen = [false; Self::MAX_RANK];
+        dims.iter().all(|&dim| dim < self.rank() && !std::mem::replace(&mut seen[dim], true))
+    }
+
     /// The size and stride of each run of dimensions that are neighbours in memory as well.
+    #[inline(never)]
     fn runs(&self) -> Vec<(u64, u64)> {
         let dims = self.dims.iter().copied().zip(self.strides()).filter(|&(size, _)| size != 1);
         let merge = |outer: (u64, u64), inner: (u64, u64)| match outer.1 == inner.0 * inner.1 {
             true => Ok((outer.0 * inner.0, inner.1)),
             false => Err((outer, inner)),
         };
-        dims.coalesce(merge).collect()
+        dims.coalesce(merge).gather()
     }
 }
 
@@ -206,7 +217,13 @@ impl IntoShape for &String {
 /// The shape that a call was given, or a stand-in after recording why it is none.
 #[track_caller]
 pub(crate) fn checked_shape(module: &Module, call: &str, shape: impl IntoShape) -> Shape {
-    let shape = shape.into_shape().map_err(|error| error.to_string());
+    or_stand_in(module, call, shape.into_shape())
+}
+
+#[inline(never)]
+#[track_caller]
+fn or_stand_in(module: &Module, call: &str, shape: Result<Shape, ShapeError>) -> Shape {
+    let shape = shape.map_err(|error| error.to_string());
     module.checked(call, shape).unwrap_or(Shape::scalar(ElementType::U8))
 }
 

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use itertools::{Itertools, izip};
+use itertools::izip;
 
 use super::index::{check_index_type, delinearize, digit, join_digits};
 use super::{Index, IntoShape, Shape};
 use crate::ir::error::ensure;
+use crate::ir::lists::Gather;
 use crate::{Builder, Flags, Value};
 
 /// # Source indices
@@ -38,7 +39,7 @@ impl Index {
             if self.linear.is_some() {
                 return Ok((delinearize(b, offset, source), Some(offset)));
             }
-            let major_first = |shape: &Shape| shape.layout().iter().rev().copied().collect_vec();
+            let major_first = |shape: &Shape| shape.layout().iter().rev().copied().gather();
             let (ours, theirs) = (major_first(&self.shape), major_first(source));
             Ok((self.regrouped(b, &ours, source, &theirs), Some(offset)))
         })
@@ -54,14 +55,17 @@ impl Index {
         permutation: &[usize],
     ) -> Index {
         self.map(b, "source_of_transpose", source, |source| {
-            let permutes = permutation.iter().copied().sorted().eq(0..source.rank());
+            let permutes = permutation.len() == source.rank() && source.has_distinct(permutation);
             ensure!(
                 permutes
                     && permutation.iter().map(|&dim| &source.dims()[dim]).eq(self.shape.dims()),
                 "{permutation:?} does not turn {source:#} into {:#}",
                 self.shape
             );
-            let inverse = (0..source.rank()).sorted_by_key(|&dim| permutation[dim]).collect_vec();
+            let mut inverse = vec![0; source.rank()];
+            for (ours, &theirs) in permutation.iter().enumerate() {
+                inverse[theirs] = ours;
+            }
             Ok(self.picked(b, source, &inverse))
         })
     }
@@ -111,7 +115,7 @@ impl Index {
                 ensure!(fits, "{size} elements from {start} by {stride} are no slice of {limit}");
                 Ok(exact.add(exact.mul(at, if size > 1 { stride } else { 1 }), start))
             });
-            Ok((coordinates.collect::<Result<_, String>>()?, None))
+            Ok((coordinates.try_gather()?, None))
         })
     }
 
@@ -161,7 +165,7 @@ impl Index {
         if let Some(offset) = self.linear_for(source) {
             return delinearize(b, offset, source);
         }
-        let logical = |shape: &Shape| (0..shape.rank()).collect_vec();
+        let logical = |shape: &Shape| (0..shape.rank()).gather();
         self.regrouped(b, &logical(&self.shape), source, &logical(source))
     }
 
@@ -178,9 +182,8 @@ impl Index {
         if source.element_count() == 0 {
             return coordinates;
         }
-        let sizes = |shape: &Shape, order: &[usize]| {
-            order.iter().map(|&dim| shape.dims()[dim]).collect_vec()
-        };
+        let sizes =
+            |shape: &Shape, order: &[usize]| order.iter().map(|&dim| shape.dims()[dim]).gather();
         for (from, to, count) in common_factors(&sizes(&self.shape, ours), &sizes(source, theirs)) {
             let digits =
                 ours[from].iter().map(|&dim| (self.coordinates[dim], self.shape.dims()[dim]));
@@ -202,11 +205,11 @@ impl Index {
         dims: &[usize],
     ) -> (Vec<Value>, Option<Value>) {
         let pick = |(&dim, &size)| if size == 1 { b.zero(self.ty) } else { self.coordinates[dim] };
-        let coordinates = dims.iter().zip(source.dims()).map(pick).collect();
+        let coordinates = dims.iter().zip(source.dims()).map(pick).gather();
         let (ours, count) = (self.shape.strides(), self.shape.element_count());
         let linear = self.linear.filter(|_| count > 0).and_then(|offset| {
             let strides = izip!(dims, source.dims(), source.strides()).filter(|dim| *dim.1 > 1);
-            let strides = strides.map(|(&dim, _, theirs)| (ours[dim], theirs)).collect_vec();
+            let strides = strides.map(|(&dim, _, theirs)| (ours[dim], theirs)).gather();
             let least = strides.iter().map(|&(ours, _)| ours).min().unwrap_or(1);
             let together =
                 strides.iter().all(|&(ours, theirs)| theirs.checked_mul(least) == Some(ours));
@@ -218,8 +221,7 @@ impl Index {
 
 /// Checks that each of `dims` is a dimension of the shape, and is listed once.
 pub(super) fn check_dimensions(dims: &[usize], shape: &Shape) -> Result<(), String> {
-    let valid = dims.iter().all_unique() && dims.iter().all(|&dim| dim < shape.rank());
-    ensure!(valid, "{dims:?} are not distinct dimensions of {shape:#}");
+    ensure!(shape.has_distinct(dims), "{dims:?} are not distinct dimensions of {shape:#}");
     Ok(())
 }
 

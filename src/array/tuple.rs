@@ -3,7 +3,10 @@
 use super::ir_array::pointer_to;
 use super::{IntoShape, IrArray, checked_shape};
 use crate::ir::error::ensure;
+use crate::ir::lists::Gather;
 use crate::{AddressSpace, Builder, I1, I8, Promise, Value};
+
+const MAX_LEN: usize = 1 << 20;
 
 /// A tuple in memory: a table of generic pointers to elements that are stored elsewhere.
 ///
@@ -26,10 +29,14 @@ pub struct IrTuple {
 }
 
 impl IrTuple {
-    /// The tuple whose table of `len` pointers starts at `table`.
+    /// The tuple whose table of `len` pointers starts at `table`. It has at most 2^20.
     #[track_caller]
     pub fn new(b: &Builder<'_>, table: impl Into<Value>, len: usize) -> IrTuple {
-        IrTuple { table: b.build("IrTuple::new", || pointer_to(b, I8.ptr(), table.into())), len }
+        let table = b.build("IrTuple::new", || {
+            ensure!(len <= MAX_LEN, "a tuple has at most {MAX_LEN} elements, not {len}");
+            pointer_to(b, I8.ptr(), table.into())
+        });
+        IrTuple { table, len: if len <= MAX_LEN { len } else { 0 } }
     }
 
     /// A pointer to the table, which is what an outer tuple holds.
@@ -54,6 +61,7 @@ impl IrTuple {
     }
 
     /// The pointer to an element, as an `i8*`.
+    #[inline(never)]
     #[track_caller]
     pub fn pointer(&self, b: &Builder<'_>, element: usize) -> Value {
         b.build("pointer", || Ok(b.load(self.slot(b, element)?)))
@@ -81,7 +89,7 @@ impl IrTuple {
             self.check_len(on_true.len).and(self.check_len(on_false.len))?;
             let holds = if predicate.ty() == I1 { predicate } else { b.ne(predicate, 0) };
             let choose = |at| b.select(holds, on_true.pointer(b, at), on_false.pointer(b, at));
-            self.write(b, &(0..self.len).map(choose).collect::<Vec<_>>());
+            self.write(b, &(0..self.len).map(choose).gather());
             Ok(self.table)
         });
     }
@@ -91,6 +99,7 @@ impl IrTuple {
         Ok(())
     }
 
+    #[inline(never)]
     fn slot(&self, b: &Builder<'_>, element: usize) -> Result<Value, String> {
         ensure!(element < self.len, "a tuple of {} has no element {element}", self.len);
         Ok(if element == 0 { self.table } else { b.inbounds_gep(self.table, [element]) })

@@ -1,7 +1,35 @@
 //! Choices between arms: `if_`, `if_else` and `match_`.
 
 use super::join::Join;
-use crate::{Builder, Operand, Outcome, Value};
+use crate::ir::lists::Gather;
+use crate::ir::outcome::regroup;
+use crate::{Builder, Operand, Outcome, Value, Values};
+
+/// Where arms that give a `T` meet.
+struct Arms<T> {
+    end: Join,
+    /// What the first arm to arrive gave, whose form the result has. An arm that ends in a
+    /// terminator may give any form.
+    form: Option<T>,
+}
+
+impl<T: Values> Arms<T> {
+    fn new(call: &'static str, name: &'static str) -> Self {
+        Arms { end: Join::new(call, name), form: None }
+    }
+
+    fn close(&mut self, b: &Builder<'_>, values: T) {
+        if !b.is_terminated() {
+            self.end.jump(b, &values.to_values());
+            self.form.get_or_insert(values);
+        }
+    }
+
+    fn close_last(self, b: &Builder<'_>, values: T) -> T {
+        let Some(form) = self.form else { return values };
+        regroup(&form, &self.end.meet(b, values.to_values()))
+    }
+}
 
 /// # Branches
 ///
@@ -17,9 +45,9 @@ impl Builder<'_> {
     ) -> R::With<()> {
         R::wrap(self.construct(|callbacks| {
             let mut end = Join::new("if_", "endif");
-            self.proceed_if("if_", condition, "then", end.edge(self, &()));
+            self.proceed_if("if_", condition, "then", end.edge(self, &[]));
             callbacks.run(then)?;
-            end.meet(self, ());
+            end.meet(self, Vec::new());
             Ok(())
         }))
     }
@@ -44,11 +72,11 @@ impl Builder<'_> {
         otherwise: impl FnOnce() -> R,
     ) -> R::With<R::Values> {
         R::wrap(self.construct(|callbacks| {
-            let (mut end, other) = (Join::new("if_else", "endif"), self.block("else"));
+            let (mut arms, other) = (Arms::new("if_else", "endif"), self.block("else"));
             self.proceed_if("if_else", condition, "then", other);
-            end.fall(self, &callbacks.run(then)?);
+            arms.close(self, callbacks.run(then)?);
             self.position_at_end(other);
-            Ok(end.meet(self, callbacks.run(otherwise)?))
+            Ok(arms.close_last(self, callbacks.run(otherwise)?))
         }))
     }
 
@@ -76,17 +104,17 @@ impl Builder<'_> {
         cases: impl IntoIterator<Item = C>,
         mut arm: impl FnMut(Option<C>) -> R,
     ) -> R::With<R::Values> {
-        let cases: Vec<C> = cases.into_iter().collect();
+        let cases = cases.into_iter().gather();
         R::wrap(self.construct(|callbacks| {
-            let (mut end, default) = (Join::new("match_", "endmatch"), self.block("default"));
-            let cases: Vec<_> = cases.iter().map(|&case| (case, self.block("case"))).collect();
+            let (mut arms, default) = (Arms::new("match_", "endmatch"), self.block("default"));
+            let cases = cases.iter().map(|&case| (case, self.block("case"))).gather();
             self.switch(value, default, cases.iter().copied());
             for (case, block) in cases {
                 self.position_at_end(block);
-                end.fall(self, &callbacks.run(|| arm(Some(case)))?);
+                arms.close(self, callbacks.run(|| arm(Some(case)))?);
             }
             self.position_at_end(default);
-            Ok(end.meet(self, callbacks.run(|| arm(None))?))
+            Ok(arms.close_last(self, callbacks.run(|| arm(None))?))
         }))
     }
 }

@@ -4,9 +4,9 @@
 //! tests at its bottom, behind a guard unless it is known to run.
 
 use super::counter::Counter;
-use super::join::{Join, copy};
+use super::join::Join;
 use super::range::{Loop, LoopHint, Unroll};
-use super::repeat::{Header, Iteration, Passes};
+use super::repeat::{Body, Form, Header, Iteration, Passes, State};
 use crate::ir::error::ensure;
 use crate::{Builder, Outcome, Value, Values};
 
@@ -22,7 +22,7 @@ impl Builder<'_> {
         range: impl Into<Loop>,
         mut body: impl FnMut(Value) -> R,
     ) -> R::With<()> {
-        R::wrap(self.count("for_", &range.into(), (), &mut |i, (), _| body(i)))
+        self.carry("for_", &range.into(), (), &mut |i, (), _| body(i))
     }
 
     /// `for i in range { state = body(i, state) }`, which gives the last state.
@@ -44,7 +44,7 @@ impl Builder<'_> {
         init: T,
         mut body: impl FnMut(Value, T) -> R,
     ) -> R::With<T> {
-        R::wrap(self.count("fold", &range.into(), init, &mut |i, state, _| body(i, state)))
+        self.carry("fold", &range.into(), init, &mut |i, state, _| body(i, state))
     }
 
     /// A [`fold`](Self::fold) whose body can break, continue, and ask whether its pass is the first.
@@ -55,24 +55,39 @@ impl Builder<'_> {
         init: T,
         mut body: impl FnMut(Value, T, &Iteration<'_, T>) -> R,
     ) -> R::With<T> {
-        R::wrap(self.count("fold_with", &range.into(), init, &mut body))
+        self.carry("fold_with", &range.into(), init, &mut body)
     }
 
     #[track_caller]
-    fn count<T: Values, R: Outcome<Values = T>>(
+    fn carry<T: Values, R: Outcome<Values = T>>(
         &self,
         call: &'static str,
         range: &Loop,
         init: T,
-        body: &mut Body<'_, T, R>,
-    ) -> Result<T, R::Error> {
+        body: &mut dyn FnMut(Value, T, &Iteration<'_, T>) -> R,
+    ) -> R::With<T> {
+        let form = Form::new(init);
+        let last = self.count(call, range, form.init.to_values(), &mut |pass, state| {
+            form.run(pass, state, |state, iteration| body(pass.counter, state, iteration))
+        });
+        R::wrap(last.map(|last| form.result(&last)))
+    }
+
+    #[track_caller]
+    fn count<E>(
+        &self,
+        call: &'static str,
+        range: &Loop,
+        init: Vec<Value>,
+        body: &mut Body<'_, E>,
+    ) -> State<E> {
         self.construct(|callbacks| {
             let planned = Counter::new(self, range).and_then(|c| Ok((c, copies(range, &c)?)));
             let (counter, copies) =
                 self.checked(call, planned).unwrap_or((Counter::invalid(self), 1));
             let passes = Passes::new(self, call, callbacks);
             let mut stages = Stages { passes, counter, range, body };
-            let at = Pass { i: counter.start, first: self.bool(true), state: copy(&init) };
+            let at = Start { i: counter.start, first: self.bool(true), state: init.clone() };
             let last = match counter.known_trips() {
                 Some(trips @ 1..) => stages.known(at, trips, copies)?,
                 _ => stages.unknown(at, copies)?,
@@ -101,25 +116,32 @@ fn copies(range: &Loop, counter: &Counter<'_>) -> Result<u128, String> {
     Ok(copies.min(counter.max_count()))
 }
 
-type Body<'a, T, R> = dyn FnMut(Value, T, &Iteration<'_, T>) -> R + 'a;
-
 /// What a pass begins with.
-struct Pass<T> {
+struct Start {
     i: Value,
     first: Value,
-    state: T,
+    state: Vec<Value>,
 }
 
-struct Stages<'a, T, R> {
-    passes: Passes<'a, T>,
+impl Start {
+    /// What a loop has phis for: the counter, and then the state.
+    fn carried(&self) -> Vec<Value> {
+        let mut values = self.state.clone();
+        values.insert(0, self.i);
+        values
+    }
+}
+
+struct Stages<'a, 'b, E> {
+    passes: Passes<'a>,
     counter: Counter<'a>,
     range: &'a Loop,
-    body: &'a mut Body<'a, T, R>,
+    body: &'a mut Body<'b, E>,
 }
 
-impl<T: Values, R: Outcome<Values = T>> Stages<'_, T, R> {
+impl<E> Stages<'_, '_, E> {
     /// Emits a positive number of passes, with no guard.
-    fn known(&mut self, mut at: Pass<T>, mut trips: u128, copies: u128) -> Result<T, R::Error> {
+    fn known(&mut self, mut at: Start, mut trips: u128, copies: u128) -> State<E> {
         let (b, counter) = (self.passes.b, self.counter);
         if self.range.peel {
             (at, trips) = (self.straight(at, 1)?.1, trips - 1);
@@ -131,7 +153,7 @@ impl<T: Values, R: Outcome<Values = T>> Stages<'_, T, R> {
             let count = b.constant(at.i.ty(), trips - trips % copies);
             let stop = b.only_if_used(|| counter.after(at.i, count));
             let state = self.rolled(at, None, Some((copies, stop)))?;
-            (at, trips) = (Pass { i: stop, first: b.bool(false), state }, trips % copies);
+            (at, trips) = (Start { i: stop, first: b.bool(false), state }, trips % copies);
         }
         if b.is_terminated() {
             return Ok(at.state);
@@ -140,7 +162,7 @@ impl<T: Values, R: Outcome<Values = T>> Stages<'_, T, R> {
     }
 
     /// Emits as many passes as the bounds give at run time.
-    fn unknown(&mut self, mut at: Pass<T>, copies: u128) -> Result<T, R::Error> {
+    fn unknown(&mut self, mut at: Start, copies: u128) -> State<E> {
         let (b, counter) = (self.passes.b, self.counter);
         let mut enters = counter.enters();
         if self.range.peel {
@@ -159,18 +181,18 @@ impl<T: Values, R: Outcome<Values = T>> Stages<'_, T, R> {
                 (counter.after(at.i, b.sub(trips, left_over)), b.uge(trips, copies));
             let first = b.only_if_used(|| b.and(at.first, b.not(unrolls)));
             let state = self.rolled(at, Some(unrolls), Some((copies, stop)))?;
-            (at, enters) = (Pass { i: stop, first, state }, b.ne(left_over, 0));
+            (at, enters) = (Start { i: stop, first, state }, b.ne(left_over, 0));
         }
         self.rolled(at, Some(enters), None)
     }
 
     /// Emits passes one after another. Gives the last one's counter, and the pass after it.
-    fn straight(&mut self, mut at: Pass<T>, count: u128) -> Result<(Value, Pass<T>), R::Error> {
+    #[inline(never)]
+    fn straight(&mut self, mut at: Start, count: u128) -> Result<(Value, Start), E> {
         let (b, mut last) = (self.passes.b, at.i);
         for remaining in (0..count).rev() {
             last = at.i;
-            let body = |state, iteration: &Iteration<'_, T>| (self.body)(last, state, iteration);
-            at.state = self.passes.emit(at.first, at.state, body)?;
+            at.state = self.passes.emit(last, at.first, &at.state, self.body)?;
             if b.is_terminated() || b.error().is_some() {
                 break;
             }
@@ -181,14 +203,15 @@ impl<T: Values, R: Outcome<Values = T>> Stages<'_, T, R> {
 
     /// Emits a loop. An unrolled one has so many copies, and hands over to what follows when the
     /// counter equals its stop. Any other is the last stage, and runs to the end of the range.
+    #[inline(never)]
     fn rolled(
         &mut self,
-        at: Pass<T>,
+        at: Start,
         guard: Option<Value>,
         unrolled: Option<(u128, Value)>,
-    ) -> Result<T, R::Error> {
+    ) -> State<E> {
         let (b, mut hand_over) = (self.passes.b, Join::new(self.passes.call, "leftover"));
-        let mut leave = |passes: &Passes<'_, T>, state: &T| match unrolled {
+        let mut leave = |passes: &Passes<'_>, state: &[Value]| match unrolled {
             Some(_) => hand_over.edge(b, state),
             None => passes.exit.borrow_mut().edge(b, state),
         };
@@ -198,8 +221,9 @@ impl<T: Values, R: Outcome<Values = T>> Stages<'_, T, R> {
             Some(guard) => b.cond_br(guard, block, leave(&self.passes, &at.state)),
             None => b.br(block),
         }
-        let (header, (i, state)) = Header::enter(b, block, at.first, &(at.i, at.state));
-        let (last, next) = self.straight(Pass { i, first: header.first, state }, copies)?;
+        let header = Header::enter(b, block, at.first, &at.carried());
+        let (i, state) = (header.phis[0], header.phis[1..].to_vec());
+        let (last, next) = self.straight(Start { i, first: header.first, state }, copies)?;
         // Named last, so that a name from the body wins.
         b.name("i", i);
         if !b.is_terminated() {
@@ -207,7 +231,7 @@ impl<T: Values, R: Outcome<Values = T>> Stages<'_, T, R> {
                 Some((_, stop)) => b.ne(next.i, stop),
                 None => self.counter.goes_on(last, next.i),
             };
-            let back = header.back_edge(b, &(next.i, copy(&next.state)));
+            let back = header.back_edge(b, &next.carried());
             b.cond_br(goes_on, back, leave(&self.passes, &next.state));
             LoopHint::attach(b, &self.range.hints);
         }

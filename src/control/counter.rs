@@ -4,7 +4,7 @@
 //! So wherever a step might leave the type, the test compares that distance with the step's size.
 
 use super::range::Loop;
-use crate::ir::error::ensure;
+use crate::ir::error::{bail, ensure};
 use crate::ir::eval::mask;
 use crate::ir::operand::{Operand, Sign};
 use crate::{Builder, Flags, I32, I64, Type, Value};
@@ -37,7 +37,7 @@ impl<'b> Counter<'b> {
         let negative_literal = range.step.int_literal().is_some_and(|step| step < 0);
         let step = typed(range.step, if negative_literal { Sign::Signed } else { sign })?;
         let (direction, stride) = match b.as_i128(step) {
-            Some(0) => return Err("the step is zero".into()),
+            Some(0) => bail!("the step is zero"),
             Some(step) if step < 0 && (negative_literal || !range.unsigned) => {
                 (Direction::Down, b.constant(ty, step.unsigned_abs()))
             }
@@ -110,12 +110,14 @@ impl<'b> Counter<'b> {
     }
 
     /// Whether the step that passes the end is known to stay within the type.
+    #[inline(never)]
     fn has_room(&self) -> bool {
         let room = self.progress(self.end).map_or(0, |end| self.max_count() - end);
         self.b.as_u128(self.stride).is_some_and(|stride| stride - 1 <= room)
     }
 
     /// How far a constant lies from the edge of the type that the counter moves away from.
+    #[inline(never)]
     fn progress(&self, value: Value) -> Option<u128> {
         let sign_bit = if self.unsigned { 0 } else { self.max_count() / 2 + 1 };
         let from_least = self.b.as_u128(value)? ^ sign_bit;
@@ -126,19 +128,21 @@ impl<'b> Counter<'b> {
         }
     }
 
+    #[inline(never)]
     fn is_before_end(&self, i: Value) -> Value {
         let (b, end) = (self.b, self.end);
         match self.unsigned {
-            true => self.by_direction(|| b.ult(i, end), || b.ugt(i, end)),
-            false => self.by_direction(|| b.slt(i, end), || b.sgt(i, end)),
+            true => self.by_direction(&|| b.ult(i, end), &|| b.ugt(i, end)),
+            false => self.by_direction(&|| b.slt(i, end), &|| b.sgt(i, end)),
         }
     }
 
+    #[inline(never)]
     fn distance(&self, i: Value) -> Value {
-        self.by_direction(|| self.b.sub(self.end, i), || self.b.sub(i, self.end))
+        self.by_direction(&|| self.b.sub(self.end, i), &|| self.b.sub(i, self.end))
     }
 
-    fn by_direction(&self, up: impl Fn() -> Value, down: impl Fn() -> Value) -> Value {
+    fn by_direction(&self, up: &dyn Fn() -> Value, down: &dyn Fn() -> Value) -> Value {
         match self.direction {
             Direction::Up => up(),
             Direction::Down => down(),

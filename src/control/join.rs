@@ -1,59 +1,50 @@
 //! Where paths of control meet, and the frame that every construct is built in.
 
-use itertools::Itertools;
-
 use crate::ir::error::CallSite;
-use crate::ir::outcome::regroup;
-use crate::{Block, Builder, I1, Outcome, Type, Value, Values};
+use crate::ir::lists::Gather;
+use crate::ir::outcome::TypesOf;
+use crate::{Block, Builder, I1, Outcome, Value};
 
 /// A point that paths lead to, each with values. It gets a block only if something jumps there,
 /// and a phi only for a value that differs between the paths.
-pub(super) struct Join<T> {
+pub(super) struct Join {
     /// The method to blame.
     call: &'static str,
     name: &'static str,
     block: Option<Block>,
     edges: Vec<(Block, Vec<Value>)>,
-    /// The first edge's values, whose form the result has. A path that has ended may give any form.
-    form: Option<T>,
 }
 
-impl<T: Values> Join<T> {
+impl Join {
     pub fn new(call: &'static str, name: &'static str) -> Self {
-        Join { call, name, block: None, edges: Vec::new(), form: None }
+        Join { call, name, block: None, edges: Vec::new() }
     }
 
     /// The block to name in the terminator that the current block is about to get.
-    pub fn edge(&mut self, b: &Builder<'_>, values: &T) -> Block {
-        self.form.get_or_insert_with(|| copy(values));
-        let values = values.to_values();
+    #[inline(never)]
+    pub fn edge(&mut self, b: &Builder<'_>, values: &[Value]) -> Block {
         if let Some((_, first)) = self.edges.first() {
-            check_alike(b, self.call, first, &values);
+            check_alike(b, self.call, first, values);
         }
-        self.edges.push((b.current_block(), values));
+        self.edges.push((b.current_block(), values.to_vec()));
         *self.block.get_or_insert_with(|| b.block(self.name))
     }
 
     /// Ends the current block with a jump to this point.
-    pub fn jump(&mut self, b: &Builder<'_>, values: &T) {
+    pub fn jump(&mut self, b: &Builder<'_>, values: &[Value]) {
         b.br(self.edge(b, values));
     }
 
-    /// Like [`jump`](Self::jump), unless the path has ended in a terminator of its own.
-    pub fn fall(&mut self, b: &Builder<'_>, values: &T) {
-        if !b.is_terminated() {
-            self.jump(b, values);
-        }
-    }
-
-    /// Leads the current path here too, moves here, and gives the values that arrive. If no path
-    /// does, the builder stays after its terminator.
-    pub fn meet(mut self, b: &Builder<'_>, values: T) -> T {
+    /// Leads the current path here too, unless it has ended in a terminator of its own. Then moves
+    /// here, and gives the values that arrive. If no path does, the builder stays where it is.
+    #[inline(never)]
+    pub fn meet(mut self, b: &Builder<'_>, values: Vec<Value>) -> Vec<Value> {
         let Some(block) = self.block else { return values };
-        self.fall(b, &values);
+        if !b.is_terminated() {
+            self.jump(b, &values);
+        }
         b.position_at_end(block);
-        let merged = (0..self.edges[0].1.len()).map(|at| self.merge(b, at)).collect_vec();
-        regroup(&self.form.unwrap_or(values), &merged)
+        (0..self.edges[0].1.len()).map(|at| self.merge(b, at)).gather()
     }
 
     fn merge(&self, b: &Builder<'_>, at: usize) -> Value {
@@ -63,23 +54,20 @@ impl<T: Values> Join<T> {
             return first;
         }
         let phi = b.only_if_used(|| b.phi(first.ty()));
-        arriving.for_each(|(from, value)| b.add_incoming(phi, value, from));
+        for (from, value) in arriving {
+            b.add_incoming(phi, value, from);
+        }
         phi
     }
 }
 
 /// Checks that two paths carry values of the same types.
+#[inline(never)]
 pub(super) fn check_alike(b: &Builder<'_>, call: &str, one: &[Value], other: &[Value]) {
-    let types = |values: &[Value]| values.iter().map(|value| value.ty()).collect::<Vec<Type>>();
-    if types(one) != types(other) {
-        let [one, other] = [one, other].map(|values| types(values).iter().join(", "));
+    let (one, other) = (TypesOf(one), TypesOf(other));
+    if one != other {
         b.fail(format_args!("{call}: one path gives ({one}), but another gives ({other})"));
     }
-}
-
-/// A second group that holds the same values.
-pub(super) fn copy<T: Values>(values: &T) -> T {
-    values.map_values(&mut |value| value)
 }
 
 /// Runs the closures that a construct was given.
@@ -100,18 +88,28 @@ impl Builder<'_> {
     #[track_caller]
     pub(super) fn construct<T>(&self, build: impl FnOnce(&Callbacks<'_>) -> T) -> T {
         let callbacks = Callbacks { b: self, site: self.call_site() };
-        let rest = self.is_inside_block().then(|| self.split_block("rest"));
+        let rest = self.set_aside();
         let result = build(&callbacks);
-        if let Some(rest) = rest {
-            if !self.is_terminated() {
-                self.br(rest);
-            }
-            self.position_at_start(rest);
-        }
+        self.take_up(rest);
         result
     }
 
+    #[inline(never)]
+    fn set_aside(&self) -> Option<Block> {
+        self.is_inside_block().then(|| self.split_block("rest"))
+    }
+
+    #[inline(never)]
+    fn take_up(&self, rest: Option<Block>) {
+        let Some(rest) = rest else { return };
+        if !self.is_terminated() {
+            self.br(rest);
+        }
+        self.position_at_start(rest);
+    }
+
     /// Goes on in a new block if the condition holds, and else jumps to `otherwise`.
+    #[inline(never)]
     pub(super) fn proceed_if(&self, call: &str, condition: Value, name: &str, otherwise: Block) {
         if condition.ty() != I1 {
             self.fail(format_args!("{call}: the condition is {}, but must be i1", condition.ty()));

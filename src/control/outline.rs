@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use crate::ir::error::ensure;
+use crate::ir::lists::Gather;
 use crate::ir::outcome::regroup;
 use crate::{
     Attribute, Builder, Flags, Function, Linkage, Outcome, Place, Type, VOID, Value, Values,
@@ -83,9 +84,9 @@ impl Builder<'_> {
         A: Values + IntoIterator<Item: Into<Option<Value>>>,
     {
         let (site, outline, values) = (self.call_site(), outline.into(), args.to_values());
-        let params = values.iter().map(|value| value.ty()).collect_vec();
+        let params = values.iter().map(|value| value.ty()).gather();
         let slots = regroup(&args, &values).into_iter();
-        let absent = slots.positions(|slot| slot.into().is_none()).join(",");
+        let absent = slots.positions(|slot| slot.into().is_none()).format(",").to_string();
         let ty = Type::function(outline.result, &params);
         if let Some(known) = self.get_function(outline.name) {
             self.checked("outlined", self.check_reuse(known, ty, &absent));

@@ -125,7 +125,9 @@ impl LoopHint {
     pub(super) fn attach(b: &Builder<'_>, hints: &[LoopHint]) {
         if let Some(branch) = b.last_instruction().filter(|_| !hints.is_empty()) {
             let mut items = vec![MetadataItem::Itself];
-            items.extend(hints.iter().map(|hint| MetadataItem::from(b.metadata(&hint.items(b)))));
+            for hint in hints {
+                items.push(b.metadata(&hint.items(b)).into());
+            }
             b.attach(branch, "llvm.loop", b.metadata(&items));
         }
     }

@@ -1,38 +1,37 @@
 //! Loops without a counter, and the parts that all loops share.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::fmt;
 
 use super::join::{Callbacks, Join, check_alike};
+use crate::ir::lists::Gather;
+use crate::ir::outcome::regroup;
 use crate::{Block, Builder, I1, Outcome, Value, Values};
 
 /// One pass through the body of a loop that carries a state of type `T`.
 pub struct Iteration<'a, T> {
-    b: &'a Builder<'a>,
-    first: Value,
-    next: RefCell<Join<T>>,
-    exit: &'a RefCell<Join<T>>,
+    pass: &'a Pass<'a>,
+    form: &'a Form<T>,
 }
 
 impl<T: Values> Iteration<'_, T> {
     /// An `i1` that holds in the loop's first pass. It costs nothing unless it is used, and it is
     /// a constant in a loop that is [peeled](crate::Loop::peel).
     pub fn is_first(&self) -> Value {
-        self.first
+        self.pass.first
     }
 
     /// Leaves the loop, with this state as its result. This ends the block.
     #[track_caller]
     pub fn break_(&self, state: T) {
-        let _site = self.b.call_site();
-        self.exit.borrow_mut().jump(self.b, &state);
+        self.pass.jump(self.pass.exit, &state.to_values());
+        self.form.broken.get_or_init(|| state);
     }
 
     /// Goes on to the next pass with this state. This ends the block.
     #[track_caller]
     pub fn continue_(&self, state: T) {
-        let _site = self.b.call_site();
-        self.next.borrow_mut().jump(self.b, &state);
+        self.pass.jump(&self.pass.next, &state.to_values());
     }
 }
 
@@ -42,33 +41,86 @@ impl<T> fmt::Debug for Iteration<'_, T> {
     }
 }
 
+/// The form of a loop's state. The code that emits loops sees only a list of values, so that it is
+/// not compiled again for each form.
+pub(super) struct Form<T> {
+    pub init: T,
+    /// What the first break gave, whose form the result has.
+    broken: OnceCell<T>,
+}
+
+impl<T: Values> Form<T> {
+    pub fn new(init: T) -> Self {
+        Form { init, broken: OnceCell::new() }
+    }
+
+    /// Runs the caller's body on a list of values.
+    pub fn run<R: Outcome<Values = T>>(
+        &self,
+        pass: &Pass<'_>,
+        state: &[Value],
+        body: impl FnOnce(T, &Iteration<'_, T>) -> R,
+    ) -> State<R::Error> {
+        let (state, iteration) = (regroup(&self.init, state), Iteration { pass, form: self });
+        Ok(pass.callbacks.run(|| body(state, &iteration))?.to_values())
+    }
+
+    pub fn result(&self, last: &[Value]) -> T {
+        regroup(self.broken.get().unwrap_or(&self.init), last)
+    }
+}
+
+/// A loop's state as a list, or the error of the caller's closure.
+pub(super) type State<E> = Result<Vec<Value>, E>;
+
+pub(super) type Body<'a, E> = dyn FnMut(&Pass<'_>, &[Value]) -> State<E> + 'a;
+
+/// One copy of a loop's body.
+pub(super) struct Pass<'a> {
+    b: &'a Builder<'a>,
+    callbacks: &'a Callbacks<'a>,
+    pub counter: Value,
+    first: Value,
+    next: RefCell<Join>,
+    exit: &'a RefCell<Join>,
+}
+
+impl Pass<'_> {
+    #[track_caller]
+    fn jump(&self, to: &RefCell<Join>, state: &[Value]) {
+        let _site = self.b.call_site();
+        to.borrow_mut().jump(self.b, state);
+    }
+}
+
 /// What the copies of one loop's body share.
-pub(super) struct Passes<'a, T> {
+pub(super) struct Passes<'a> {
     pub b: &'a Builder<'a>,
     pub call: &'static str,
-    pub exit: RefCell<Join<T>>,
+    pub exit: RefCell<Join>,
     callbacks: &'a Callbacks<'a>,
 }
 
-impl<'a, T: Values> Passes<'a, T> {
+impl<'a> Passes<'a> {
     pub fn new(b: &'a Builder<'a>, call: &'static str, callbacks: &'a Callbacks<'a>) -> Self {
         Passes { b, call, exit: RefCell::new(Join::new(call, "endloop")), callbacks }
     }
 
     /// Emits the body once, and gives the state for the pass after it.
-    pub fn emit<R: Outcome<Values = T>>(
+    pub fn emit<E>(
         &self,
+        counter: Value,
         first: Value,
-        state: T,
-        body: impl FnOnce(T, &Iteration<'_, T>) -> R,
-    ) -> Result<T, R::Error> {
-        let (b, before) = (self.b, state.to_values());
-        let next = RefCell::new(Join::new(self.call, "continue"));
-        let iteration = Iteration { b, first, next, exit: &self.exit };
-        let after = self.callbacks.run(|| body(state, &iteration))?;
-        let after = iteration.next.into_inner().meet(b, after);
+        state: &[Value],
+        body: &mut Body<'_, E>,
+    ) -> State<E> {
+        let Passes { b, call, callbacks, .. } = *self;
+        let next = RefCell::new(Join::new(call, "continue"));
+        let pass = Pass { b, callbacks, counter, first, next, exit: &self.exit };
+        let after = body(&pass, state)?;
+        let after = pass.next.into_inner().meet(b, after);
         if !b.is_terminated() {
-            check_alike(b, self.call, &before, &after.to_values());
+            check_alike(b, call, state, &after);
         }
         Ok(after)
     }
@@ -78,28 +130,30 @@ impl<'a, T: Values> Passes<'a, T> {
 pub(super) struct Header {
     pub block: Block,
     pub first: Value,
-    phis: Vec<Value>,
+    /// The state there.
+    pub phis: Vec<Value>,
 }
 
 impl Header {
-    /// Moves into `block`, which the current block has just branched to, and gives the state there.
-    pub fn enter<T: Values>(b: &Builder<'_>, block: Block, first: Value, init: &T) -> (Header, T) {
+    /// Moves into `block`, which the current block has just branched to.
+    #[inline(never)]
+    pub fn enter(b: &Builder<'_>, block: Block, first: Value, init: &[Value]) -> Header {
         let from = b.current_block();
         b.position_at_end(block);
-        let mut phi_of = |value: Value| {
+        let phi_of = |value: Value| {
             let phi = b.only_if_used(|| b.phi(value.ty()));
             b.add_incoming(phi, value, from);
             phi
         };
-        let state = init.map_values(&mut phi_of);
+        let phis = init.iter().copied().map(phi_of).gather();
         let first = if first == b.bool(false) { first } else { b.name("first", phi_of(first)) };
-        (Header { block, first, phis: state.to_values() }, state)
+        Header { block, first, phis }
     }
 
     /// Gives the state for the edge that is about to lead back from the current block.
-    pub fn back_edge(&self, b: &Builder<'_>, state: &impl Values) -> Block {
+    pub fn back_edge(&self, b: &Builder<'_>, state: &[Value]) -> Block {
         let from = b.current_block();
-        for (&phi, value) in self.phis.iter().zip(state.to_values()) {
+        for (&phi, &value) in self.phis.iter().zip(state) {
             b.add_incoming(phi, value, from);
         }
         if !self.first.is_constant() {
@@ -137,11 +191,15 @@ impl Builder<'_> {
         C: Outcome<Values = Value, Error = R::Error>,
         R: Outcome<Values = T>,
     {
-        R::wrap(self.repeat("while_", "while", init, |passes, first, state| {
-            let holds = passes.callbacks.run(|| condition(&state))?;
-            self.proceed_if("while_", holds, "do", passes.exit.borrow_mut().edge(self, &state));
-            passes.emit(first, state, |state, _| body(state))
-        }))
+        let mut closures = Some((condition, body));
+        let last = self.repeat("while_", "while", init.to_values(), &mut |pass, values| {
+            let Some((condition, body)) = closures.take() else { return Ok(values.to_vec()) };
+            let state = regroup(&init, values);
+            let holds = pass.callbacks.run(|| condition(&state))?;
+            self.proceed_if("while_", holds, "do", pass.exit.borrow_mut().edge(self, values));
+            Ok(pass.callbacks.run(|| body(state))?.to_values())
+        });
+        R::wrap(last.map(|last| regroup(&init, &last)))
     }
 
     /// `loop { state = body(state) }`, which gives the state that [`Iteration::break_`] is given.
@@ -152,26 +210,27 @@ impl Builder<'_> {
         init: T,
         body: impl FnOnce(T, &Iteration<'_, T>) -> R,
     ) -> R::With<T> {
-        R::wrap(
-            self.repeat("loop_", "loop", init, |passes, first, state| {
-                passes.emit(first, state, body)
-            }),
-        )
+        let (form, mut body) = (Form::new(init), Some(body));
+        let last = self.repeat("loop_", "loop", form.init.to_values(), &mut |pass, values| {
+            body.take().map_or_else(|| Ok(values.to_vec()), |body| form.run(pass, values, body))
+        });
+        R::wrap(last.map(|last| form.result(&last)))
     }
 
+    /// Emits a loop around one copy of a body.
     #[track_caller]
-    fn repeat<T: Values, E>(
+    fn repeat<E>(
         &self,
         call: &'static str,
         name: &str,
-        init: T,
-        pass: impl FnOnce(&Passes<'_, T>, Value, T) -> Result<T, E>,
-    ) -> Result<T, E> {
+        init: Vec<Value>,
+        body: &mut Body<'_, E>,
+    ) -> State<E> {
         self.construct(|callbacks| {
             let (passes, block) = (Passes::new(self, call, callbacks), self.block(name));
             self.br(block);
-            let (header, state) = Header::enter(self, block, self.bool(true), &init);
-            let state = pass(&passes, header.first, state)?;
+            let header = Header::enter(self, block, self.bool(true), &init);
+            let state = passes.emit(Value::INVALID, header.first, &header.phis, body)?;
             if !self.is_terminated() {
                 self.br(header.back_edge(self, &state));
             }

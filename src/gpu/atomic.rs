@@ -1,7 +1,7 @@
 //! Atomic updates with any combiner, at any width.
 
 use crate::ir::build::atomic::has_atomicrmw;
-use crate::ir::error::ensure;
+use crate::ir::error::{bail, ensure};
 use crate::{Access, AtomicOp, Builder, I8, I32, I64, Operand, Ordering, Outcome, Type, Value};
 
 /// # Atomic updates
@@ -47,12 +47,7 @@ impl Builder<'_> {
         self.build("atomic_combine", || {
             let ty = self.atomic_type(pointer)?;
             let value = self.operand(value.into(), ty)?;
-            let suits = match op {
-                AtomicOp::Xchg => true,
-                AtomicOp::FAdd | AtomicOp::FSub => ty.scalar().is_float(),
-                _ => ty.scalar().is_int(),
-            };
-            ensure!(suits, "there is no {} on {ty}", op.keyword());
+            ensure!(op.admits(ty.scalar()), "there is no {} on {ty}", op.keyword());
             let native = |op| ty.bits().is_some() && has_atomicrmw(self.target(), op, ty);
             if native(op) {
                 return Ok(self.atomicrmw(op, pointer, value, Ordering::Monotonic));
@@ -84,7 +79,9 @@ impl Builder<'_> {
 
     fn atomic_type(&self, pointer: Value) -> Result<Type, String> {
         self.own(pointer)?;
-        let ty = pointer.ty().pointee().ok_or(format!("needs a pointer, not {}", pointer.ty()))?;
+        let Some(ty) = pointer.ty().pointee() else {
+            bail!("needs a pointer, not {}", pointer.ty())
+        };
         let whole_bytes = matches!(ty.scalar().bits(), Some(8 | 16 | 32 | 64));
         ensure!(
             ty.is_pointer()

@@ -112,26 +112,34 @@ impl Builder<'_> {
         self.checked("set_min_blocks", set);
     }
 
+    #[inline(never)]
     pub(super) fn known_block(&self) -> Option<[u32; 3]> {
-        self.edit_kernel(|kernel| Ok(block(kernel))).ok()?
+        self.read_kernel(block)?
     }
 
     pub(super) fn known_grid(&self) -> Option<[u32; 3]> {
-        self.edit_kernel(|kernel| Ok(kernel.grid)).ok()?
+        self.read_kernel(|kernel| kernel.grid)?
     }
 
     /// The most threads that a block which runs this function can have.
+    #[inline(never)]
     pub(super) fn max_threads(&self) -> u32 {
-        self.edit_kernel(|kernel| Ok(max_threads(kernel))).unwrap_or(MAX_THREADS)
+        self.read_kernel(max_threads).unwrap_or(MAX_THREADS)
     }
 
     pub(super) fn is_in_kernel(&self) -> bool {
-        self.edit_kernel(|_| Ok(())).is_ok()
+        self.read_kernel(|_| ()).is_some()
     }
 
+    #[inline(never)]
     pub(super) fn require_gpu(&self) -> Result<(), String> {
         ensure!(self.target().is_gpu(), "only a GPU has this: use Target::nvptx64()");
         Ok(())
+    }
+
+    fn read_kernel<T>(&self, read: fn(&FunctionData) -> T) -> Option<T> {
+        let function = self.function_data(self.current_function()).ok()?;
+        function.is_kernel().then(|| read(&function))
     }
 
     fn edit_kernel<T>(
@@ -145,6 +153,7 @@ impl Builder<'_> {
     }
 }
 
+#[inline(never)]
 fn require_block(kernel: &mut FunctionData, sizes: [u32; 3]) -> Result<(), String> {
     check_block(sizes)?;
     let known = block(kernel).unwrap_or(sizes);
@@ -153,13 +162,16 @@ fn require_block(kernel: &mut FunctionData, sizes: [u32; 3]) -> Result<(), Strin
     ensure!(threads <= bound, "{threads} threads are more than the bound of {bound}");
     // ptxas refuses a bound next to an exact size.
     kernel.annotations.retain(|&(key, _)| key != MAX_BLOCK_THREADS);
-    BLOCK.into_iter().zip(sizes).for_each(|(key, size)| annotate(kernel, key, size));
+    for (key, size) in BLOCK.into_iter().zip(sizes) {
+        annotate(kernel, key, size);
+    }
     Ok(())
 }
 
+#[inline(never)]
 fn block(kernel: &FunctionData) -> Option<[u32; 3]> {
-    let [x, y, z] = BLOCK.map(|key| annotation(kernel, key));
-    Some([x?, y?, z?])
+    let size = |axis: usize| annotation(kernel, BLOCK[axis]);
+    Some([size(0)?, size(1)?, size(2)?])
 }
 
 fn max_threads(kernel: &FunctionData) -> u32 {
@@ -167,10 +179,12 @@ fn max_threads(kernel: &FunctionData) -> u32 {
     exact.or(annotation(kernel, MAX_BLOCK_THREADS)).unwrap_or(MAX_THREADS)
 }
 
+#[inline(never)]
 fn annotation(kernel: &FunctionData, key: &str) -> Option<u32> {
     kernel.annotations.iter().find(|(known, _)| *known == key).map(|&(_, value)| value)
 }
 
+#[inline(never)]
 fn annotate(kernel: &mut FunctionData, key: &'static str, value: u32) {
     kernel.annotations.retain(|&(known, _)| known != key);
     kernel.annotations.push((key, value));

@@ -3,6 +3,7 @@
 use super::launch::{Axis, Launch, MAX_GRID};
 use crate::array::{Index, IntoShape, IrArray, Shape, ShapeError, check_index_type, write_each};
 use crate::ir::error::ensure;
+use crate::ir::lists::Gather;
 use crate::{Builder, Flags, I32, I64, Loop, Outcome, Type, Value, Values};
 
 const THREADS: u32 = 128;
@@ -95,10 +96,10 @@ impl ParallelLoopEmitter {
         outputs: impl IntoIterator<Item = &'a IrArray>,
         mut generator: impl FnMut(&Index) -> R,
     ) -> R::With<()> {
-        let (site, outputs) = (b.call_site(), outputs.into_iter().collect::<Vec<_>>());
+        let (site, outputs) = (b.call_site(), outputs.into_iter().gather());
         R::wrap(self.for_each_run(b, &mut |run| {
             let generate = |index| Ok(b.completed(site.callback(|| generator(index)))?.to_values());
-            write_run(b, &outputs, run, &run.iter().map(generate).collect::<Result<Vec<_>, _>>()?);
+            write_run(b, &outputs, run, &run.iter().map(generate).try_gather()?);
             Ok(())
         }))
     }
@@ -177,7 +178,10 @@ fn indices(b: &Builder<'_>, shape: &Shape, start: Value, len: u64) -> Vec<Index>
     let first = Index::from_linear(b, start, shape).at_multiple_of(len);
     let minor = shape.layout().iter().copied().find(|&dim| shape.dims()[dim] > 1);
     let minor = minor.filter(|&dim| shape.dims()[dim].is_multiple_of(len));
-    let later = (1..len).map(|step| {
+    let nth = |step| {
+        if step == 0 {
+            return first.clone();
+        }
         let offset = b.only_if_used(|| b.with(Flags::NO_WRAP).add(start, step));
         let index = match minor {
             // The run lies within one row, so its elements share the first one's divisions.
@@ -185,8 +189,8 @@ fn indices(b: &Builder<'_>, shape: &Shape, start: Value, len: u64) -> Vec<Index>
             None => Index::from_linear(b, offset, shape),
         };
         index.at_multiple_of(len | step)
-    });
-    std::iter::once(first.clone()).chain(later).collect()
+    };
+    (0..len).map(nth).gather()
 }
 
 /// `values` has a row for each index, with a value for each output.
@@ -195,7 +199,7 @@ fn write_run(b: &Builder<'_>, outputs: &[&IrArray], run: &[Index], values: &[Vec
         return write_each(b, outputs, &run[0], row);
     }
     for (column, output) in outputs.iter().enumerate() {
-        let lanes: Vec<Value> = values.iter().map(|row| row[column]).collect();
+        let lanes = values.iter().map(|row| row[column]).gather();
         let element = output.shape().element();
         let is_vector = run.len() > 1
             && run.len().is_power_of_two()
@@ -207,7 +211,9 @@ fn write_run(b: &Builder<'_>, outputs: &[&IrArray], run: &[Index], values: &[Vec
             let vector = b.aggregate(element.ir_type().vector(run.len() as u32), lanes);
             output.write_vector(b, &run[0], vector);
         } else {
-            run.iter().zip(lanes).for_each(|(index, value)| output.write(b, index, value));
+            for (index, value) in run.iter().zip(lanes) {
+                output.write(b, index, value);
+            }
         }
     }
 }

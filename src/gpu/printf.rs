@@ -1,6 +1,7 @@
 //! `printf` and assertions.
 
-use crate::ir::error::ensure;
+use crate::ir::error::{bail, ensure};
+use crate::ir::lists::Gather;
 use crate::{Builder, F64, I1, I8, I32, I64, Operand, Operands, Type, VOID, Value};
 
 /// The CUDA runtime prints any further conversions as they are written.
@@ -60,8 +61,8 @@ impl Builder<'_> {
     fn report_failure(&self, message: &str) {
         let (text, origin) = (I8.ptr(), self.origin());
         let function = self.symbol(self.current_function());
-        let [message, file, function] =
-            [message, origin.file(), &function].map(|text| self.c_string(text));
+        let (message, file) = (self.c_string(message), self.c_string(origin.file()));
+        let function = self.c_string(function);
         let fail =
             self.declare("__assertfail", Type::function(VOID, &[text, text, I32, text, I64]));
         self.call(fail, (message, file, origin.line(), function, 1));
@@ -82,7 +83,7 @@ impl Builder<'_> {
         let promote = |(index, (conversion, arg))| {
             self.promote(conversion, arg).map_err(|why| format!("argument {index}: {why}"))
         };
-        conversions.into_iter().zip(args).enumerate().map(promote).collect()
+        conversions.into_iter().zip(args).enumerate().map(promote).try_gather()
     }
 
     /// An argument as C would pass it.
@@ -111,9 +112,11 @@ impl Builder<'_> {
         if args.is_empty() {
             return self.zero(I8.ptr());
         }
-        let types: Vec<Type> = args.iter().map(|arg| arg.ty()).collect();
+        let types = args.iter().map(|arg| arg.ty()).gather();
         let buffer = self.alloca_aligned(Type::structure(&types), 8);
-        (0..).zip(args).for_each(|(field, &arg)| self.store(self.struct_gep(buffer, field), arg));
+        for (field, &arg) in (0..).zip(args) {
+            self.store(self.struct_gep(buffer, field), arg);
+        }
         self.bitcast(buffer, I8.ptr())
     }
 }
@@ -167,7 +170,7 @@ fn conversion(text: &str) -> Result<Conversion<'_>, String> {
         ("" | "l", Some('f' | 'e' | 'E' | 'g' | 'G' | 'a' | 'A')) => (Kind::Float, F64),
         ("", Some('s')) => (Kind::Text, I8.ptr()),
         ("", Some('p')) => (Kind::Pointer, I8.ptr()),
-        _ => return Err(format!("`{text}` is not a conversion that a GPU has: write %% for a %")),
+        _ => bail!("`{text}` is not a conversion that a GPU has: write %% for a %"),
     };
     Ok(Conversion { text, kind, passed })
 }

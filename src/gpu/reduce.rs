@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::group::{Group, Run, SHORT_RUN};
 use super::launch::WARP;
+use crate::ir::lists::Gather;
 use crate::ir::outcome::regroup;
 use crate::{Builder, Outcome, Value, Values};
 
@@ -87,7 +88,7 @@ fn reduce(group: &Group<'_>) -> Vec<Value> {
     } else if group.b.has_shuffles() {
         let (warp, in_first_lane) = (group.warp(), shuffle_tree(group));
         if group.span == 1 {
-            return in_first_lane.into_iter().map(|value| warp.shuffle(value, 0)).collect();
+            return in_first_lane.into_iter().map(|value| warp.shuffle(value, 0)).gather();
         }
         group.totals_from_lane(group.b.i32(0), &in_first_lane)
     } else if group.width <= SHORT_RUN {
@@ -106,7 +107,7 @@ fn reduce(group: &Group<'_>) -> Vec<Value> {
 fn shuffle_tree(group: &Group<'_>) -> Vec<Value> {
     let (b, warp, len) = (group.b, group.warp(), group.chunk_len(group.chunk));
     group.distances().fold(group.values.to_vec(), |own, distance| {
-        let next: Vec<_> = own.iter().map(|&value| warp.shuffle_down(value, distance)).collect();
+        let next = own.iter().map(|&value| warp.shuffle_down(value, distance)).gather();
         let both = (group.combine)(&own, &next);
         // In a whole chunk the first lane never depends on one that read past the end.
         match b.as_u128(len) == Some(group.width.into()) {

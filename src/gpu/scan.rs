@@ -2,6 +2,7 @@
 
 use super::group::{Group, Run, SHORT_RUN};
 use super::launch::WARP;
+use crate::ir::lists::Gather;
 use crate::ir::outcome::regroup;
 use crate::{Builder, Loop, Outcome, Value, Values};
 
@@ -110,7 +111,7 @@ fn scan(group: &Group<'_>) -> Parts {
     let b = group.b;
     let with_own = |before: &[Value]| after(group, before, group.lane, group.values);
     if group.width == 1 {
-        [(); 3].map(|()| group.values.to_vec())
+        [group.values.to_vec(), group.values.to_vec(), group.values.to_vec()]
     } else if b.has_shuffles() {
         shuffle_scan(group)
     } else if group.width <= SHORT_RUN {
@@ -127,7 +128,7 @@ fn scan(group: &Group<'_>) -> Parts {
 fn shuffle_scan(group: &Group<'_>) -> Parts {
     let (b, warp) = (group.b, group.warp());
     let each = |values: &[Value], shuffle: &dyn Fn(Value) -> Value| -> Vec<Value> {
-        b.only_if_used(|| values.iter().copied().map(shuffle).collect())
+        b.only_if_used(|| values.iter().copied().map(shuffle).gather())
     };
     let inclusive = group.distances().fold(group.values.to_vec(), |own, distance| {
         let both = (group.combine)(&each(&own, &|value| warp.shuffle_up(value, distance)), &own);
@@ -146,6 +147,7 @@ fn shuffle_scan(group: &Group<'_>) -> Parts {
 ///
 /// The totals are folded from the left, so a chunk's prefix is exactly the previous chunk's last
 /// `inclusive`.
+#[inline(never)]
 fn across_chunks(
     group: &Group<'_>,
     totals: Run<'_>,
@@ -161,18 +163,20 @@ fn across_chunks(
             (totals.slots.from(group.rank).read(group.values), total)
         }
     };
-    let [inclusive, before] =
-        [inclusive, before].map(|own| after(group, &prefix, group.rank, &own));
+    let inclusive = after(group, &prefix, group.rank, &inclusive);
+    let before = after(group, &prefix, group.rank, &before);
     [inclusive, b.only_if_used(|| group.select(b.eq(group.lane, 0), &prefix, &before)), total]
 }
 
 /// `own` combined onto `prefix`, except at place 0, which has no prefix.
+#[inline(never)]
 fn after(group: &Group<'_>, prefix: &[Value], place: Value, own: &[Value]) -> Vec<Value> {
     let b = group.b;
     b.only_if_used(|| group.select(b.eq(place, 0), own, &(group.combine)(prefix, own)))
 }
 
 /// What comes before one slot of a run, and the run's total.
+#[inline(never)]
 fn prefix_at(group: &Group<'_>, run: Run<'_>, place: Value) -> (Vec<Value>, Vec<Value>) {
     let (b, first) = (group.b, run.slots.read(group.values));
     b.fold(later_slots(run), (first.clone(), first), |slot, (prefix, so_far)| {
@@ -182,6 +186,7 @@ fn prefix_at(group: &Group<'_>, run: Run<'_>, place: Value) -> (Vec<Value>, Vec<
 }
 
 /// Replaces each slot but the first by what comes before it, and gives the run's total.
+#[inline(never)]
 fn prefixes_in_place(group: &Group<'_>, run: Run<'_>) -> Vec<Value> {
     group.b.fold(later_slots(run), run.slots.read(group.values), |slot, so_far| {
         let slot = run.slots.from(slot);

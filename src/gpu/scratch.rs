@@ -8,6 +8,7 @@
 use std::cell::Cell;
 
 use super::launch::WARP;
+use crate::ir::lists::Gather;
 use crate::{AddressSpace, Block, Builder, I32, Operand, Value, Variable};
 
 pub(super) struct Scratch {
@@ -22,7 +23,7 @@ pub(super) struct Scratch {
 impl Scratch {
     /// The function's scratch memory, grown if need be to hold so many words in each slot.
     pub fn of<'b>(b: &'b Builder<'_>, words: u64) -> &'b Scratch {
-        let scratch = b.scratch.get_or_init(|| Box::new(Scratch::new(b)));
+        let scratch = b.extension.get_or_init(|| Box::new(Scratch::new(b)));
         let scratch: &Scratch = scratch.downcast_ref().expect("nothing else fills this cell");
         if words > scratch.planes.get() {
             scratch.planes.set(words);
@@ -72,6 +73,7 @@ impl Scratch {
         self.slots(b).from(other)
     }
 
+    #[inline(never)]
     fn slots<'b>(&self, b: &'b Builder<'b>) -> Slots<'b> {
         let first = b.const_pointer_cast(self.global, I32.ptr_in(AddressSpace::SHARED));
         Slots { b, first, plane: self.plane }
@@ -98,16 +100,22 @@ impl Slots<'_> {
     }
 
     /// Reads the first slot, as values of the types that `form` has.
+    #[inline(never)]
     pub fn read(self, form: &[Value]) -> Vec<Value> {
         let mut words = self.words().map(|word| self.b.load(word));
-        form.iter().map(|value| self.b.join_words(value.ty(), &mut words)).collect()
+        form.iter().map(|value| self.b.join_words(value.ty(), &mut words)).gather()
     }
 
     /// Writes the first slot.
+    #[inline(never)]
     pub fn write(self, values: &[Value]) {
         let mut words = Vec::new();
-        values.iter().for_each(|&value| self.b.split_words(value, &mut words));
-        words.into_iter().zip(self.words()).for_each(|(word, address)| self.b.store(address, word));
+        for &value in values {
+            self.b.split_words(value, &mut words);
+        }
+        for (word, address) in words.into_iter().zip(self.words()) {
+            self.b.store(address, word);
+        }
     }
 
     fn words(self) -> impl Iterator<Item = Value> {

@@ -1,6 +1,7 @@
 //! Any value as 32-bit words, which is what a shuffle moves and a bank of shared memory holds.
 
 use crate::ir::error::ensure;
+use crate::ir::lists::Gather;
 use crate::{Builder, I32, I64, Type, TypeKind, Value};
 
 /// Each word takes a register, and a thread has no more than these.
@@ -20,8 +21,10 @@ impl Builder<'_> {
         let Some(members) = self.member_types(ty) else {
             let count = self.words_in(ty) as u32;
             let bits = self.zext(self.bits_of(value), Type::int(32 * count));
-            return words
-                .extend((0..count).map(|word| self.trunc(self.lshr(bits, 32 * word), I32)));
+            for word in 0..count {
+                words.push(self.trunc(self.lshr(bits, 32 * word), I32));
+            }
+            return;
         };
         for index in 0..members.len() as u32 {
             let member = match ty.lanes() {
@@ -34,7 +37,7 @@ impl Builder<'_> {
 
     pub(super) fn join_words(&self, ty: Type, words: &mut dyn Iterator<Item = Value>) -> Value {
         if let Some(members) = self.member_types(ty) {
-            let members: Vec<_> = members.iter().map(|&ty| self.join_words(ty, words)).collect();
+            let members = members.iter().map(|&ty| self.join_words(ty, words)).gather();
             return self.aggregate(ty, members);
         }
         let count = self.words_in(ty) as u32;
@@ -46,34 +49,41 @@ impl Builder<'_> {
     }
 
     /// The integer type that is as wide as a scalar or a vector.
+    #[inline(never)]
     pub(super) fn bits_type(&self, ty: Type) -> Type {
         let pointer = self.size_of(I64.ptr()) as u32 * 8;
         Type::int(ty.scalar().bits().unwrap_or(pointer).saturating_mul(ty.lanes().unwrap_or(1)))
     }
 
+    #[inline(never)]
     pub(super) fn bits_of(&self, value: Value) -> Value {
         let bits = self.bits_type(value.ty());
         if value.ty().is_pointer() { self.ptrtoint(value, bits) } else { self.bitcast(value, bits) }
     }
 
+    #[inline(never)]
     pub(super) fn with_bits(&self, ty: Type, bits: Value) -> Value {
         if ty.is_pointer() { self.inttoptr(bits, ty) } else { self.bitcast(bits, ty) }
     }
 
-    /// An empty member counts as a word, so that the count also bounds the work of a walk.
+    /// An empty member counts as a word, and counting stops past the limit, so this bounds the work
+    /// of a walk, its own included.
     fn words_in(&self, ty: Type) -> u64 {
         let fields = self.contents.borrow().fields(ty);
         let words = match (ty.kind(), fields) {
+            (TypeKind::Array { len: 0, .. }, _) => 0,
             (TypeKind::Array { element, len }, _) => self.words_in(element).saturating_mul(len),
             (TypeKind::Vector { element, lanes }, _) => self.words_in(element) * u64::from(lanes),
-            (_, Some((fields, _))) => {
-                fields.iter().map(|&field| self.words_in(field)).fold(0, u64::saturating_add)
-            }
+            (_, Some((fields, _))) => fields.iter().fold(0, |sum, &field| match sum {
+                ..=MAX_WORDS => self.words_in(field).saturating_add(sum),
+                _ => sum,
+            }),
             _ => ty.bits().unwrap_or(64).div_ceil(32).into(),
         };
         words.max(1)
     }
 
+    #[inline(never)]
     fn member_types(&self, ty: Type) -> Option<Vec<Type>> {
         match ty.kind() {
             TypeKind::Array { element, len } => Some(vec![element; len as usize]),

@@ -1,8 +1,10 @@
 //! Attributes of functions, parameters, results and calls.
 
 use std::fmt::Write;
+use std::mem::discriminant;
+use std::ops::Range;
 
-use super::error::ensure;
+use super::error::{bail, ensure};
 use super::global::log2_align;
 use super::module::Contents;
 use super::print::{write_quoted, write_type};
@@ -18,6 +20,16 @@ pub enum Place {
     Result,
     /// A parameter, counted from 0.
     Param(usize),
+}
+
+impl Place {
+    fn rank(self) -> (u8, usize) {
+        match self {
+            Place::Function => (0, 0),
+            Place::Result => (1, 0),
+            Place::Param(index) => (2, index),
+        }
+    }
 }
 
 const FUNCTION: u8 = 1;
@@ -111,6 +123,7 @@ const EXCLUSIVE: [&[Attribute]; 5] = [
 ];
 
 impl Attribute {
+    #[inline(never)]
     fn key(&self) -> &str {
         if let Attribute::Custom(key, _) = self { key } else { self.facts().0 }
     }
@@ -135,13 +148,25 @@ impl Attribute {
     }
 }
 
-/// The attributes of one function or call.
+/// The attributes of one function or call, sorted by place.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Attributes(Vec<(Place, Attribute)>);
 
 impl Attributes {
     pub fn at(&self, place: Place) -> impl Iterator<Item = &Attribute> {
-        self.0.iter().filter(move |entry| entry.0 == place).map(|entry| &entry.1)
+        self.0[self.span(place)].iter().map(|entry| &entry.1)
+    }
+
+    /// Whether a place has an attribute of this kind.
+    #[inline(never)]
+    pub fn has(&self, place: Place, attribute: &Attribute) -> bool {
+        self.at(place).any(|known| discriminant(known) == discriminant(attribute))
+    }
+
+    #[inline(never)]
+    fn span(&self, place: Place) -> Range<usize> {
+        let start = self.0.partition_point(|entry| entry.0.rank() < place.rank());
+        start..start + self.0[start..].iter().take_while(|entry| entry.0 == place).count()
     }
 
     /// Adds an attribute, in place of any with the same keyword.
@@ -153,13 +178,16 @@ impl Attributes {
         attribute: Attribute,
     ) -> Result<(), String> {
         check(contents, signature, place, &attribute)?;
-        for group in EXCLUSIVE.iter().filter(|group| group.contains(&attribute)) {
-            if let Some(other) = self.at(place).find(|&a| *a != attribute && group.contains(a)) {
-                return Err(format!("{} and {} exclude each other", other.key(), attribute.key()));
-            }
+        let is_it = |other: &Attribute| discriminant(other) == discriminant(&attribute);
+        let group = EXCLUSIVE.iter().find(|group| group.iter().any(is_it));
+        let mut rivals = group.map_or(&[][..], |group| group).iter();
+        if let Some(other) = rivals.find(|other| !is_it(other) && self.has(place, other)) {
+            bail!("{} and {} exclude each other", other.key(), attribute.key());
         }
-        self.0.retain(|entry| entry.0 != place || entry.1.key() != attribute.key());
-        self.0.push((place, attribute));
+        if let Some(same) = self.span(place).find(|&at| self.0[at].1.key() == attribute.key()) {
+            self.0.remove(same);
+        }
+        self.0.insert(self.span(place).end, (place, attribute));
         Ok(())
     }
 
@@ -179,7 +207,7 @@ fn check(
     attribute: &Attribute,
 ) -> Result<(), String> {
     let TypeKind::Function { result, params, .. } = signature.kind() else {
-        return Err(format!("{signature} is no function type"));
+        bail!("{signature} is no function type");
     };
     let (name, uses) = (attribute.key(), attribute.facts().1);
     let (needed, noun, ty) = match place {
@@ -198,10 +226,10 @@ fn check(
     }
     match attribute {
         Attribute::Align(bytes) => drop(log2_align(*bytes)?),
-        Attribute::Dereferenceable(0) => return Err("dereferenceable needs at least a byte".into()),
-        Attribute::Custom(key, _) if key.is_empty() => return Err("the key is empty".into()),
+        Attribute::Dereferenceable(0) => bail!("dereferenceable needs at least a byte"),
+        Attribute::Custom(key, _) if key.is_empty() => bail!("the key is empty"),
         Attribute::StructRet if place != Place::Param(0) || result != VOID => {
-            return Err("sret is for the first parameter of a void function".into());
+            bail!("sret is for the first parameter of a void function");
         }
         Attribute::ByVal | Attribute::StructRet => {
             let generic = ty.and_then(Type::address_space).is_some_and(|space| space.0 == 0);

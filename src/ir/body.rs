@@ -2,29 +2,54 @@
 
 use std::ops::Range;
 
-use super::error::Origin;
 use super::flags::Flags;
 use super::opcode::Op;
-use super::types::Type;
+use super::strings::Strings;
+use super::types::{I32, Type};
 use super::value::Ref;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Inst {
     pub op: Op,
     pub flags: Flags,
-    /// Whether the instruction is dropped if nothing uses it.
-    pub discardable: bool,
     /// The result's type, or `void`.
     pub ty: Type,
+    /// An index into the module's `origins`.
+    pub origin: u32,
+    /// Where its operands start in the function's list. See also [`LONG`].
     pub first_operand: u32,
-    pub operand_count: u32,
-    pub origin: Origin,
+    pub operand_count: u16,
 }
+
+/// The `operand_count` of a list that is too long for one. The real count then follows the list, and
+/// `first_operand` points at that.
+const LONG: u16 = u16::MAX;
 
 impl Inst {
     #[inline]
-    pub fn operand_range(&self) -> Range<usize> {
-        self.first_operand as usize..(self.first_operand + self.operand_count) as usize
+    pub fn new(op: Op, flags: Flags, ty: Type, origin: u32) -> Inst {
+        Inst { op, flags, ty, origin, first_operand: 0, operand_count: 0 }
+    }
+
+    #[inline]
+    pub fn operands<'a>(&self, list: &'a [Ref]) -> &'a [Ref] {
+        let first = self.first_operand as usize;
+        if self.operand_count != LONG {
+            return &list[first..first + usize::from(self.operand_count)];
+        }
+        let count = if let Ref::Small(_, count) = list[first] { count as usize } else { 0 };
+        &list[first - count..first]
+    }
+
+    /// Makes what the list holds from `start` on this instruction's operands.
+    #[inline]
+    pub fn claim_operands(&mut self, list: &mut Vec<Ref>, start: usize) {
+        let count = list.len() - start;
+        (self.first_operand, self.operand_count) = (start as u32, count as u16);
+        if count >= LONG.into() {
+            (self.first_operand, self.operand_count) = (list.len() as u32, LONG);
+            list.push(Ref::Small(I32.scalar_id(), count as i32));
+        }
     }
 }
 
@@ -57,60 +82,6 @@ pub(crate) enum Note {
     Location(SourceLocation),
 }
 
-/// Many short strings in one allocation.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Strings {
-    text: String,
-    ends: Vec<usize>,
-}
-
-impl Strings {
-    pub fn push(&mut self, string: &str) -> u32 {
-        self.push_with(|text| text.push_str(string))
-    }
-
-    pub fn push_with(&mut self, write: impl FnOnce(&mut String)) -> u32 {
-        write(&mut self.text);
-        self.ends.push(self.text.len());
-        self.ends.len() as u32 - 1
-    }
-
-    #[inline]
-    pub fn count(&self) -> u32 {
-        self.ends.len() as u32
-    }
-
-    #[inline]
-    pub fn get(&self, index: u32) -> &str {
-        &self.text[self.span(index)]
-    }
-
-    /// Appends a string to `out`. Copying a fixed 16 bytes and cutting is faster than `memcpy`.
-    #[inline(always)]
-    pub fn append_to(&self, out: &mut String, index: u32) {
-        let span = self.span(index);
-        match self.text.get(span.start..span.start + 16).filter(|_| span.len() <= 16) {
-            Some(more) => {
-                let end = out.len() + span.len();
-                out.push_str(more);
-                out.truncate(end);
-            }
-            None => out.push_str(&self.text[span]),
-        }
-    }
-
-    #[inline]
-    fn span(&self, index: u32) -> Range<usize> {
-        let start = if index == 0 { 0 } else { self.ends[index as usize - 1] };
-        start..self.ends[index as usize]
-    }
-
-    pub fn clear(&mut self) {
-        self.text.clear();
-        self.ends.clear();
-    }
-}
-
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Body {
     /// The parameters, then each block's instructions.
@@ -126,7 +97,7 @@ pub(crate) struct Body {
 impl Body {
     #[inline]
     pub fn operands_of(&self, inst: &Inst) -> &[Ref] {
-        &self.operands[inst.operand_range()]
+        inst.operands(&self.operands)
     }
 
     #[cfg(feature = "sim")]

@@ -1,17 +1,19 @@
 //! The builder's core: blocks, the insertion point, and what every instruction goes through.
 
-use std::cell::{Cell, RefCell};
+use std::any::Any;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Deref;
 
 use super::body::{Inst, Note, SourceLocation};
 use super::draft::{Cursor, Draft, NONE};
-use super::error::{Origin, ensure};
+use super::error::{Error, bail, ensure};
 use super::flags::Flags;
 use super::function::{Definition, Function, signature};
+use super::lists::Gather;
 use super::module::Module;
-use super::opcode::{Class, Op};
-use super::operand::{Given, Literal, Operand, Sign};
-use super::types::{F32, Type, VOID};
+use super::opcode::Op;
+use super::seal::seal;
+use super::types::Type;
 use super::value::{Block, Instruction, Owner, Ref, Value};
 use super::verify::verify_body;
 
@@ -31,13 +33,14 @@ use super::verify::verify_body;
 pub struct Builder<'m> {
     module: &'m Module,
     function: Function,
-    owner: Owner,
+    /// Not the module's `owner`, which owns constants.
+    pub(super) local_owner: Owner,
     pub(super) draft: RefCell<Draft>,
     pub(super) cursor: Cell<Cursor>,
     pub(super) fast_math: Cell<Flags>,
     pub(super) discardable: Cell<bool>,
-    /// What the `gpu` layer keeps for this function between calls.
-    pub(crate) scratch: std::cell::OnceCell<Box<dyn std::any::Any>>,
+    /// What a later layer keeps for this function between calls.
+    pub(crate) extension: OnceCell<Box<dyn Any>>,
     last: Cell<u32>,
     location: Cell<Option<SourceLocation>>,
 }
@@ -65,19 +68,19 @@ impl Module {
         self.checked("define", begun);
         let (mut draft, origin) = (self.spare_draft.take(), self.origin());
         for &ty in signature(function.ty()).1 {
-            draft.add_param(new_inst(Op::Param, Flags::NONE, ty, origin));
+            draft.add_param(Inst::new(Op::Param, Flags::NONE, ty, self.origins.index(origin)));
         }
         let block = draft.add_block("entry", origin);
         draft.enter(block);
         Builder {
             module: self,
             function,
-            owner: Owner::fresh(),
+            local_owner: Owner::fresh(),
             draft: RefCell::new(draft),
             cursor: Cell::new(Cursor { block, before: NONE }),
             fast_math: Cell::new(Flags::NONE),
             discardable: Cell::new(false),
-            scratch: Default::default(),
+            extension: OnceCell::new(),
             last: Cell::new(NONE),
             location: Cell::new(None),
         }
@@ -96,14 +99,11 @@ impl Deref for Builder<'_> {
 impl Drop for Builder<'_> {
     fn drop(&mut self) {
         let mut draft = self.draft.take();
-        if self.error().is_none() && !std::thread::panicking() {
-            match draft.seal().and_then(|body| verify_body(&body).map(|()| body)) {
-                Ok(body) => {
-                    let functions = &mut self.contents.borrow_mut().functions;
-                    functions[self.function.index()].definition = Definition::Sealed(body);
-                }
-                Err(error) => drop(self.error.set(error)),
-            }
+        if self.error().is_none()
+            && !std::thread::panicking()
+            && let Err(error) = self.hand_over(&mut draft)
+        {
+            let _ = self.error.set(error);
         }
         draft.clear();
         self.spare_draft.set(draft);
@@ -125,27 +125,33 @@ impl Builder<'_> {
 
     /// The function's parameters.
     pub fn params(&self) -> Vec<Value> {
-        (0..).zip(signature(self.function.ty()).1).map(|(i, &ty)| self.local(i, ty)).collect()
+        (0..).zip(signature(self.function.ty()).1).map(|(i, &ty)| self.local(i, ty)).gather()
     }
 
     /// A new, empty block. Blocks appear in the text in the order in which they are first entered.
+    #[inline(never)]
     #[track_caller]
     pub fn block(&self, name: &str) -> Block {
-        Block { owner: self.owner, index: self.draft.borrow_mut().add_block(name, self.origin()) }
+        Block {
+            owner: self.local_owner,
+            index: self.draft.borrow_mut().add_block(name, self.origin()),
+        }
     }
 
     /// The block that the insertion point is in.
     pub fn current_block(&self) -> Block {
-        Block { owner: self.owner, index: self.cursor.get().block }
+        Block { owner: self.local_owner, index: self.cursor.get().block }
     }
 
     /// Whether the insertion point is just after a terminator, so that nothing more can go there.
+    #[inline(never)]
     pub fn is_terminated(&self) -> bool {
         let draft = self.draft.borrow();
-        draft.op(draft.before(self.cursor.get())).is_some_and(Op::is_terminator)
+        draft.is_terminator(draft.before(self.cursor.get()))
     }
 
     /// Moves the insertion point to the end of a block.
+    #[inline(never)]
     #[track_caller]
     pub fn position_at_end(&self, block: Block) {
         if let Some(block) = self.checked("position_at_end", self.block_index(block)) {
@@ -154,14 +160,12 @@ impl Builder<'_> {
     }
 
     /// Moves the insertion point to the start of a block, after its phis.
+    #[inline(never)]
     #[track_caller]
     pub fn position_at_start(&self, block: Block) {
         if let Some(block) = self.checked("position_at_start", self.block_index(block)) {
-            let draft = self.draft.borrow();
-            let first = draft.blocks[block as usize].first;
-            let before = draft.from(first).find(|&inst| draft.op(inst) != Some(Op::Phi));
-            drop(draft);
-            self.move_to(Cursor { block, before: before.unwrap_or(NONE) });
+            let cursor = self.draft.borrow().after_phis(block);
+            self.move_to(cursor);
         }
     }
 
@@ -175,13 +179,13 @@ impl Builder<'_> {
 
     /// The insertion point, to be given to [`restore`](Self::restore) later.
     pub fn position(&self) -> Position {
-        Position { owner: self.owner, cursor: self.cursor.get() }
+        Position { owner: self.local_owner, cursor: self.cursor.get() }
     }
 
     /// Returns to a saved insertion point.
     #[track_caller]
     pub fn restore(&self, position: Position) {
-        match position.owner == self.owner {
+        match position.owner == self.local_owner {
             true => self.move_to(position.cursor),
             false => self.fail("restore: the position belongs to another function"),
         }
@@ -192,8 +196,9 @@ impl Builder<'_> {
     #[track_caller]
     pub fn split_block(&self, name: &str) -> Block {
         let (tail, cursor) = (self.block(name), self.cursor.get());
-        if self.draft.borrow().op(cursor.before) == Some(Op::Phi) {
+        if self.draft.borrow().is_phi(cursor.before) {
             self.fail("split_block: a block cannot be split before a phi");
+            return tail;
         }
         self.draft.borrow_mut().split(cursor, tail.index);
         self.cursor.set(Cursor { before: NONE, ..cursor });
@@ -203,11 +208,12 @@ impl Builder<'_> {
     /// The instruction that this builder made last, which is how to name one that has no result.
     pub fn last_instruction(&self) -> Option<Instruction> {
         let last = self.last.get();
-        (last != NONE).then_some(Instruction { owner: self.owner, at: Ref::Local(last) })
+        (last != NONE).then_some(Instruction { owner: self.local_owner, at: Ref::Local(last) })
     }
 
     /// Names a value in the text, and returns it. Any name is made legal and unique. The first
     /// name stays, and constants have none.
+    #[inline(never)]
     #[track_caller]
     pub fn name(&self, name: &str, value: Value) -> Value {
         if let Some(Ref::Local(inst)) = self.checked("name", self.own(value))
@@ -222,14 +228,8 @@ impl Builder<'_> {
 
     /// Sets the place in the caller's own source that line tables give for what is built next.
     pub fn set_location(&self, file: &str, line: u32, column: u32) {
-        let files = &mut self.contents.borrow_mut().files;
-        // A longer search would be quadratic, and the printer merges equal names anyway.
-        let known = (0..files.len()).rev().take(16).find(|&at| files[at] == file);
-        let file = known.unwrap_or_else(|| {
-            files.push(file.to_owned());
-            files.len() - 1
-        });
-        self.location.set(Some(SourceLocation { file: file as u32, line, column }));
+        let (file, _) = self.contents.borrow_mut().files.insert(file);
+        self.location.set(Some(SourceLocation { file, line, column }));
     }
 
     /// Runs `build`, and later drops the instructions that it made if they have no effect and
@@ -246,10 +246,20 @@ impl Builder<'_> {
         self.cursor.get().before != NONE
     }
 
+    /// Gives the module the finished body.
+    fn hand_over(&self, draft: &mut Draft) -> Result<(), Error> {
+        let (body, graph) = seal(draft)?;
+        verify_body(&body, &graph, &self.origins.lines.borrow())?;
+        let functions = &mut self.contents.borrow_mut().functions;
+        functions[self.function.index()].definition = Definition::Sealed(body);
+        Ok(())
+    }
+
+    #[inline(never)]
     fn move_to(&self, mut cursor: Cursor) {
         let mut draft = self.draft.borrow_mut();
         if cursor.before != NONE {
-            cursor.block = draft.links[cursor.before as usize].block;
+            cursor.block = draft.block_of(cursor.before);
         }
         draft.enter(cursor.block);
         self.cursor.set(cursor);
@@ -258,19 +268,18 @@ impl Builder<'_> {
 
 /// Whether an instruction may go somewhere other than the end of an open block.
 #[cold]
+#[inline(never)]
 fn check_place(draft: &Draft, cursor: Cursor, op: Op) -> Result<(), String> {
-    if draft.op(draft.before(cursor)).is_some_and(Op::is_terminator) {
+    if draft.is_terminator(draft.before(cursor)) {
         let block = draft.strings.get(draft.blocks[cursor.block as usize].name);
-        return Err(format!("block `{block}` has its terminator already"));
+        bail!("block `{block}` has its terminator already");
     }
     ensure!(!op.is_terminator(), "instructions follow in this block: use split_block");
-    let before_phi = draft.op(cursor.before) == Some(Op::Phi);
-    ensure!(op == Op::Phi || !before_phi, "only a phi can come before a phi");
+    ensure!(
+        matches!(op, Op::Phi) || !draft.is_phi(cursor.before),
+        "only a phi can come before a phi"
+    );
     Ok(())
-}
-
-fn new_inst(op: Op, flags: Flags, ty: Type, origin: Origin) -> Inst {
-    Inst { op, flags, discardable: false, ty, first_operand: 0, operand_count: 0, origin }
 }
 
 /// What the instructions are built from. A check gives its message as the error.
@@ -279,15 +288,20 @@ impl Builder<'_> {
     #[inline]
     #[track_caller]
     pub(crate) fn build(&self, call: &str, build: impl FnOnce() -> Result<Value, String>) -> Value {
-        let _site = self.call_site();
-        self.value(call, build())
+        // Unlike a `CallSite`, this leaves no unwinding code in each of the many callers.
+        let outer = self.blamed.replace(Some(self.origin()));
+        let result = build();
+        self.blamed.set(outer);
+        self.value(call, result)
     }
 
-    #[inline]
+    #[inline(never)]
     pub(crate) fn emit(&self, op: Op, ty: Type, operands: &[Ref]) -> Result<Value, String> {
         self.emit_at(self.cursor.get(), op, Flags::NONE, ty, operands)
     }
 
+    /// Every instruction comes through here. It is copied into each caller, so few call it.
+    #[inline(always)]
     pub(super) fn emit_at(
         &self,
         cursor: Cursor,
@@ -296,26 +310,12 @@ impl Builder<'_> {
         ty: Type,
         operands: &[Ref],
     ) -> Result<Value, String> {
-        self.emit_inline(cursor, op, flags, ty, operands)
-    }
-
-    /// [`emit_at`](Self::emit_at) for the few callers that are worth a copy of their own.
-    #[inline(always)]
-    pub(super) fn emit_inline(
-        &self,
-        cursor: Cursor,
-        op: Op,
-        flags: Flags,
-        ty: Type,
-        operands: &[Ref],
-    ) -> Result<Value, String> {
         let mut draft = self.draft.borrow_mut();
-        if cursor.before != NONE || draft.op(draft.before(cursor)).is_some_and(Op::is_terminator) {
+        if cursor.before != NONE || draft.is_terminator(draft.before(cursor)) {
             check_place(&draft, cursor, op)?;
         }
-        let mut inst = new_inst(op, flags, ty, self.origin());
-        inst.discardable = self.discardable.get() && op.is_pure();
-        let index = draft.insert(cursor, inst, operands);
+        let inst = Inst::new(op, flags, ty, self.origins.index(self.origin()));
+        let index = draft.insert(cursor, inst, operands, self.discardable.get() && op.is_pure());
         if let Some(location) = self.location.get() {
             draft.notes.push((index, Note::Location(location)));
         }
@@ -323,97 +323,16 @@ impl Builder<'_> {
         Ok(self.local(index, ty))
     }
 
-    /// How an instruction of this function refers to a value.
-    #[inline]
-    pub(crate) fn own(&self, value: Value) -> Result<Ref, String> {
-        if value.is_constant() {
-            ensure!(value.owner == self.module.owner, "the constant belongs to another module");
-        } else {
-            ensure!(value.owner == self.owner, "the {} belongs to another function", value.ty);
-            ensure!(value.ty != VOID, "the operand is the result of a void call");
-        }
-        Ok(value.at)
-    }
-
-    /// An operand that must have type `ty`.
-    #[inline]
-    pub(crate) fn operand(&self, operand: Operand, ty: Type) -> Result<Value, String> {
-        let value = self.typed(operand, ty, Sign::Either)?;
-        self.own(value).map(|_| value)
-    }
-
-    /// An operand of any type, which a number cannot be.
-    #[inline]
-    pub(crate) fn untyped(&self, operand: Operand) -> Result<Value, String> {
-        self.operand(operand, operand.ty().ok_or(NO_TYPE)?)
-    }
-
-    /// Operands of one type, which the literals among them take.
-    #[inline]
-    pub(crate) fn alike<const N: usize>(
-        &self,
-        operands: [Operand; N],
-        class: Option<Class>,
-        sign: Sign,
-    ) -> Result<[Value; N], String> {
-        let ty = operands.iter().find_map(|operand| operand.ty()).ok_or(NO_TYPE)?;
-        let mut values = [Value::INVALID; N];
-        for operand in operands {
-            if let Given::Value(value) = operand.0 {
-                self.own(value)?;
-                ensure!(value.ty == ty, "operands are {ty} and {}", value.ty);
-            }
-        }
-        if let Some(class) = class {
-            ensure!(class.admits(ty), "needs {}, but got {ty}", class.plural());
-        }
-        for (value, operand) in values.iter_mut().zip(operands) {
-            *value = self.typed(operand, ty, sign)?;
-        }
-        Ok(values)
-    }
-
-    /// [`alike`](Self::alike) for two operands, with a shortcut for the commonest: a computed
-    /// value first, and then another or a `float`.
-    #[inline(always)]
-    pub(super) fn pair(
-        &self,
-        operands: &[Operand; 2],
-        class: Class,
-        sign: Sign,
-    ) -> Result<[Value; 2], String> {
-        let is_local = |value: Value| value.owner == self.owner;
-        if let Given::Value(x) = operands[0].0
-            && is_local(x)
-            && class.admits(x.ty)
-        {
-            match operands[1].0 {
-                Given::Value(y) if is_local(y) && y.ty == x.ty => return Ok([x, y]),
-                Given::Literal(Literal::F32(y)) if x.ty == F32 => return Ok([x, self.f32(y)]),
-                _ => {}
-            }
-        }
-        self.alike(*operands, Some(class), sign)
-    }
-
-    pub(crate) fn block_index(&self, block: Block) -> Result<u32, String> {
-        ensure!(block.owner == self.owner, "the block belongs to another function");
-        Ok(block.index)
-    }
-
-    pub(crate) fn inst_index(&self, instruction: Instruction) -> Result<u32, String> {
-        let Ref::Local(index) = instruction.at else {
-            return Err("the value is a constant, perhaps by folding, not an instruction".into());
-        };
-        ensure!(instruction.owner == self.owner, "the instruction belongs to another function");
-        ensure!(self.draft.borrow().op(index) != Some(Op::Param), "a parameter is no instruction");
-        Ok(index)
+    /// Emits an instruction with no operands somewhere other than at the insertion point.
+    pub(super) fn emit_elsewhere(&self, cursor: Cursor, op: Op, ty: Type) -> Result<Value, String> {
+        let here = self.cursor.replace(cursor);
+        let result = self.emit(op, ty, &[]);
+        self.cursor.set(here);
+        result
     }
 
     #[inline]
     fn local(&self, index: u32, ty: Type) -> Value {
-        Value { owner: self.owner, ty, at: Ref::Local(index) }
+        Value { owner: self.local_owner, ty, at: Ref::Local(index) }
     }
 }
-
-const NO_TYPE: &str = "a literal has no other operand to take a type from: make it a constant";

@@ -2,14 +2,13 @@
 //!
 //! llc accepts any amount, so without this check ptxas or the launch would be the first to fail.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::FxHashSet;
 
 use super::constant::Constant;
 use super::error::Error;
 use super::function::FunctionData;
 use super::global::GlobalData;
+use super::lists::sorted_by_key;
 use super::module::Contents;
 use super::target::Target;
 use super::types::AddressSpace;
@@ -65,7 +64,7 @@ fn check_shared(contents: &Contents, kernel: &FunctionData) -> Result<(), Error>
         ),
         _ => return Ok(()),
     };
-    Err(Error::new(kernel.origin, problem))
+    Err(Error::new(kernel.origin, format_args!("{problem}")))
 }
 
 /// The bytes that globals take one after another. The first that passes the limit is to blame.
@@ -82,36 +81,39 @@ fn pack<'c>(
             return Ok(end);
         }
         let symbol = &global.symbol;
-        let problem = format!("`{symbol}` brings {what} to {end} bytes, but the limit is {limit}");
-        Err(Error::new(global.origin, problem))
+        Err(Error::new(
+            global.origin,
+            format_args!("`{symbol}` brings {what} to {end} bytes, but the limit is {limit}"),
+        ))
     })
 }
 
 /// The shared globals that a kernel can reach, and the most dynamic bytes that its code needs.
-fn shared_memory_of(contents: &Contents, kernel: &FunctionData) -> (BTreeSet<u32>, u32) {
-    let (mut globals, mut dynamic) = (BTreeSet::new(), kernel.dynamic_shared_bytes);
-    let (mut seen, mut pending) = (FxHashSet::default(), pooled(kernel).collect::<Vec<_>>());
+fn shared_memory_of(contents: &Contents, kernel: &FunctionData) -> (Vec<u32>, u32) {
+    let (mut globals, mut dynamic) = (Vec::new(), kernel.dynamic_shared_bytes);
+    let (mut seen, mut pending) = (FxHashSet::default(), operands(kernel).to_vec());
     while let Some(constant) = pending.pop() {
         match contents.constants.get(constant).filter(|_| seen.insert(constant)) {
             Some(Constant::PointerCast(base)) => pending.push(*base),
-            Some(Constant::Aggregate(members)) => pending.extend(members.iter()),
+            Some(Constant::Aggregate(members)) => pending.extend_from_slice(members),
             Some(&Constant::Function(index)) => {
                 let function = &contents.functions[index as usize];
                 dynamic = dynamic.max(function.dynamic_shared_bytes);
-                pending.extend(pooled(function));
+                pending.extend_from_slice(operands(function));
             }
             Some(&Constant::Global(index)) => {
                 let global = &contents.globals[index as usize];
-                globals.extend((global.space == AddressSpace::SHARED).then_some(index));
-                pending.extend(global.initializer);
+                if global.space == AddressSpace::SHARED {
+                    globals.push(index);
+                }
+                pending.extend_from_slice(global.initializer.as_slice());
             }
             _ => {}
         }
     }
-    (globals, dynamic.unwrap_or(0))
+    (sorted_by_key(&globals, |&index| index), dynamic.unwrap_or(0))
 }
 
-fn pooled(function: &FunctionData) -> impl Iterator<Item = Ref> {
-    let operands = function.body().into_iter().flat_map(|body| &body.operands);
-    operands.copied().filter(|operand| matches!(operand, Ref::Pooled(_)))
+fn operands(function: &FunctionData) -> &[Ref] {
+    function.body().map_or(&[], |body| &body.operands)
 }

@@ -1,15 +1,17 @@
 //! Constants and the pool that holds each of them once.
 
-use std::sync::Arc;
-
-use rustc_hash::FxHashMap;
-
-use super::error::ensure;
+use super::error::{bail, ensure};
 use super::eval::{mask, signed};
+use super::interner::Interner;
+use super::lists::Gather;
 use super::module::Module;
 use super::operand::{Given, Operand, Operands, Sign};
-use super::types::{F32, F64, I1, I8, I32, I64, Type, TypeKind};
+use super::types::{F32, F64, I1, I32, I64, Type, TypeKind};
 use super::value::{Ref, Value};
+
+/// The most values and types that the text of one aggregate spells out. Members are shared in the
+/// pool but not in the text, so a few calls could otherwise ask for more text than any disk holds.
+const MAX_PARTS: u64 = 1 << 24;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Constant {
@@ -20,9 +22,9 @@ pub(crate) enum Constant {
     Undef,
     Poison,
     /// The members of a struct, an array or a vector.
-    Aggregate(Arc<[Ref]>),
+    Aggregate(Box<[Ref]>),
     /// An array of 8- to 64-bit scalars, little-endian.
-    Data(Arc<[u8]>),
+    Data(Box<[u8]>),
     /// The address of a global, by index.
     Global(u32),
     /// The address of a function, by index.
@@ -33,22 +35,39 @@ pub(crate) enum Constant {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ConstantPool {
-    entries: Vec<(Type, Constant)>,
-    indices: FxHashMap<(Type, Constant), u32>,
+    /// Each with the parts that its text has, its own type aside.
+    entries: Vec<(Type, Constant, u32)>,
+    indices: Interner,
 }
 
 impl ConstantPool {
     pub fn intern(&mut self, ty: Type, constant: Constant) -> Ref {
-        Ref::Pooled(*self.indices.entry((ty, constant)).or_insert_with_key(|entry| {
-            self.entries.push(entry.clone());
-            self.entries.len() as u32 - 1
-        }))
+        let is_it = |index: u32| matches!(&self.entries[index as usize], (its, it, _) if *its == ty && *it == constant);
+        match self.indices.find_or_add((ty, &constant), self.entries.len() as u32, &is_it) {
+            Some(index) => Ref::Pooled(index),
+            None => self.push(ty, constant),
+        }
     }
 
     /// Adds a constant that is known to be new.
+    #[inline(never)]
     pub fn push(&mut self, ty: Type, constant: Constant) -> Ref {
-        self.entries.push((ty, constant));
+        let parts = self.parts(ty, &constant).min(u32::MAX.into()) as u32;
+        self.entries.push((ty, constant, parts));
         Ref::Pooled(self.entries.len() as u32 - 1)
+    }
+
+    fn parts(&self, ty: Type, constant: &Constant) -> u64 {
+        let typed = |&member: &Ref| {
+            let own = if let Ref::Pooled(at) = member { self.entries[at as usize].2 } else { 0 };
+            u64::from(self.type_of(member).weight()) + u64::from(own)
+        };
+        match (constant, ty.kind()) {
+            (Constant::Aggregate(members), _) => members.iter().map(typed).sum(),
+            (Constant::PointerCast(base), _) => typed(base) + u64::from(ty.weight()),
+            (Constant::Data(_), TypeKind::Array { len, .. }) => len,
+            _ => 0,
+        }
     }
 
     /// Changes the type of a pushed constant that no instruction uses except through a cast.
@@ -74,7 +93,6 @@ impl ConstantPool {
     }
 
     /// The bits of a constant integer or float.
-    #[inline]
     pub fn scalar_bits(&self, constant: Ref) -> Option<u128> {
         match (constant, self.get(constant)) {
             (Ref::Small(ty, bits), _) => {
@@ -101,8 +119,14 @@ impl Module {
     /// ```
     #[track_caller]
     pub fn constant(&self, ty: Type, literal: impl Into<Operand>) -> Value {
+        self.literal(ty, literal.into())
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn literal(&self, ty: Type, literal: Operand) -> Value {
         let valid = self.contents.borrow().check_type(ty);
-        self.value("constant", valid.and_then(|()| self.constant_operand(literal.into(), ty)))
+        self.value("constant", valid.and_then(|()| self.constant_operand(literal, ty)))
     }
 
     /// An `i1` constant.
@@ -121,8 +145,13 @@ impl Module {
     }
 
     /// A `float` constant, with the very bits of `value`.
+    #[inline]
     pub fn f32(&self, value: f32) -> Value {
-        self.scalar(F32, value.to_bits().into())
+        Value {
+            owner: self.owner,
+            ty: F32,
+            at: Ref::Small(F32.scalar_id(), value.to_bits() as i32),
+        }
     }
 
     /// A `double` constant, with the very bits of `value`.
@@ -135,7 +164,7 @@ impl Module {
     pub fn const_bits(&self, ty: Type, bits: u128) -> Value {
         let valid = self.contents.borrow().check_type(ty);
         let constant = valid.and_then(|()| {
-            let width = ty.scalar().bits().ok_or_else(|| format!("{ty} is no integer or float"))?;
+            let Some(width) = ty.scalar().bits() else { bail!("{ty} is no integer or float") };
             ensure!(bits <= mask(width), "{bits:#x} has more bits than {ty}");
             Ok(self.splat_bits(ty, bits))
         });
@@ -143,6 +172,7 @@ impl Module {
     }
 
     /// Zero of any type, which for a pointer is null.
+    #[inline(never)]
     #[track_caller]
     pub fn zero(&self, ty: Type) -> Value {
         if ty.bits().is_some() { self.const_bits(ty, 0) } else { self.filler(ty, Constant::Zero) }
@@ -161,18 +191,13 @@ impl Module {
     }
 
     /// A constant struct, array or vector.
+    ///
+    /// It can have 2^24 members, counting those of its members and the parts of their types.
+    /// [`const_data`](Self::const_data) has no such limit.
     #[track_caller]
     pub fn const_aggregate(&self, ty: Type, members: impl Operands) -> Value {
-        let members: Vec<Operand> = members.into_operands().collect();
-        let constant = self.check_member_count(ty, members.len()).and_then(|()| {
-            let member = |(index, operand)| {
-                let member_type = self.contents.borrow().member(ty, index)?;
-                Ok::<_, String>(self.constant_operand(operand, member_type)?.at)
-            };
-            let members = (0..).zip(members).map(member).collect::<Result<_, _>>()?;
-            Ok(self.pooled(ty, Constant::Aggregate(members)))
-        });
-        self.value("const_aggregate", constant)
+        let members = members.into_operands().gather();
+        self.value("const_aggregate", self.constant_of_members(ty, &members))
     }
 
     /// A constant array of 8-, 16-, 32- or 64-bit integers or floats, from little-endian bytes.
@@ -183,7 +208,7 @@ impl Module {
         let valid = self.contents.borrow().check_type(element);
         let constant = valid.and_then(|()| {
             let Some(width @ (8 | 16 | 32 | 64)) = element.bits() else {
-                return Err(format!("elements must have 8, 16, 32 or 64 bits, not be {element}"));
+                bail!("elements must have 8, 16, 32 or 64 bits, not be {element}");
             };
             let (len, size) = (bytes.len() as u64, u64::from(width / 8));
             ensure!(len.is_multiple_of(size), "{len} bytes are no whole number of {element}");
@@ -199,11 +224,13 @@ impl Module {
     }
 
     /// The number that an integer constant holds, read as signed.
+    #[inline(never)]
     pub fn as_i128(&self, value: Value) -> Option<i128> {
         Some(signed(self.as_u128(value)?, value.ty.bits()?))
     }
 
     /// The number that an integer constant holds, read as unsigned.
+    #[inline(never)]
     pub fn as_u128(&self, value: Value) -> Option<u128> {
         self.scalar_bits(value).filter(|_| value.ty.is_int())
     }
@@ -213,13 +240,13 @@ impl Module {
         Some(value.ty.float_format()?.decode(self.scalar_bits(value)? as u64))
     }
 
-    #[inline]
+    #[inline(never)]
     pub(crate) fn scalar_bits(&self, value: Value) -> Option<u128> {
         (value.owner == self.owner)
             .then(|| self.contents.borrow().constants.scalar_bits(value.at))?
     }
 
-    #[inline]
+    #[inline(never)]
     pub(crate) fn scalar(&self, ty: Type, bits: u128) -> Value {
         match i32::try_from(signed(bits, ty.bits().unwrap_or(128))) {
             Ok(small) => Value { owner: self.owner, ty, at: Ref::Small(ty.scalar_id(), small) },
@@ -227,13 +254,14 @@ impl Module {
         }
     }
 
+    #[inline(never)]
     pub(crate) fn pooled(&self, ty: Type, constant: Constant) -> Value {
         let at = self.contents.borrow_mut().constants.intern(ty, constant);
         Value { owner: self.owner, ty, at }
     }
 
     /// An operand as a value of type `ty`. The caller checks whose value it is.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn typed(&self, operand: Operand, ty: Type, sign: Sign) -> Result<Value, String> {
         match operand.0 {
             Given::Value(value) if value.ty == ty => Ok(value),
@@ -242,16 +270,39 @@ impl Module {
         }
     }
 
+    #[inline(never)]
     pub(crate) fn constant_operand(&self, operand: Operand, ty: Type) -> Result<Value, String> {
         let value = self.typed(operand, ty, Sign::Either)?;
         self.check_constant(value)?;
         Ok(value)
     }
 
+    #[inline(never)]
     pub(crate) fn check_constant(&self, value: Value) -> Result<(), String> {
         ensure!(value.is_constant(), "the {} is computed, but must be a constant", value.ty);
         ensure!(value.owner == self.owner, "the constant belongs to another module");
         Ok(())
+    }
+
+    pub(super) fn constant_of_members(
+        &self,
+        ty: Type,
+        members: &[Operand],
+    ) -> Result<Value, String> {
+        self.check_member_count(ty, members.len())?;
+        let mut checked = Vec::with_capacity(members.len());
+        for (index, &member) in (0..).zip(members) {
+            let member_type = self.contents.borrow().member(ty, index)?;
+            checked.push(self.constant_operand(member, member_type)?.at);
+        }
+        let constant = Constant::Aggregate(checked.into());
+        let parts = self.contents.borrow().constants.parts(ty, &constant);
+        ensure!(
+            parts <= MAX_PARTS,
+            "the constant has {parts} parts, but the limit is {MAX_PARTS}: use zero, const_data \
+             or the addresses of globals"
+        );
+        Ok(self.pooled(ty, constant))
     }
 
     pub(crate) fn check_member_count(&self, ty: Type, given: usize) -> Result<(), String> {
@@ -261,7 +312,7 @@ impl Module {
             (TypeKind::Array { len, .. }, _) => len,
             (TypeKind::Vector { lanes, .. }, _) => lanes.into(),
             (_, Some((fields, _))) => fields.len() as u64,
-            _ => return Err(format!("{ty} is no struct, array or vector")),
+            _ => bail!("{ty} is no struct, array or vector"),
         };
         ensure!(count == given as u64, "{ty} has {count} members, but {given} are given");
         Ok(())
@@ -271,7 +322,7 @@ impl Module {
         self.check_constant(pointer)?;
         self.contents.borrow().check_type(ty)?;
         let (Some(from), Some(to)) = (pointer.ty.address_space(), ty.address_space()) else {
-            return Err(format!("{} and {ty} must both be pointers", pointer.ty));
+            bail!("{} and {ty} must both be pointers", pointer.ty);
         };
         ensure!(from == to || to.0 == 0, "a constant {} cannot become {ty}", pointer.ty);
         let constant = self.contents.borrow().constants.get(pointer.at).cloned();
@@ -286,19 +337,7 @@ impl Module {
         Ok(self.pooled(ty, Constant::PointerCast(base)))
     }
 
-    /// The bytes of a text with a NUL after them.
-    pub(crate) fn nul_terminated(&self, text: &[u8]) -> Value {
-        self.const_data(I8, &[text, &[0]].concat())
-    }
-
-    /// The value that a call made, or a stand-in after recording why it made none.
-    #[inline]
-    #[track_caller]
-    pub(crate) fn value(&self, call: &str, result: Result<Value, String>) -> Value {
-        self.checked(call, result).unwrap_or(Value::INVALID)
-    }
-
-    #[inline]
+    #[inline(never)]
     fn splat_bits(&self, ty: Type, bits: u128) -> Value {
         let scalar = self.scalar(ty.scalar(), bits);
         if scalar.ty == ty {
@@ -308,6 +347,7 @@ impl Module {
         self.pooled(ty, if bits == 0 { Constant::Zero } else { Constant::Aggregate(lanes.into()) })
     }
 
+    #[inline(never)]
     #[track_caller]
     fn filler(&self, ty: Type, constant: Constant) -> Value {
         let sized = self.contents.borrow().check_sized(ty);

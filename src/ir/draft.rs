@@ -1,11 +1,12 @@
 //! A function body under construction: linked lists that allow insertion anywhere.
+//!
+//! Splitting a block must not cost time in proportion to the block or to the phis that it feeds. So
+//! instructions and phis name a block indirectly, by marks that a split can hand to the other half.
 
-use itertools::Itertools;
-use rustc_hash::FxHashMap;
-
-use super::body::{BlockData, Body, Inst, Note, Strings};
-use super::error::{Error, Origin};
+use super::body::{Inst, Note};
+use super::error::Origin;
 use super::opcode::Op;
+use super::strings::Strings;
 use super::value::Ref;
 
 /// The end of a list, or no block.
@@ -13,18 +14,36 @@ pub(super) const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 pub(super) struct Link {
-    pub block: u32,
-    pub previous: u32,
+    /// The `label` of the instruction's block.
+    label: u32,
+    previous: u32,
     pub next: u32,
+    /// Whether the instruction is dropped if nothing uses it.
+    pub discardable: bool,
 }
 
 pub(super) struct DraftBlock {
     pub name: u32,
     pub first: u32,
     pub last: u32,
+    last_phi: u32,
+    /// The mark that its instructions carry.
+    label: u32,
+    /// The mark that goes wherever its terminator does.
+    pub exit: u32,
     /// The block's place in the text, which is the order in which blocks were first entered.
-    rank: u32,
-    origin: Origin,
+    pub rank: u32,
+    pub origin: Origin,
+}
+
+/// One of a phi's values. The phi's `first_operand` is the index of its latest.
+#[derive(Clone, Copy)]
+pub(super) struct Incoming {
+    pub value: Ref,
+    pub from: u32,
+    /// The `exit` that the block had at the time.
+    pub exit: u32,
+    earlier: u32,
 }
 
 /// Where the next instruction goes: before an instruction, or else at the end of the block.
@@ -40,23 +59,28 @@ pub(super) struct Draft {
     pub links: Vec<Link>,
     pub operands: Vec<Ref>,
     pub blocks: Vec<DraftBlock>,
-    /// Each phi's values and blocks, which arrive after it is made.
-    pub incoming: FxHashMap<u32, Vec<(Ref, u32)>>,
+    pub incoming: Vec<Incoming>,
     pub notes: Vec<(u32, Note)>,
     pub strings: Strings,
     /// The last of the stack slots that open the entry block.
     pub last_slot: Option<u32>,
-    order: Vec<u32>,
-    renumbered: Vec<u32>,
+    /// The blocks by rank.
+    pub order: Vec<u32>,
+    /// The blocks by label.
+    labelled: Vec<u32>,
 }
 
 impl Draft {
+    #[inline(never)]
     pub fn add_block(&mut self, name: &str, origin: Origin) -> u32 {
-        let name = self.strings.push(name);
-        self.blocks.push(DraftBlock { name, first: NONE, last: NONE, rank: NONE, origin });
-        self.blocks.len() as u32 - 1
+        let (name, index) = (self.strings.push(name), self.blocks.len() as u32);
+        let ([first, last, last_phi, rank], [label, exit]) = ([NONE; 4], [index; 2]);
+        self.blocks.push(DraftBlock { name, first, last, last_phi, label, exit, rank, origin });
+        self.labelled.push(index);
+        index
     }
 
+    #[inline(never)]
     pub fn enter(&mut self, block: u32) {
         if self.blocks[block as usize].rank == NONE {
             self.blocks[block as usize].rank = self.order.len() as u32;
@@ -66,7 +90,7 @@ impl Draft {
 
     pub fn add_param(&mut self, inst: Inst) {
         self.insts.push(inst);
-        self.links.push(Link { block: NONE, previous: NONE, next: NONE });
+        self.links.push(Link { label: NONE, previous: NONE, next: NONE, discardable: false });
     }
 
     /// The instruction that precedes a cursor.
@@ -79,185 +103,109 @@ impl Draft {
     }
 
     #[inline]
-    pub fn op(&self, inst: u32) -> Option<Op> {
-        self.insts.get(inst as usize).map(|inst| inst.op)
+    pub fn is_phi(&self, inst: u32) -> bool {
+        self.insts.get(inst as usize).is_some_and(|inst| matches!(inst.op, Op::Phi))
+    }
+
+    #[inline]
+    pub fn is_terminator(&self, inst: u32) -> bool {
+        self.insts.get(inst as usize).is_some_and(|inst| inst.op.is_terminator())
+    }
+
+    pub fn block_of(&self, inst: u32) -> u32 {
+        self.labelled[self.links[inst as usize].label as usize]
+    }
+
+    pub fn after_phis(&self, block: u32) -> Cursor {
+        let data = &self.blocks[block as usize];
+        let last_phi = self.links.get(data.last_phi as usize);
+        Cursor { block, before: last_phi.map_or(data.first, |link| link.next) }
     }
 
     #[inline(always)]
-    pub fn insert(&mut self, cursor: Cursor, mut inst: Inst, operands: &[Ref]) -> u32 {
-        let (index, previous) = (self.insts.len() as u32, self.before(cursor));
-        inst.first_operand = self.operands.len() as u32;
-        inst.operand_count = operands.len() as u32;
+    pub fn insert(
+        &mut self,
+        at: Cursor,
+        mut inst: Inst,
+        operands: &[Ref],
+        discardable: bool,
+    ) -> u32 {
+        let (index, previous, start) =
+            (self.insts.len() as u32, self.before(at), self.operands.len());
         self.operands.extend_from_slice(operands);
+        inst.claim_operands(&mut self.operands, start);
+        let block = &mut self.blocks[at.block as usize];
+        if matches!(inst.op, Op::Phi) {
+            inst.first_operand = NONE;
+            if previous == block.last_phi {
+                block.last_phi = index;
+            }
+        }
         self.insts.push(inst);
-        self.links.push(Link { block: cursor.block, previous, next: cursor.before });
+        self.links.push(Link { label: block.label, previous, next: at.before, discardable });
         match previous {
-            NONE => self.blocks[cursor.block as usize].first = index,
+            NONE => block.first = index,
             _ => self.links[previous as usize].next = index,
         }
-        match cursor.before {
-            NONE => self.blocks[cursor.block as usize].last = index,
+        match at.before {
+            NONE => block.last = index,
             next => self.links[next as usize].previous = index,
         }
         index
     }
 
-    /// The instructions from `first` to the end of its block.
-    pub fn from(&self, first: u32) -> impl Iterator<Item = u32> {
-        let link = |inst: u32| (inst != NONE).then_some(inst);
-        std::iter::successors(link(first), move |&inst| link(self.links[inst as usize].next))
+    pub fn add_incoming(&mut self, phi: u32, value: Ref, from: u32) {
+        let latest = &mut self.insts[phi as usize].first_operand;
+        let earlier = std::mem::replace(latest, self.incoming.len() as u32);
+        self.incoming.push(Incoming {
+            value,
+            from,
+            exit: self.blocks[from as usize].exit,
+            earlier,
+        });
     }
 
-    /// Moves what follows a cursor into the empty block `tail`.
+    /// A phi's values, the latest first.
+    pub fn incoming_of(&self, phi: &Inst) -> impl Iterator<Item = &Incoming> {
+        let entry = |index: u32| self.incoming.get(index as usize);
+        std::iter::successors(entry(phi.first_operand), move |later| entry(later.earlier))
+    }
+
+    /// Moves what follows a cursor, which is after the phis, into the empty block `tail`.
     pub fn split(&mut self, cursor: Cursor, tail: u32) {
         if cursor.before == NONE {
             return;
         }
-        let (previous, last) = (self.before(cursor), self.blocks[cursor.block as usize].last);
-        for inst in self.from(cursor.before).collect::<Vec<_>>() {
-            self.links[inst as usize].block = tail;
-            self.last_slot.take_if(|slot| *slot == inst);
-        }
+        let (previous, terminated) =
+            (self.before(cursor), self.is_terminator(self.blocks[cursor.block as usize].last));
+        let Ok([old, new]) = self.blocks.get_disjoint_mut([cursor.block as usize, tail as usize])
+        else {
+            return;
+        };
+        (new.first, new.last, old.last) = (cursor.before, old.last, previous);
         self.links[cursor.before as usize].previous = NONE;
-        (self.blocks[tail as usize].first, self.blocks[tail as usize].last) = (cursor.before, last);
-        self.blocks[cursor.block as usize].last = previous;
         match previous {
-            NONE => self.blocks[cursor.block as usize].first = NONE,
+            NONE => old.first = NONE,
             _ => self.links[previous as usize].next = NONE,
         }
-        if self.insts[last as usize].op.is_terminator() {
-            for phi in self.phis_reached_by(last) {
-                let edges = self.incoming.get_mut(&phi).into_iter().flatten();
-                edges.filter(|edge| edge.1 == cursor.block).for_each(|edge| edge.1 = tail);
-            }
+        if terminated {
+            std::mem::swap(&mut old.exit, &mut new.exit);
         }
-    }
-
-    /// The phis of the blocks that a terminator names.
-    fn phis_reached_by(&self, terminator: u32) -> Vec<u32> {
-        let operands = self.operands[self.insts[terminator as usize].operand_range()].iter();
-        let firsts = operands.unique().filter_map(|operand| match *operand {
-            Ref::Block(block) => Some(self.blocks[block as usize].first),
-            _ => None,
-        });
-        let is_phi = |&inst: &u32| self.op(inst) == Some(Op::Phi);
-        firsts.flat_map(|first| self.from(first).take_while(is_phi)).collect()
-    }
-
-    /// Lays the function out in text order, without the discardable instructions that are unused.
-    pub fn seal(&mut self) -> Result<Body, Error> {
-        for block in &self.blocks {
-            if !self.op(block.last).is_some_and(Op::is_terminator) {
-                let name = self.strings.get(block.name);
-                let message = format!("block `{name}` has no terminator: end it with br or ret");
-                return Err(Error::new(block.origin, message));
-            }
+        // The shorter half takes the unused label.
+        let (mut ours, mut theirs, unused) = (old.first, new.first, new.label);
+        while ours != NONE && theirs != NONE {
+            (ours, theirs) = (self.links[ours as usize].next, self.links[theirs as usize].next);
         }
-        // The tail of a split block is whole without ever being entered.
-        (0..self.blocks.len() as u32).for_each(|block| self.enter(block));
-        let mut body = Body { strings: self.strings.clone(), ..Body::default() };
-        self.lay_out(&mut body);
-        self.renumber_operands(&mut body);
-        let notes = self.notes.iter().map(|&(inst, note)| (self.renumbered[inst as usize], note));
-        body.notes = notes.filter(|&(inst, _)| inst != NONE).collect();
-        body.notes.sort_by_key(|&(inst, _)| inst);
-        Ok(body)
-    }
-
-    /// Copies the live instructions. A phi keeps its old index in `first_operand`.
-    fn lay_out(&mut self, body: &mut Body) {
-        let live = self.live();
-        let mut renumbered = std::mem::take(&mut self.renumbered);
-        renumbered.resize(self.insts.len(), NONE);
-        body.insts.reserve_exact(self.insts.len());
-        let mut keep = |insts: &mut Vec<Inst>, old: u32| {
-            let mut inst = self.insts[old as usize];
-            if matches!(inst.op, Op::Phi) {
-                inst.first_operand = old;
-            }
-            renumbered[old as usize] = insts.len() as u32;
-            insts.push(inst);
-        };
-        let params = self.insts.iter().take_while(|inst| inst.op == Op::Param).count();
-        (0..params as u32).for_each(|param| keep(&mut body.insts, param));
-        body.blocks.reserve_exact(self.order.len());
-        for block in self.order.iter().map(|&block| &self.blocks[block as usize]) {
-            let start = body.insts.len() as u32;
-            let kept = self.from(block.first).filter(|&inst| live[inst as usize]);
-            kept.for_each(|inst| keep(&mut body.insts, inst));
-            body.blocks.push(BlockData { name: block.name, insts: start..body.insts.len() as u32 });
+        let mut inst = new.first;
+        if ours == NONE {
+            self.labelled.swap(old.label as usize, new.label as usize);
+            std::mem::swap(&mut old.label, &mut new.label);
+            inst = old.first;
         }
-        self.renumbered = renumbered;
-    }
-
-    fn renumber_operands(&self, body: &mut Body) {
-        let renumber = |operand: Ref| match operand {
-            Ref::Local(inst) => Ref::Local(self.renumbered[inst as usize]),
-            Ref::Block(block) => Ref::Block(self.blocks[block as usize].rank),
-            constant => constant,
-        };
-        let edges = self.edge_counts();
-        let pairs: usize = self.incoming.values().map(Vec::len).sum();
-        body.operands.reserve_exact(self.operands.len() + 2 * pairs);
-        for inst in &mut body.insts {
-            let start = body.operands.len() as u32;
-            if matches!(inst.op, Op::Phi) {
-                let block = self.links[inst.first_operand as usize].block;
-                let mut incoming = self.incoming[&inst.first_operand].clone();
-                incoming.sort_by_key(|&(_, from)| self.blocks[from as usize].rank);
-                incoming.dedup();
-                for (value, from) in incoming {
-                    // A pair with no edge is kept for the verifier to report.
-                    for _ in 0..edges.get(&(from, block)).copied().unwrap_or(1) {
-                        body.operands.extend([value, Ref::Block(from)].map(renumber));
-                    }
-                }
-            } else {
-                for &operand in &self.operands[inst.operand_range()] {
-                    body.operands.push(renumber(operand));
-                }
-            }
-            (inst.first_operand, inst.operand_count) = (start, body.operands.len() as u32 - start);
+        while let Some(link) = self.links.get_mut(inst as usize) {
+            (link.label, inst) = (unused, link.next);
         }
-    }
-
-    /// How many edges lead from one block to another, where that can be more than one.
-    fn edge_counts(&self) -> FxHashMap<(u32, u32), u32> {
-        let mut counts = FxHashMap::default();
-        for (from, block) in self.blocks.iter().enumerate() {
-            let operands = &self.operands[self.insts[block.last as usize].operand_range()];
-            if matches!(operands, [_, yes, no] if yes != no) || operands.len() < 3 {
-                continue;
-            }
-            for operand in operands {
-                if let Ref::Block(to) = operand {
-                    *counts.entry((from as u32, *to)).or_default() += 1;
-                }
-            }
-        }
-        counts
-    }
-
-    /// Whether each instruction must be kept, or is used by one that must.
-    fn live(&self) -> Vec<bool> {
-        let mut live: Vec<bool> = self.insts.iter().map(|inst| !inst.discardable).collect();
-        if !live.contains(&false) {
-            return live;
-        }
-        let mut pending: Vec<u32> = (0..live.len() as u32).filter(|&i| live[i as usize]).collect();
-        while let Some(user) = pending.pop() {
-            let inst = &self.insts[user as usize];
-            let incoming = if inst.op == Op::Phi { &self.incoming[&user][..] } else { &[] };
-            let operands = self.operands[inst.operand_range()].iter();
-            for operand in operands.chain(incoming.iter().map(|(value, _)| value)) {
-                if let Ref::Local(used) = *operand
-                    && !std::mem::replace(&mut live[used as usize], true)
-                {
-                    pending.push(used);
-                }
-            }
-        }
-        live
+        self.last_slot = self.last_slot.filter(|&slot| self.block_of(slot) != tail);
     }
 
     /// Empties the draft but keeps its memory for the next function.
@@ -266,11 +214,11 @@ impl Draft {
         self.links.clear();
         self.operands.clear();
         self.blocks.clear();
-        self.incoming = FxHashMap::default();
+        self.incoming.clear();
         self.notes.clear();
         self.strings.clear();
         self.last_slot = None;
         self.order.clear();
-        self.renumbered.clear();
+        self.labelled.clear();
     }
 }

@@ -1,12 +1,43 @@
 //! The first mistake made in a module, and the line to blame for it.
 
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::panic::Location;
 
 use super::module::Module;
+use super::value::Value;
 
 /// The Rust line that built something.
 pub(crate) type Origin = &'static Location<'static>;
+
+/// The lines that built a module's instructions, which name them by index to stay small.
+pub(super) struct Origins {
+    pub lines: RefCell<Vec<Origin>>,
+    /// Indices by the low bits of an address. A line that has lost its place is listed again.
+    recent: [Cell<(Option<Origin>, u32)>; 256],
+}
+
+impl Origins {
+    pub fn new() -> Origins {
+        Origins { lines: RefCell::default(), recent: [const { Cell::new((None, 0)) }; 256] }
+    }
+
+    #[inline]
+    pub fn index(&self, origin: Origin) -> u32 {
+        let slot = &self.recent[std::ptr::from_ref(origin).addr() / 8 % self.recent.len()];
+        if !slot.get().0.is_some_and(|known| std::ptr::eq(known, origin)) {
+            slot.set((Some(origin), self.push(origin)));
+        }
+        slot.get().1
+    }
+
+    #[cold]
+    fn push(&self, origin: Origin) -> u32 {
+        let mut lines = self.lines.borrow_mut();
+        lines.push(origin);
+        lines.len() as u32 - 1
+    }
+}
 
 /// The first mistake made while building a module, as [`Module::finish`] returns it.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
@@ -17,8 +48,10 @@ pub struct Error {
 }
 
 impl Error {
-    pub(crate) fn new(location: Origin, message: impl fmt::Display) -> Error {
-        Error { location, message: message.to_string() }
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn new(location: Origin, message: fmt::Arguments<'_>) -> Error {
+        Error { location, message: describe(message) }
     }
 
     /// The call that made the mistake.
@@ -67,13 +100,9 @@ impl Module {
     /// Records a mistake at the caller's line, unless an earlier one is already recorded.
     ///
     /// Helpers built on the builder use this to report misuse as the builder does.
-    #[cold]
     #[track_caller]
     pub fn fail(&self, message: impl fmt::Display) {
-        if self.error().is_none() {
-            // The message is formatted first, as doing so may call the module.
-            let _ = self.error.set(Error::new(self.origin(), message));
-        }
+        self.record(format_args!("{message}"));
     }
 
     /// The first mistake so far, for callers that want to stop early.
@@ -88,9 +117,19 @@ impl Module {
         match result {
             Ok(value) => Some(value),
             Err(message) => {
-                self.fail(format_args!("{call}: {message}"));
+                self.refuse(call, message);
                 None
             }
+        }
+    }
+
+    /// The value that a call made, or a stand-in after recording why it made none.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn value(&self, call: &str, result: Result<Value, String>) -> Value {
+        match result {
+            Ok(value) => value,
+            Err(message) => self.refuse(call, message),
         }
     }
 
@@ -105,14 +144,47 @@ impl Module {
     pub(crate) fn origin(&self) -> Origin {
         self.blamed.get().unwrap_or(Location::caller())
     }
+
+    #[cold]
+    #[inline(never)]
+    #[track_caller]
+    fn refuse(&self, call: &str, message: String) -> Value {
+        self.record(format_args!("{call}: {message}"));
+        Value::INVALID
+    }
+
+    #[cold]
+    #[inline(never)]
+    #[track_caller]
+    fn record(&self, message: fmt::Arguments<'_>) {
+        if self.error().is_none() {
+            // The message is formatted first, as doing so may call the module.
+            let _ = self.error.set(Error::new(self.origin(), message));
+        }
+    }
 }
+
+/// `format!` for what goes wrong, kept out of line so that a check adds little code.
+#[cold]
+#[inline(never)]
+pub(crate) fn describe(message: fmt::Arguments<'_>) -> String {
+    fmt::format(message)
+}
+
+/// Leaves a check with a formatted message.
+macro_rules! bail {
+    ($($message:tt)+) => {
+        return Err($crate::ir::error::describe(format_args!($($message)+)))
+    };
+}
+pub(crate) use bail;
 
 /// Leaves a check with a formatted message unless the condition holds.
 macro_rules! ensure {
     ($condition:expr, $($message:tt)+) => {
         let holds: bool = $condition;
         if !holds {
-            return Err(format!($($message)+));
+            $crate::ir::error::bail!($($message)+);
         }
     };
 }

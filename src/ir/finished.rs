@@ -23,7 +23,7 @@ impl FinishedModule {
     ///
     /// It differs from the name where the target cannot spell that.
     pub fn symbol(&self, name: &str) -> Option<&str> {
-        match *self.contents.items.get(name)? {
+        match self.contents.item(name)? {
             Item::Function(function) => Some(&self.contents.functions[function.index()].symbol),
             Item::Global(address) => self.contents.symbol_at(address.at),
         }

@@ -36,9 +36,6 @@ impl Flags {
 
     pub(crate) const NO_WRAP: Flags = Flags(Self::NUW.0 | Self::NSW.0);
 
-    const NAMES: [&str; 10] =
-        ["nuw", "nsw", "exact", "reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"];
-
     /// Whether every flag of `other` is set.
     #[inline]
     pub fn contains(self, other: Flags) -> bool {
@@ -48,15 +45,21 @@ impl Flags {
     pub(crate) fn without(self, other: Flags) -> Flags {
         Flags(self.0 & !other.0)
     }
-
-    /// The keywords, as LLVM prints them.
-    pub(crate) fn keywords(self) -> impl Iterator<Item = &'static str> {
-        let fast = self.contains(Self::FAST);
-        let rest = if fast { self.without(Self::FAST) } else { self };
-        let set = (0..Self::NAMES.len()).filter(move |bit| rest.0 >> bit & 1 == 1);
-        set.map(|bit| Self::NAMES[bit]).chain(fast.then_some("fast"))
-    }
 }
+
+const NAMES: [(Flags, &str); 11] = [
+    (Flags::NUW, "nuw"),
+    (Flags::NSW, "nsw"),
+    (Flags::EXACT, "exact"),
+    (Flags::FAST, "fast"),
+    (Flags::REASSOC, "reassoc"),
+    (Flags::NNAN, "nnan"),
+    (Flags::NINF, "ninf"),
+    (Flags::NSZ, "nsz"),
+    (Flags::ARCP, "arcp"),
+    (Flags::CONTRACT, "contract"),
+    (Flags::AFN, "afn"),
+];
 
 impl BitOr for Flags {
     type Output = Flags;
@@ -67,8 +70,17 @@ impl BitOr for Flags {
     }
 }
 
+/// The keywords, as LLVM prints them.
 impl fmt::Debug for Flags {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.keywords().collect::<Vec<_>>().join(" "))
+        let (mut rest, mut separator) = (*self, "");
+        for (flags, name) in &NAMES {
+            if rest.contains(*flags) {
+                f.write_str(separator)?;
+                f.write_str(name)?;
+                (rest, separator) = (rest.without(*flags), " ");
+            }
+        }
+        Ok(())
     }
 }

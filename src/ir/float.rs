@@ -52,6 +52,7 @@ impl FloatFormat {
 
     /// Rounds to the nearest value, ties to even. Overflow gives infinity, or else NaN, or else the
     /// largest value. In a format without NaN, NaN gives -0.
+    #[inline(never)]
     pub fn encode(self, value: f64) -> u64 {
         let bits = value.to_bits();
         if self == Self::DOUBLE {
@@ -88,6 +89,7 @@ impl FloatFormat {
     }
 
     /// The exact value of a pattern.
+    #[inline(never)]
     pub fn decode(self, bits: u64) -> f64 {
         if self == Self::DOUBLE {
             return f64::from_bits(bits);

@@ -16,10 +16,14 @@ impl Builder<'_> {
         x: Value,
         y: Value,
     ) -> Option<Value> {
+        let may_fold = x.is_constant() || y.is_constant() && !x.ty.is_float();
+        if may_fold { self.simplify(op, flags, x, y) } else { None }
+    }
+
+    #[inline(never)]
+    fn simplify(&self, op: BinaryOp, flags: Flags, x: Value, y: Value) -> Option<Value> {
         use BinaryOp::*;
-        if x.ty.is_float() && !x.is_constant() {
-            return None;
-        }
+
         let ones = mask(x.ty.bits()?);
         match (op, self.foldable(x), self.foldable(y)) {
             (_, Some(a), Some(b)) => self.folded(x.ty, eval::binary(op, flags, x.ty, a, b)?),
@@ -57,6 +61,7 @@ impl Builder<'_> {
     }
 
     /// A result as a constant, unless it is NaN, whose bits differ between machines.
+    #[inline(never)]
     fn folded(&self, ty: Type, bits: u128) -> Option<Value> {
         let nan = ty.float_format().is_some_and(|format| format.decode(bits as u64).is_nan());
         (!nan).then(|| self.scalar(ty, bits))

@@ -1,16 +1,19 @@
 //! Declaring and defining functions.
 
+use std::cell::RefMut;
+use std::fmt::Write;
+
 use super::attribute::{Attribute, Attributes, Place};
 use super::body::Body;
 use super::builder::Builder;
 use super::constant::Constant;
-use super::error::{Origin, ensure};
+use super::error::{Origin, bail, ensure};
 use super::global::Linkage;
 use super::intrinsic_names::check_intrinsic_name;
 use super::module::{Item, Module};
 use super::opcode::keywords;
 use super::outcome::{Outcome, Params, Values};
-use super::print::mangled;
+use super::print::Mangled;
 use super::types::{Type, TypeKind, VOID};
 use super::value::Value;
 
@@ -140,6 +143,7 @@ impl Module {
 
     /// Declares a function of a [`Type::function`] or [`Type::variadic`] type, or finds the one
     /// that already has this name and type. It is external unless it is given a body.
+    #[inline(never)]
     #[track_caller]
     pub fn declare(&self, name: &str, ty: Type) -> Function {
         let declared = self.add_function(name, ty, None, self.origin());
@@ -171,8 +175,7 @@ impl Module {
     pub(super) fn known_intrinsic(&self, name: &str, overloads: &[Type], ty: Type) -> Function {
         let mut symbol = name.to_owned();
         for &overload in overloads {
-            symbol += ".";
-            symbol += &mangled(overload, self.target().opaque_pointers());
+            let _ = write!(symbol, ".{}", Mangled(overload, self.target().opaque_pointers()));
         }
         let declared = self.add_function(&symbol, ty, Some(name.len()), self.origin());
         self.checked("declare_intrinsic", declared).unwrap_or(Function::INVALID)
@@ -252,8 +255,16 @@ impl Module {
         function: Function,
         change: impl FnOnce(&mut FunctionData) -> Result<T, String>,
     ) -> Result<T, String> {
+        change(&mut *self.function_data(function)?)
+    }
+
+    #[inline(never)]
+    pub(crate) fn function_data(
+        &self,
+        function: Function,
+    ) -> Result<RefMut<'_, FunctionData>, String> {
         ensure!(function.address.owner == self.owner, "the function belongs to another module");
-        change(&mut self.contents.borrow_mut().functions[function.index()])
+        Ok(RefMut::map(self.contents.borrow_mut(), |it| &mut it.functions[function.index()]))
     }
 
     #[track_caller]
@@ -266,13 +277,7 @@ impl Module {
         let b = self.builder(function);
         let mut values = b.params();
         values.resize(params.as_ref().len(), Value::INVALID);
-        let results = b.completed(body(&b, P::bind(values)))?.to_values();
-        match results[..] {
-            _ if b.is_terminated() => {}
-            [] => b.ret_void(),
-            [result] => b.ret(result),
-            _ => b.ret(b.aggregate(signature(function.ty()).0, results)),
-        }
+        b.return_all(&b.completed(body(&b, P::bind(values)))?.to_values());
         Ok(())
     }
 
@@ -287,18 +292,19 @@ impl Module {
     }
 
     /// The internal function of this name that the crate's helpers share, built on first use.
+    #[inline(never)]
     #[track_caller]
-    pub(crate) fn helper_function<P: Params>(
+    pub(crate) fn helper_function(
         &self,
         name: &str,
         result: Type,
-        params: P,
-        body: impl FnOnce(&Builder<'_>, P::Values) -> Value,
+        params: &[Type],
+        body: &dyn Fn(&Builder<'_>, &[Value]) -> Value,
     ) -> Function {
         let _site = self.call_site();
         let name = format!("llscribe.{name}");
         self.get_function(&name).unwrap_or_else(|| {
-            let function = self.function(&name, result, params, body);
+            let function = self.function(&name, result, params, |b, args| body(b, &args));
             self.set_linkage(function, Linkage::Internal);
             function
         })
@@ -314,9 +320,9 @@ impl Module {
         match self.item(name) {
             Some(Item::Function(known)) if known.ty() == ty => return Ok(known),
             Some(Item::Function(known)) => {
-                return Err(format!("`{name}` has type {}, not {ty}", known.ty()));
+                bail!("`{name}` has type {}, not {ty}", known.ty());
             }
-            Some(Item::Global(_)) => return Err(format!("`{name}` is a global variable")),
+            Some(Item::Global(_)) => bail!("`{name}` is a global variable"),
             None => {}
         }
         let mut contents = self.contents.borrow_mut();
@@ -342,9 +348,7 @@ impl Module {
         });
         let at = contents.constants.push(ty.ptr(), Constant::Function(index));
         let function = Function { address: Value { owner: self.owner, ty: ty.ptr(), at }, index };
-        if !name.is_empty() {
-            contents.items.insert(name.into(), Item::Function(function));
-        }
+        contents.add_item(name, Item::Function(function));
         Ok(function)
     }
 }

@@ -100,6 +100,7 @@ pub(crate) struct GlobalData {
 }
 
 /// The logarithm of an alignment that LLVM accepts.
+#[inline(never)]
 pub(crate) fn log2_align(bytes: u64) -> Result<u8, String> {
     ensure!(
         bytes.is_power_of_two() && bytes <= 1 << 29,
@@ -110,6 +111,7 @@ pub(crate) fn log2_align(bytes: u64) -> Result<u8, String> {
 
 impl Contents {
     /// The symbol whose address a constant is.
+    #[inline(never)]
     pub(crate) fn symbol_at(&self, address: Ref) -> Option<&str> {
         match *self.constants.get(address)? {
             Constant::Global(index) => Some(&self.globals[index as usize].symbol),
@@ -139,6 +141,7 @@ impl Module {
     /// assert!(module.finish()?.to_string().contains("@count = internal global i32 7, align 4"));
     /// # Ok::<(), llscribe::Error>(())
     /// ```
+    #[inline(never)]
     #[track_caller]
     pub fn global(&self, name: &str, global: Global) -> Value {
         self.value("global", self.add_global(name, global, self.origin()))
@@ -167,7 +170,15 @@ impl Module {
     /// A generic `i8*` to a private constant copy of `text` with a NUL after it.
     #[track_caller]
     pub fn c_string(&self, text: impl AsRef<[u8]>) -> Value {
-        let data = Global::new(self.nul_terminated(text.as_ref()));
+        self.private_string(text.as_ref())
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn private_string(&self, text: &[u8]) -> Value {
+        let mut bytes = text.to_vec();
+        bytes.push(0);
+        let data = Global::new(self.const_data(I8, &bytes));
         let address = self.global("", data.constant().linkage(Linkage::Private));
         self.const_pointer_cast(address, I8.ptr())
     }
@@ -200,8 +211,8 @@ impl Module {
         );
         if let Some(section) = &section {
             ensure!(!gpu, "PTX has no sections");
-            let plain = |c: char| c.is_ascii_alphanumeric() || "_.,$".contains(c);
-            ensure!(!section.is_empty() && section.chars().all(plain), "{section:?} is no section");
+            let plain = |c: u8| c.is_ascii_alphanumeric() || b"_.,$".contains(&c);
+            ensure!(!section.is_empty() && section.bytes().all(plain), "{section:?} is no section");
         }
         let mut contents = self.contents.borrow_mut();
         let align = align.unwrap_or(contents.check_sized(ty)?.align);
@@ -227,9 +238,7 @@ impl Module {
             origin,
         };
         contents.globals.push(data);
-        if !name.is_empty() {
-            contents.items.insert(name.into(), Item::Global(address));
-        }
+        contents.add_item(name, Item::Global(address));
         Ok(address)
     }
 }

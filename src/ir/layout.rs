@@ -1,6 +1,6 @@
 //! Named structs, and the size and alignment of types on the target.
 
-use super::error::ensure;
+use super::error::{bail, ensure};
 use super::module::{Contents, Module};
 use super::names;
 use super::types::{AddressSpace, BF16, Type, TypeKind};
@@ -30,34 +30,47 @@ impl Layout {
 
 #[derive(Clone, Debug)]
 pub(crate) struct NamedStruct {
-    /// Its place among the module's structs in the text.
-    pub rank: usize,
+    pub ty: Type,
     /// The literal struct with the same fields, unless it is still opaque.
     pub body: Option<(Type, Layout)>,
 }
 
 impl Contents {
+    #[inline(never)]
+    fn named_struct(&self, ty: Type) -> Option<&NamedStruct> {
+        Some(&self.structs[self.struct_index(ty)?])
+    }
+
+    fn struct_index(&self, ty: Type) -> Option<usize> {
+        Some(self.struct_indices.find(ty, &|index| self.structs[index as usize].ty == ty)? as usize)
+    }
+
     /// The fields of a literal or a named struct, and whether it is packed.
+    #[inline(never)]
     pub(crate) fn fields(&self, ty: Type) -> Option<(&'static [Type], bool)> {
         match ty.kind() {
             TypeKind::Struct { fields, packed } => Some((fields, packed)),
-            TypeKind::Named(_) => self.fields(self.structs.get(&ty)?.body?.0),
+            TypeKind::Named(_) => self.fields(self.named_struct(ty)?.body?.0),
             _ => None,
         }
     }
 
     /// The type of a struct's field, an array's element or a vector's lane.
+    #[inline(never)]
     pub(crate) fn member(&self, ty: Type, index: u64) -> Result<Type, String> {
         let (member, count) = match (ty.kind(), self.fields(ty)) {
             (TypeKind::Array { element, len }, _) => (Some(element), len),
             (TypeKind::Vector { element, lanes }, _) => (Some(element), lanes.into()),
             (_, Some((fields, _))) => (fields.get(index as usize).copied(), fields.len() as u64),
-            _ => return Err(format!("{ty} has no members")),
+            _ => bail!("{ty} has no members"),
         };
-        let member = member.filter(|_| index < count);
-        member.ok_or_else(|| format!("{ty} has {count} members, so there is no member {index}"))
+        match member {
+            Some(member) if index < count => Ok(member),
+            _ => bail!("{ty} has {count} members, so there is no member {index}"),
+        }
     }
 
+    #[inline(never)]
     pub(crate) fn layout(&self, ty: Type) -> Result<Layout, String> {
         let natural = |bytes: u64| {
             let size = bytes.next_power_of_two();
@@ -78,13 +91,13 @@ impl Contents {
                 Layout { size, nesting: element.nesting + 1, ..element }
             }
             TypeKind::Struct { fields, packed } => self.place_fields(fields, packed, |_| ())?,
-            TypeKind::Named(_) => match self.structs.get(&ty).and_then(|named| named.body) {
+            TypeKind::Named(_) => match self.named_struct(ty).and_then(|named| named.body) {
                 Some((_, layout)) => layout,
-                None => return Err(format!("{ty} has no size until set_fields gives it fields")),
+                None => bail!("{ty} has no size until set_fields gives it fields"),
             },
             _ => match ty.bits() {
                 Some(bits) => natural(bits.div_ceil(8).into()),
-                None => return Err(format!("{ty} has no size")),
+                None => bail!("{ty} has no size"),
             },
         };
         ensure!(layout.size <= MAX_BYTES, "{ty} takes more than 2^60 bytes");
@@ -124,6 +137,7 @@ impl Contents {
     }
 
     /// Checks that a type which the caller made is valid in this module and on its target.
+    #[inline(never)]
     pub(crate) fn check_type(&self, ty: Type) -> Result<(), String> {
         match ty.kind() {
             TypeKind::Invalid(reason) => return Err(reason.to_owned()),
@@ -148,10 +162,11 @@ impl Contents {
                 fields.iter().try_for_each(|&field| self.check_type(field))?;
             }
             TypeKind::Function { result, params, .. } => {
-                params.iter().chain([&result]).try_for_each(|&part| self.check_type(part))?;
+                params.iter().try_for_each(|&param| self.check_type(param))?;
+                self.check_type(result)?;
             }
             TypeKind::Named(_) => {
-                ensure!(self.structs.contains_key(&ty), "{ty} belongs to another module");
+                ensure!(self.named_struct(ty).is_some(), "{ty} belongs to another module");
             }
             _ => {}
         }
@@ -159,6 +174,7 @@ impl Contents {
     }
 
     /// Checks that values of a type which the caller made can exist.
+    #[inline(never)]
     pub(crate) fn check_sized(&self, ty: Type) -> Result<Layout, String> {
         self.check_type(ty)?;
         self.layout(ty)
@@ -184,8 +200,9 @@ impl Module {
         let mut legal = String::new();
         names::push_local(&mut legal, name);
         contents.struct_names.claim(&mut legal, '.');
-        let (ty, rank) = (Type::named(&legal), contents.structs.len());
-        contents.structs.insert(ty, NamedStruct { rank, body: None });
+        let (ty, index) = (Type::named(&legal), contents.structs.len() as u32);
+        contents.struct_indices.find_or_add(ty, index, &|_| false);
+        contents.structs.push(NamedStruct { ty, body: None });
         ty
     }
 
@@ -198,9 +215,10 @@ impl Module {
                 matches!(fields.kind(), TypeKind::Struct { .. }),
                 "{fields} is no literal struct"
             );
-            let named_struct = contents.structs.get_mut(&named);
-            let body =
-                &mut named_struct.ok_or(format!("{named} is no struct of this module"))?.body;
+            let Some(index) = contents.struct_index(named) else {
+                bail!("{named} is no struct of this module")
+            };
+            let body = &mut contents.structs[index].body;
             ensure!(body.is_none(), "{named} has fields already");
             *body = Some((fields, layout));
             Ok(())
@@ -226,7 +244,7 @@ impl Module {
     pub fn offset_of(&self, ty: Type, field: u32) -> u64 {
         let offset = self.settled_layout(ty).and_then(|_| {
             let contents = self.contents.borrow();
-            let (fields, packed) = contents.fields(ty).ok_or(format!("{ty} is no struct"))?;
+            let Some((fields, packed)) = contents.fields(ty) else { bail!("{ty} is no struct") };
             contents.member(ty, field.into())?;
             let mut last = 0;
             contents.place_fields(&fields[..=field as usize], packed, |offset| last = offset)?;

@@ -4,9 +4,10 @@ use rustc_hash::FxHashSet;
 
 use super::attribute::{Attribute, Place};
 use super::constant::Constant;
-use super::error::{Error, ensure};
+use super::error::{Error, bail, ensure};
 use super::function::{FunctionData, signature};
 use super::global::GlobalData;
+use super::lists::Gather;
 use super::module::{Contents, Item};
 use super::opcode::Op;
 use super::types::{AddressSpace, BF16, F16, I8, Type, TypeKind, VOID};
@@ -39,7 +40,7 @@ impl Contents {
                 "llc cannot pass {part} on a GPU: use void or i8"
             );
             if let Some(odd) = self.find_part(part, is_unfit_to_pass) {
-                return Err(format!("not every llc can pass {odd} on a GPU: use a wider type"));
+                bail!("not every llc can pass {odd} on a GPU: use a wider type");
             }
         }
         Ok(())
@@ -51,7 +52,7 @@ impl Contents {
         while let Some(ty) = pending.pop() {
             match (ty.kind(), self.fields(ty)) {
                 (TypeKind::Array { element, .. }, _) => pending.push(element),
-                (_, Some((fields, _))) if seen.insert(ty) => pending.extend(fields),
+                (_, Some((fields, _))) if seen.insert(ty) => pending.extend_from_slice(fields),
                 (_, None) if test(ty) => return Some(ty),
                 _ => {}
             }
@@ -67,11 +68,11 @@ impl Contents {
         let number = global.initializer.and_then(|value| self.constants.scalar_bits(value));
         let narrow = matches!(ty, F16 | BF16) && number.is_some_and(|bits| bits != 0);
         ensure!(!gpu || !narrow, "llc writes a lone {ty} wrongly in PTX: use an array of one");
-        let mut pending = Vec::from_iter(global.initializer.map(|value| (value, false)));
-        let (mut seen, mut globals) = (FxHashSet::default(), Vec::new());
+        let mut pending = global.initializer.map_or(Vec::new(), |value| vec![(value, false)]);
+        let (mut seen, mut globals) = ([FxHashSet::default(), FxHashSet::default()], Vec::new());
         while let Some((value, packed)) = pending.pop() {
             let ty = self.constants.type_of(value);
-            match self.constants.get(value).filter(|_| seen.insert((value, packed))) {
+            match self.constants.get(value).filter(|_| seen[usize::from(packed)].insert(value)) {
                 Some(Constant::Aggregate(members)) => {
                     let padded = ty.lanes().is_some() && !fills_bytes(ty.scalar());
                     ensure!(!padded, "llc lays out a constant {ty} wrongly: use an integer");
@@ -79,11 +80,13 @@ impl Contents {
                     let unpadded = gpu && short && ty != global.ty;
                     ensure!(!unpadded, "llc drops the padding after a {ty} in PTX: use an array");
                     let packed = packed || self.fields(ty).is_some_and(|(_, packed)| packed);
-                    pending.extend(members.iter().map(|&member| (member, packed)));
+                    for &member in members {
+                        pending.push((member, packed));
+                    }
                 }
                 Some(&Constant::PointerCast(base)) => pending.push((base, packed)),
                 Some(Constant::Global(_) | Constant::Function(_)) if gpu && packed => {
-                    return Err("PTX has no addresses in packed structs: use a plain one".into());
+                    bail!("PTX has no addresses in packed structs: use a plain one");
                 }
                 Some(&Constant::Global(index)) if gpu => {
                     let shared = self.globals[index as usize].space == AddressSpace::SHARED;
@@ -116,10 +119,10 @@ impl Contents {
 
     fn check_kernel_params(&self, kernel: &FunctionData) -> Result<(), String> {
         let by_value = |(index, &ty): (usize, &Type)| {
-            let copied = kernel.attributes.at(Place::Param(index)).any(|a| *a == Attribute::ByVal);
+            let copied = kernel.attributes.has(Place::Param(index), &Attribute::ByVal);
             ty.pointee().filter(|_| copied).unwrap_or(ty)
         };
-        let params: Vec<Type> = signature(kernel.ty).1.iter().enumerate().map(by_value).collect();
+        let params = signature(kernel.ty).1.iter().enumerate().map(by_value).gather();
         let (symbol, size) = (&kernel.symbol, self.place_fields(&params, false, drop)?.size);
         ensure!(
             size <= MAX_KERNEL_PARAM_BYTES,
@@ -151,28 +154,41 @@ fn is_unfit_to_pass(ty: Type) -> bool {
 pub(super) fn check_links(contents: &Contents) -> Result<(), Error> {
     let mut references = Vec::with_capacity(contents.globals.len());
     for global in &contents.globals {
-        let blame = |why| Error::new(global.origin, format!("global `{}`: {why}", global.symbol));
+        let blame =
+            |why| Error::new(global.origin, format_args!("global `{}`: {why}", global.symbol));
         references.push(contents.check_global(global).map_err(blame)?);
     }
     if let Some(global) = on_a_cycle(&references).map(|index| &contents.globals[index]) {
         let problem =
             "refers to itself, which llc refuses on a GPU: use a store to close the cycle";
-        return Err(Error::new(global.origin, format!("global `{}` {problem}", global.symbol)));
+        return Err(Error::new(
+            global.origin,
+            format_args!("global `{}` {problem}", global.symbol),
+        ));
     }
-    contents.functions.iter().try_for_each(|function| check_function(contents, function))?;
+    // Only these have addresses that need a check, so most modules for a CPU skip a pass.
+    if contents
+        .functions
+        .iter()
+        .any(|function| function.is_kernel() || function.intrinsic().is_some())
+    {
+        contents.functions.iter().try_for_each(|function| check_function(contents, function))?;
+    }
     check_imports(contents)
 }
 
 fn check_function(contents: &Contents, function: &FunctionData) -> Result<(), Error> {
     if function.is_kernel() {
-        contents.check_kernel_params(function).map_err(|why| Error::new(function.origin, why))?;
+        contents
+            .check_kernel_params(function)
+            .map_err(|why| Error::new(function.origin, format_args!("{why}")))?;
     }
     let Some(body) = function.body() else { return Ok(()) };
     if body.operands.iter().any(|operand| matches!(operand, Ref::Pooled(_))) {
         for inst in &body.insts {
             let data = &body.operands_of(inst)[usize::from(matches!(inst.op, Op::Call(_)))..];
             let checked = data.iter().try_for_each(|&operand| contents.check_address(operand));
-            checked.map_err(|why| Error::new(inst.origin, why))?;
+            checked.map_err(|why| Error::new(contents.origin(inst), format_args!("{why}")))?;
         }
     }
     Ok(())
@@ -180,7 +196,7 @@ fn check_function(contents: &Contents, function: &FunctionData) -> Result<(), Er
 
 /// Checks that what other modules provide is asked for by its own name.
 fn check_imports(contents: &Contents) -> Result<(), Error> {
-    let renamed = contents.items.iter().filter_map(|(name, item)| {
+    let mut renamed = contents.items().filter_map(|(name, item)| {
         let (symbol, origin, imported) = match *item {
             Item::Function(function) => {
                 let function = &contents.functions[function.index()];
@@ -196,18 +212,20 @@ fn check_imports(contents: &Contents) -> Result<(), Error> {
                 (&global.symbol, global.origin, global.initializer.is_none() && !dynamic)
             }
         };
-        (imported && **name != **symbol).then_some((name, symbol, origin))
+        (imported && name != symbol).then_some((name, symbol, origin))
     });
-    renamed.min().map_or(Ok(()), |(name, symbol, origin)| {
-        let problem = format!("`{name}` has no definition, and would be linked as `{symbol}`");
-        Err(Error::new(origin, format!("{problem}: its name is taken or not legal on the target")))
+    renamed.next().map_or(Ok(()), |(name, symbol, origin)| {
+        Err(Error::new(origin, format_args!(
+            "`{name}` has no definition, and would be linked as `{symbol}`: its name is taken or \
+             not legal on the target"
+        )))
     })
 }
 
 /// A node that can reach itself, given each node's successors.
 fn on_a_cycle(edges: &[Vec<u32>]) -> Option<usize> {
     let (mut next_edge, mut open) = (vec![0; edges.len()], vec![false; edges.len()]);
-    let mut path: Vec<usize> = (0..edges.len()).rev().collect();
+    let mut path: Vec<usize> = (0..edges.len()).rev().gather();
     while let Some(&node) = path.last() {
         let successor = edges[node].get(next_edge[node]).map(|&successor| successor as usize);
         (open[node], next_edge[node]) = (successor.is_some(), next_edge[node] + 1);

@@ -1,14 +1,14 @@
 //! Metadata nodes and named metadata.
 
-use std::sync::Arc;
-
-use rustc_hash::FxHashMap;
-
-use super::error::ensure;
+use super::error::{bail, ensure};
 use super::function::Function;
+use super::interner::Interner;
 use super::module::{Contents, Module};
+use super::strings::StringSet;
 use super::types::I32;
 use super::value::{Owner, Ref, Value};
+
+pub(super) const MODULE_FLAGS: &str = "llvm.module.flags";
 
 /// A metadata node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -65,22 +65,35 @@ pub(crate) enum Member {
     Null,
 }
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct MetadataTable {
-    pub nodes: Vec<Arc<[Member]>>,
-    indices: FxHashMap<Arc<[Member]>, u32>,
-    /// The names under which instructions carry nodes, such as `range`.
-    pub kinds: Vec<Box<str>>,
-    pub named: Vec<(Box<str>, Vec<u32>)>,
+/// Whether the node at `index` names itself.
+pub(super) fn is_distinct(members: &[Member], index: u32) -> bool {
+    members.iter().any(|member| matches!(*member, Member::Node(node) if node == index))
 }
 
-impl MetadataTable {
-    pub fn kind(&mut self, name: &str) -> u32 {
-        let known = self.kinds.iter().position(|kind| **kind == *name);
-        known.unwrap_or_else(|| {
-            self.kinds.push(name.into());
-            self.kinds.len() - 1
-        }) as u32
+#[derive(Clone, Debug, Default)]
+pub(crate) struct MetadataTable {
+    pub nodes: Vec<Vec<Member>>,
+    indices: Interner,
+    /// The names under which instructions carry nodes, such as `range`.
+    pub kinds: StringSet,
+    pub named: NamedLists,
+    flag_keys: StringSet,
+}
+
+/// Lists of nodes, in the order in which their names first came.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct NamedLists {
+    pub names: StringSet,
+    pub lists: Vec<Vec<u32>>,
+}
+
+impl NamedLists {
+    #[inline(never)]
+    pub fn add(&mut self, name: &str, node: u32) {
+        match self.names.insert(name) {
+            (_, true) => self.lists.push(vec![node]),
+            (index, false) => self.lists[index as usize].push(node),
+        }
     }
 }
 
@@ -94,7 +107,7 @@ impl Contents {
                 (members.len() == 1 && is_string(&members[0]), "one string")
             }
             "llvm.linker.options" => (members.iter().all(is_string), "strings"),
-            "llvm.module.flags" => return self.check_module_flag(members),
+            MODULE_FLAGS => return self.check_module_flag(members),
             "nvvm.annotations" => {
                 let pair = |pair: &[Member]| matches!(pair, [Member::String(_), n] if self.as_i32(n).is_some());
                 let fits = matches!(members, [Member::Constant(subject), rest @ ..]
@@ -109,7 +122,7 @@ impl Contents {
 
     fn check_module_flag(&self, members: &[Member]) -> Result<(), String> {
         let [behaviour, Member::String(key), value] = members else {
-            return Err("a module flag holds an i32, a string and a value".into());
+            bail!("a module flag holds an i32, a string and a value");
         };
         let fits = match self.as_i32(behaviour) {
             Some(1 | 2 | 4) => true,
@@ -120,9 +133,8 @@ impl Contents {
         };
         ensure!(fits, "a flag's behaviour is 1, 2 or 4, or 5 or 6 with a node, or 7 with an i32");
         ensure!(&**key != "Debug Info Version", "set_line_tables sets the flag `{key}`");
-        let flags = self.metadata.named.iter().filter(|list| &*list.0 == "llvm.module.flags");
-        let mut keys = flags.flat_map(|list| &list.1).map(|&i| &self.metadata.nodes[i as usize][1]);
-        ensure!(!keys.any(|known| *known == members[1]), "the flag `{key}` is set already");
+        let is_new = self.metadata.flag_keys.find(key).is_none();
+        ensure!(is_new, "the flag `{key}` is set already");
         Ok(())
     }
 
@@ -144,30 +156,27 @@ impl Module {
     /// assert!(module.finish()?.to_string().ends_with("!facts = !{!0}\n!0 = !{!\"answer\", i32 42}\n"));
     /// # Ok::<(), llscribe::Error>(())
     /// ```
+    #[inline(never)]
     #[track_caller]
     pub fn metadata(&self, items: &[MetadataItem<'_>]) -> Metadata {
         let table = &mut self.contents.borrow_mut().metadata;
         let next = table.nodes.len() as u32;
-        let members = items.iter().map(|item| match *item {
-            MetadataItem::String(text) => Ok(Member::String(text.into())),
-            MetadataItem::Value(value) => {
-                self.check_constant(value).map(|()| Member::Constant(value.at))
+        let mut members = Vec::with_capacity(items.len());
+        for item in items {
+            match self.checked("metadata", self.member(item, next)) {
+                Some(member) => members.push(member),
+                None => return Metadata { owner: Owner::NOBODY, index: 0 },
             }
-            MetadataItem::Node(node) => self.node_index(node).map(Member::Node),
-            MetadataItem::Null => Ok(Member::Null),
-            MetadataItem::Itself => Ok(Member::Node(next)),
-        });
-        let Some(members) = self.checked("metadata", members.collect()) else {
-            return Metadata { owner: Owner::NOBODY, index: 0 };
-        };
-        let members: Arc<[Member]> = members;
-        let index = match members.contains(&Member::Node(next)) {
-            true => next,
-            false => *table.indices.entry(members.clone()).or_insert(next),
-        };
-        if index == next {
-            table.nodes.push(members);
         }
+        let is_it = |index| table.nodes[index as usize] == members;
+        let known = match is_distinct(&members, next) {
+            true => None,
+            false => table.indices.find_or_add(&members, next, &is_it),
+        };
+        let index = known.unwrap_or_else(|| {
+            table.nodes.push(members);
+            next
+        });
         Metadata { owner: self.owner, index }
     }
 
@@ -177,15 +186,30 @@ impl Module {
     pub fn add_named_metadata(&self, name: &str, node: Metadata) {
         let added = self.node_index(node).and_then(|index| {
             ensure!(!name.is_empty(), "the name is empty");
-            self.contents.borrow().check_listed(name, index)?;
-            let named = &mut self.contents.borrow_mut().metadata.named;
-            match named.iter_mut().find(|(known, _)| **known == *name) {
-                Some((_, nodes)) => nodes.push(index),
-                None => named.push((name.into(), vec![index])),
+            let mut contents = self.contents.borrow_mut();
+            contents.check_listed(name, index)?;
+            let table = &mut contents.metadata;
+            if let (MODULE_FLAGS, [_, Member::String(key), _]) =
+                (name, &table.nodes[index as usize][..])
+            {
+                table.flag_keys.insert(key);
             }
+            table.named.add(name, index);
             Ok(())
         });
         self.checked("add_named_metadata", added);
+    }
+
+    fn member(&self, item: &MetadataItem<'_>, itself: u32) -> Result<Member, String> {
+        Ok(match *item {
+            MetadataItem::String(text) => Member::String(text.into()),
+            MetadataItem::Value(value) => {
+                self.check_constant(value).map(|()| Member::Constant(value.at))?
+            }
+            MetadataItem::Node(node) => Member::Node(self.node_index(node)?),
+            MetadataItem::Null => Member::Null,
+            MetadataItem::Itself => Member::Node(itself),
+        })
     }
 
     pub(crate) fn node_index(&self, node: Metadata) -> Result<u32, String> {

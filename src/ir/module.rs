@@ -2,20 +2,21 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 
-use rustc_hash::FxHashMap;
-
+use super::body::Inst;
 use super::build::call::{Assembly, CallForm};
 use super::constant::ConstantPool;
 use super::draft::Draft;
-use super::error::{Error, Origin, ensure};
+use super::error::{Error, Origin, Origins, ensure};
 use super::finished::FinishedModule;
 use super::function::{Function, FunctionData};
 use super::global::GlobalData;
+use super::interner::Interner;
 use super::layout::NamedStruct;
 use super::metadata::MetadataTable;
 use super::names::{self, Namespace};
+use super::strings::StringSet;
 use super::target::Target;
-use super::types::Type;
+
 use super::value::{Owner, Value};
 use super::verify::verify_module;
 
@@ -25,7 +26,8 @@ pub(crate) struct Contents {
     pub name: String,
     pub target: Target,
     pub constants: ConstantPool,
-    pub structs: FxHashMap<Type, NamedStruct>,
+    pub structs: Vec<NamedStruct>,
+    pub struct_indices: Interner,
     pub struct_names: Namespace,
     pub globals: Vec<GlobalData>,
     pub functions: Vec<FunctionData>,
@@ -34,9 +36,34 @@ pub(crate) struct Contents {
     pub metadata: MetadataTable,
     pub line_tables: bool,
     /// The files that source locations name.
-    pub files: Vec<String>,
-    /// Functions and globals by the names that the caller gave.
-    pub items: FxHashMap<Box<str>, Item>,
+    pub files: StringSet,
+    /// The Rust lines that instructions name. It is filled when the module is finished.
+    pub origins: Vec<Origin>,
+    /// The functions and globals that the caller named, and those names.
+    items: Vec<Item>,
+    item_names: StringSet,
+}
+
+impl Contents {
+    pub(super) fn item(&self, name: &str) -> Option<Item> {
+        Some(self.items[self.item_names.find(name)? as usize])
+    }
+
+    pub(crate) fn items(&self) -> impl Iterator<Item = (&str, &Item)> {
+        (0..).zip(&self.items).map(|(index, item)| (self.item_names.get(index), item))
+    }
+
+    /// Lets a name, if it is free and not empty, stand for an item.
+    pub(super) fn add_item(&mut self, name: &str, item: Item) {
+        if !name.is_empty() && self.item_names.insert(name).1 {
+            self.items.push(item);
+        }
+    }
+
+    /// The Rust line that built an instruction.
+    pub(crate) fn origin(&self, inst: &Inst) -> Origin {
+        self.origins[inst.origin as usize]
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -65,10 +92,11 @@ pub struct Module {
     pub(super) error: OnceCell<Error>,
     /// The line that called the outermost running helper.
     pub(super) blamed: Cell<Option<Origin>>,
+    pub(super) origins: Origins,
     pub(super) folding: Cell<bool>,
     /// The memory of the last draft, to be used again.
     pub(super) spare_draft: Cell<Draft>,
-    pub(super) call_form_indices: RefCell<FxHashMap<CallForm, u32>>,
+    pub(super) call_form_indices: RefCell<Interner>,
     target: Target,
     symbols: RefCell<Namespace>,
 }
@@ -81,7 +109,8 @@ impl Module {
             name: name.to_owned(),
             target: target.clone(),
             constants: ConstantPool::default(),
-            structs: FxHashMap::default(),
+            structs: Vec::new(),
+            struct_indices: Interner::new(),
             struct_names: Namespace::default(),
             globals: Vec::new(),
             functions: Vec::new(),
@@ -89,14 +118,17 @@ impl Module {
             assembly: Vec::new(),
             metadata: MetadataTable::default(),
             line_tables: false,
-            files: Vec::new(),
-            items: FxHashMap::default(),
+            files: StringSet::default(),
+            origins: Vec::new(),
+            items: Vec::new(),
+            item_names: StringSet::default(),
         };
         let module = Module {
             owner: Owner::fresh(),
             contents: RefCell::new(contents),
             error: OnceCell::new(),
             blamed: Cell::new(None),
+            origins: Origins::new(),
             folding: Cell::new(true),
             spare_draft: Cell::default(),
             call_form_indices: RefCell::default(),
@@ -138,13 +170,15 @@ impl Module {
         if let Some(error) = self.error.into_inner() {
             return Err(error);
         }
-        let contents = self.contents.into_inner();
+        let contents =
+            Contents { origins: self.origins.lines.into_inner(), ..self.contents.into_inner() };
         verify_module(&contents)?;
         Ok(FinishedModule { contents })
     }
 
+    #[inline(never)]
     pub(super) fn item(&self, name: &str) -> Option<Item> {
-        self.contents.borrow().items.get(name).copied()
+        self.contents.borrow().item(name)
     }
 
     /// A legal and unique symbol that is as near to `name` as the target allows.
@@ -157,7 +191,7 @@ impl Module {
         let name = if name.is_empty() { "unnamed" } else { name };
         let (mut symbol, separator) = match self.target.is_gpu() {
             true => (names::ptx_symbol(name), '_'),
-            false => (names::cpu_symbol(name, self.target.triple().contains("-windows")), '.'),
+            false => (names::cpu_symbol(name, self.target.has_part("windows")), '.'),
         };
         self.symbols.borrow_mut().claim(&mut symbol, separator);
         // A suffix can make a name that llc keeps for itself, such as `k_param_1`.

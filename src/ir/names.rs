@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use rustc_hash::FxHashMap;
+use super::strings::StringSet;
 
 /// LLVM cuts local names at 1024 bytes, which could make two of them equal.
 const MAX_LOCAL_LEN: usize = 200;
@@ -10,34 +10,44 @@ const MAX_LOCAL_LEN: usize = 200;
 /// A namespace. It remembers the last suffix of each name, so equal names cost constant time.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Namespace {
-    last_suffix: FxHashMap<Box<str>, u32>,
+    names: StringSet,
+    last_suffixes: Vec<u32>,
 }
 
 impl Namespace {
-    pub fn contains(&self, name: &str) -> bool {
-        self.last_suffix.contains_key(name)
+    /// Takes `name` if it is free, and otherwise appends the separator and a number to it.
+    #[inline(never)]
+    pub fn claim(&mut self, name: &mut String, separator: char) {
+        let (stem, (index, mut free)) = (name.len(), self.names.insert(name));
+        while !free {
+            let suffix = &mut self.last_suffixes[index as usize];
+            *suffix += 1;
+            name.truncate(stem);
+            let _ = write!(name, "{separator}{suffix}");
+            free = self.names.insert(name).1;
+        }
+        self.last_suffixes.push(0);
     }
 
-    /// Takes `name` if it is free, and otherwise appends the separator and a number to it.
-    pub fn claim(&mut self, name: &mut String, separator: char) {
-        let stem = name.len();
-        if let Some(mut suffix) = self.last_suffix.get(name.as_str()).copied() {
-            while self.contains(name) {
-                suffix += 1;
-                name.truncate(stem);
-                let _ = write!(name, "{separator}{suffix}");
-            }
-            if let Some(last) = self.last_suffix.get_mut(&name[..stem]) {
-                *last = suffix;
-            }
-        }
-        self.last_suffix.insert(name.as_str().into(), 0);
+    pub fn clear(&mut self) {
+        self.names.clear();
+        self.last_suffixes.clear();
     }
 }
 
 /// Whether LLVM reads the byte as part of a name without quotes.
 pub(super) fn is_plain(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"_.$-".contains(&byte)
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'-')
+}
+
+/// `text` with a stand-in for each character that is not legal.
+#[inline(never)]
+pub(super) fn replaced(text: &str, legal: &dyn Fn(char) -> bool, stand_in: char) -> String {
+    let mut result = String::with_capacity(text.len());
+    for c in text.chars() {
+        result.push(if legal(c) { c } else { stand_in });
+    }
+    result
 }
 
 /// Appends a form of `name` that needs no quotes and cannot be taken for a number.
@@ -45,14 +55,14 @@ pub(super) fn push_local(out: &mut String, name: &str) {
     if name.bytes().next().is_none_or(|first| first.is_ascii_digit() || first == b'-') {
         out.push('_');
     }
-    let legal = |c: char| if u8::try_from(c).is_ok_and(is_plain) { c } else { '_' };
-    out.extend(name.chars().take(MAX_LOCAL_LEN).map(legal));
+    for c in name.chars().take(MAX_LOCAL_LEN) {
+        out.push(if u8::try_from(c).is_ok_and(is_plain) { c } else { '_' });
+    }
 }
 
 /// A form of `name` that every llc and ptxas accept as a symbol.
 pub(super) fn ptx_symbol(name: &str) -> String {
-    let legal = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
-    let mut symbol: String = name.chars().map(legal).collect();
+    let mut symbol = replaced(name, &|c| c.is_ascii_alphanumeric(), '_');
     if symbol.starts_with(|first: char| first.is_ascii_digit()) {
         symbol.insert(0, '_');
     }
@@ -73,9 +83,11 @@ pub(super) fn ptx_symbol(name: &str) -> String {
 
 /// A form of `name` that a CPU's assembler accepts as a symbol, and that llc does not make itself.
 pub(super) fn cpu_symbol(name: &str, windows: bool) -> String {
-    let legal = |c: char| c.is_alphanumeric() || "_.$".contains(c) || windows && "?@".contains(c);
-    let mut symbol = name.replace(|c| !legal(c), "_");
-    if symbol.starts_with(|first: char| first.is_ascii_digit() || ".$".contains(first))
+    let legal = |c: char| {
+        c.is_alphanumeric() || matches!(c, '_' | '.' | '$') || windows && matches!(c, '?' | '@')
+    };
+    let mut symbol = replaced(name, &legal, '_');
+    if symbol.starts_with(|first: char| matches!(first, '0'..='9' | '.' | '$'))
         || ["BB", "CPI", "JTI"].iter().any(|prefix| is_label(&symbol, prefix))
         || symbol == "_GLOBAL_OFFSET_TABLE_"
     {

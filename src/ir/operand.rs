@@ -61,7 +61,7 @@ impl Operand {
 
 impl Literal {
     /// The literal's bits in a scalar type.
-    #[inline]
+    #[inline(never)]
     pub fn bits(self, ty: Type, sign: Sign) -> Result<u128, String> {
         match (self, ty.float_format()) {
             (Literal::F32(value), _) if ty == F32 => Ok(value.to_bits().into()),
@@ -144,6 +144,14 @@ operand_from! {
 pub trait Operands {
     /// The operands in order.
     fn into_operands(self) -> impl ExactSizeIterator<Item = Operand>;
+}
+
+/// Gives the operands of any kind of list in turn, with no allocation.
+pub(crate) type Supply<'a> = &'a mut dyn FnMut() -> Option<Operand>;
+
+pub(crate) fn supply(list: impl Operands) -> impl FnMut() -> Option<Operand> {
+    let mut operands = list.into_operands();
+    move || operands.next()
 }
 
 impl<T: Into<Operand>, const N: usize> Operands for [T; N] {

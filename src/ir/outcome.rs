@@ -1,7 +1,11 @@
 //! What closures take and give: groups of values, with or without the caller's own error.
 
 use std::convert::Infallible;
+use std::fmt;
 
+use itertools::Itertools;
+
+use super::lists::Gather;
 use super::types::Type;
 use super::value::Value;
 
@@ -14,11 +18,16 @@ pub trait Values: Sized {
     /// The values in that order.
     fn to_values(&self) -> Vec<Value> {
         let mut values = Vec::new();
-        self.map_values(&mut |value| {
-            values.push(value);
-            value
-        });
+        self.map_values(&mut appender(&mut values));
         values
+    }
+}
+
+/// One closure for all kinds of group, so that it is compiled once.
+fn appender(values: &mut Vec<Value>) -> impl FnMut(Value) -> Value {
+    |value| {
+        values.push(value);
+        value
     }
 }
 
@@ -26,6 +35,21 @@ pub trait Values: Sized {
 pub(crate) fn regroup<T: Values>(form: &T, values: &[Value]) -> T {
     let mut values = values.iter().copied();
     form.map_values(&mut |_| values.next().unwrap_or(Value::INVALID))
+}
+
+/// The types of some values, to compare and to list.
+pub(crate) struct TypesOf<'a>(pub &'a [Value]);
+
+impl PartialEq for TypesOf<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.len() == other.0.len() && self.0.iter().zip(other.0).all(|(x, y)| x.ty == y.ty)
+    }
+}
+
+impl fmt::Display for TypesOf<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().map(|value| value.ty).format(", ").fmt(f)
+    }
 }
 
 impl Values for Value {
@@ -46,7 +70,7 @@ impl<T: Values, const N: usize> Values for [T; N] {
 
 impl<T: Values> Values for Vec<T> {
     fn map_values(&self, replace: &mut dyn FnMut(Value) -> Value) -> Self {
-        self.iter().map(|group| group.map_values(replace)).collect()
+        self.iter().map(|group| group.map_values(replace)).gather()
     }
 }
 

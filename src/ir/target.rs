@@ -1,7 +1,8 @@
 //! What the text is written for.
 
-use std::borrow::Cow;
 use std::env::consts::{ARCH, OS};
+
+use itertools::Itertools;
 
 /// The machine, and the oldest llc, that a module is written for.
 ///
@@ -15,7 +16,8 @@ use std::env::consts::{ARCH, OS};
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
-    triple: Cow<'static, str>,
+    triple: String,
+    gpu: bool,
     sm: Option<u32>,
     llvm: Option<u32>,
 }
@@ -45,7 +47,7 @@ const CPUS: [Cpu; 8] = [
 impl Target {
     /// Any NVIDIA GPU: only what bare `llc -march=nvptx64` compiles on every version.
     pub fn nvptx64() -> Target {
-        Target { triple: NVPTX.into(), sm: None, llvm: None }
+        Self::from_triple(NVPTX)
     }
 
     /// The machine that this program runs on.
@@ -62,7 +64,12 @@ impl Target {
 
     /// The machine that an LLVM triple names, such as `aarch64-unknown-linux-gnu`.
     pub fn from_triple(triple: &str) -> Target {
-        Target { triple: triple.to_owned().into(), sm: None, llvm: None }
+        Target {
+            triple: triple.to_owned(),
+            gpu: arch_of(triple) == "nvptx64",
+            sm: None,
+            llvm: None,
+        }
     }
 
     /// Allows what GPUs have from this compute capability on, such as 80 for `sm_80`.
@@ -84,7 +91,7 @@ impl Target {
 
     /// Whether this is a GPU.
     pub fn is_gpu(&self) -> bool {
-        self.triple.starts_with("nvptx64-") || self.triple == "nvptx64"
+        self.gpu
     }
 
     /// The compute capability, or `None` for the baseline GPU and for CPUs.
@@ -102,8 +109,18 @@ impl Target {
         if !self.is_gpu() {
             return vec!["-relocation-model=pic".into()];
         }
-        let cpu = self.sm.map(|sm| format!("-mcpu=sm_{sm}"));
-        ["-march=nvptx64".into()].into_iter().chain(cpu).collect()
+        let mut flags = vec!["-march=nvptx64".into()];
+        flags.extend(self.cpu_flag());
+        flags
+    }
+
+    pub(crate) fn cpu_flag(&self) -> Option<String> {
+        self.sm.map(|sm| format!("-mcpu=sm_{sm}"))
+    }
+
+    #[inline(never)]
+    pub(super) fn has_part(&self, start: &str) -> bool {
+        self.triple.split('-').skip(1).any(|part| part.starts_with(start))
     }
 
     pub(crate) fn has_sm(&self, least: u32) -> bool {
@@ -111,7 +128,7 @@ impl Target {
     }
 
     pub(crate) fn arch(&self) -> &str {
-        self.triple.split('-').next().unwrap_or_default()
+        arch_of(&self.triple)
     }
 
     pub(crate) fn opaque_pointers(&self) -> bool {
@@ -131,24 +148,26 @@ impl Target {
     /// that puts fields elsewhere.
     pub(crate) fn data_layout(&self) -> Option<String> {
         let Some(&(.., rest)) = self.cpu() else { return Some(NVPTX_LAYOUT.into()) };
-        let mangling = match &*self.triple {
-            triple if triple.contains("-apple-") => 'o',
-            triple if triple.contains("-windows") => 'w',
+        let mangling = match () {
+            _ if self.has_part("apple") => 'o',
+            _ if self.has_part("windows") => 'w',
             _ => 'e',
         };
         (self.llvm() < 18).then(|| format!("e-m:{mangling}-{rest}"))
     }
 
+    #[inline(never)]
     fn cpu(&self) -> Option<&'static Cpu> {
-        CPUS.iter().find(|cpu| cpu.0 == self.arch())
+        let arch = self.arch();
+        CPUS.iter().find(|cpu| cpu.0 == arch)
     }
 
     /// Why nothing can be written for this target, if so.
     pub(crate) fn problem(&self) -> Option<String> {
-        let plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+        let plain = |c: u8| c.is_ascii_alphanumeric() || matches!(c, b'-' | b'_' | b'.');
         let known = self.is_gpu() || self.cpu().is_some();
-        if !known || !self.triple.chars().all(plain) {
-            let cpus = CPUS.map(|cpu| cpu.0).join(", ");
+        if !known || !self.triple.bytes().all(plain) {
+            let cpus = CPUS.iter().map(|cpu| cpu.0).format(", ");
             return Some(format!("the triple {:?} must name nvptx64, {cpus}", self.triple));
         }
         if self.llvm() < OLDEST_LLVM {
@@ -163,4 +182,9 @@ impl Target {
             _ => None,
         }
     }
+}
+
+#[inline(never)]
+fn arch_of(triple: &str) -> &str {
+    &triple[..triple.bytes().position(|byte| byte == b'-').unwrap_or(triple.len())]
 }

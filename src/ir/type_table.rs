@@ -4,8 +4,8 @@
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
-
+use super::interner::Interner;
+use super::lists::Gather;
 use super::types::{Type, TypeKind};
 
 /// Ids below this belong to the scalar types.
@@ -22,15 +22,16 @@ pub(super) struct Entry {
 }
 
 /// Chunk `n` holds the ids that have their highest bit at `n`, so entries never move.
-static CHUNKS: [OnceLock<Box<[OnceLock<Entry>]>>; ID_BITS as usize] =
+static CHUNKS: [OnceLock<Vec<OnceLock<Entry>>>; ID_BITS as usize] =
     [const { OnceLock::new() }; ID_BITS as usize];
-static IDS: Mutex<FxHashMap<TypeKind<'static>, u32>> =
-    Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+/// The ids in use, and the next one.
+static IDS: Mutex<(Interner, u32)> = Mutex::new((Interner::new(), FIRST_ID));
 
+#[inline(never)]
 fn slot(id: u32) -> &'static OnceLock<Entry> {
     let len = 1 << id.ilog2();
     let chunk = &CHUNKS[id.ilog2() as usize];
-    &chunk.get_or_init(|| (0..len).map(|_| OnceLock::new()).collect())[(id - len) as usize]
+    &chunk.get_or_init(|| (0..len).map(|_| OnceLock::new()).gather())[(id - len) as usize]
 }
 
 pub(super) fn entry(id: u32) -> Option<&'static Entry> {
@@ -39,19 +40,16 @@ pub(super) fn entry(id: u32) -> Option<&'static Entry> {
 
 /// The id of a type, or `None` once the table is full.
 pub(super) fn intern(kind: TypeKind<'_>, depth: u32, weight: u32) -> Option<u32> {
-    let mut ids = IDS.lock().unwrap_or_else(PoisonError::into_inner);
-    let known: &FxHashMap<TypeKind<'_>, u32> = &ids;
-    if let Some(&id) = known.get(&kind) {
-        return Some(id);
+    let (ids, next) = &mut *IDS.lock().unwrap_or_else(PoisonError::into_inner);
+    let is_it = |id| entry(id).is_some_and(|entry| entry.kind == kind);
+    if *next >> ID_BITS != 0 {
+        return ids.find(kind, &is_it);
     }
-    let id = FIRST_ID + ids.len() as u32;
-    if id >> ID_BITS != 0 {
-        return None;
-    }
-    let kind = leak(kind);
-    slot(id).get_or_init(|| Entry { kind, depth, weight });
-    ids.insert(kind, id);
-    Some(id)
+    ids.find_or_add(kind, *next, &is_it).or_else(|| {
+        slot(*next).get_or_init(|| Entry { kind: leak(kind), depth, weight });
+        *next += 1;
+        Some(*next - 1)
+    })
 }
 
 fn leak(kind: TypeKind<'_>) -> TypeKind<'static> {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::float::FloatFormat;
 use super::print::write_type;
-use super::type_table::{self, ID_BITS};
+use super::type_table::{self, Entry, ID_BITS};
 
 /// An LLVM type: a small handle that belongs to no module.
 ///
@@ -83,6 +83,7 @@ pub enum TypeKind<'a> {
     /// `double`
     Double,
     /// A pointer.
+    #[non_exhaustive]
     Pointer {
         /// What it points to.
         pointee: Type,
@@ -90,6 +91,7 @@ pub enum TypeKind<'a> {
         space: AddressSpace,
     },
     /// A vector.
+    #[non_exhaustive]
     Vector {
         /// The type of each lane.
         element: Type,
@@ -97,6 +99,7 @@ pub enum TypeKind<'a> {
         lanes: u32,
     },
     /// An array.
+    #[non_exhaustive]
     Array {
         /// The type of each element.
         element: Type,
@@ -104,6 +107,7 @@ pub enum TypeKind<'a> {
         len: u64,
     },
     /// A literal struct.
+    #[non_exhaustive]
     Struct {
         /// The fields' types.
         fields: &'a [Type],
@@ -113,6 +117,7 @@ pub enum TypeKind<'a> {
     /// A named struct, whose fields its module knows.
     Named(&'a str),
     /// A function.
+    #[non_exhaustive]
     Function {
         /// What it returns.
         result: Type,
@@ -133,7 +138,7 @@ impl Type {
     pub fn int(bits: u32) -> Type {
         match bits {
             1..=128 => Type(bits),
-            _ => Self::invalid(&format!("i{bits} is no type: an integer has 1 to 128 bits")),
+            _ => Self::invalid(format_args!("i{bits} is no type: an integer has 1 to 128 bits")),
         }
     }
 
@@ -163,13 +168,14 @@ impl Type {
     }
 
     /// A vector of this integer, float or pointer type.
+    #[inline(never)]
     pub fn vector(self, lanes: u32) -> Type {
         if !(1..=MAX_LANES).contains(&lanes) {
-            return Self::invalid(&format!("a vector has 1 to {MAX_LANES} lanes, not {lanes}"));
+            return Self::invalid(format_args!("a vector has 1 to {MAX_LANES} lanes, not {lanes}"));
         }
         let scalar = self.is_int() || self.is_float() || self.is_pointer();
         if !scalar && self.invalid_reason().is_none() {
-            return Self::invalid(&format!("a vector cannot hold {self}: use an array"));
+            return Self::invalid(format_args!("a vector cannot hold {self}: use an array"));
         }
         Self::compound(TypeKind::Vector { element: self, lanes }, &[self])
     }
@@ -185,11 +191,12 @@ impl Type {
     }
 
     /// A pointer to this type in an address space.
+    #[inline(never)]
     pub fn ptr_in(self, space: AddressSpace) -> Type {
         if self == VOID {
-            Self::invalid("a pointer cannot point to void: use I8.ptr()")
+            Self::invalid(format_args!("a pointer cannot point to void: use I8.ptr()"))
         } else if space.0 >> 24 != 0 {
-            Self::invalid(&format!("address space {} does not fit in 24 bits", space.0))
+            Self::invalid(format_args!("address space {} does not fit in 24 bits", space.0))
         } else if self.0 >> ID_BITS == 0 && space.0 < 255 && self.invalid_reason().is_none() {
             Type(self.0 | (space.0 + 1) << ID_BITS)
         } else {
@@ -198,6 +205,7 @@ impl Type {
     }
 
     /// What this type is made of.
+    #[inline(never)]
     pub fn kind(self) -> TypeKind<'static> {
         match self {
             VOID => TypeKind::Void,
@@ -244,16 +252,19 @@ impl Type {
     }
 
     /// What a pointer points to.
+    #[inline(never)]
     pub fn pointee(self) -> Option<Type> {
         if let TypeKind::Pointer { pointee, .. } = self.kind() { Some(pointee) } else { None }
     }
 
     /// Where a pointer points.
+    #[inline(never)]
     pub fn address_space(self) -> Option<AddressSpace> {
         if let TypeKind::Pointer { space, .. } = self.kind() { Some(space) } else { None }
     }
 
     /// The number of lanes of a vector.
+    #[inline(never)]
     pub fn lanes(self) -> Option<u32> {
         if let TypeKind::Vector { lanes, .. } = self.kind() { Some(lanes) } else { None }
     }
@@ -261,13 +272,16 @@ impl Type {
     /// The type of a vector's lanes. Any other type is its own.
     #[inline]
     pub fn scalar(self) -> Type {
-        if self.0 < type_table::FIRST_ID {
-            return self;
-        }
+        if self.0 < type_table::FIRST_ID { self } else { self.lane_type() }
+    }
+
+    #[inline(never)]
+    fn lane_type(self) -> Type {
         if let TypeKind::Vector { element, .. } = self.kind() { element } else { self }
     }
 
     /// `scalar`, in a vector if this type is one.
+    #[inline(never)]
     pub fn with_scalar(self, scalar: Type) -> Type {
         self.lanes().map_or(scalar, |lanes| scalar.vector(lanes))
     }
@@ -283,12 +297,24 @@ impl Type {
     }
 
     /// Whether a value can have this type.
+    #[inline(never)]
     pub(crate) fn is_first_class(self) -> bool {
         !matches!(self.kind(), TypeKind::Void | TypeKind::Function { .. } | TypeKind::Invalid(_))
     }
 
+    #[inline(never)]
     pub(crate) fn invalid_reason(self) -> Option<&'static str> {
         if let TypeKind::Invalid(reason) = self.kind() { Some(reason) } else { None }
+    }
+
+    /// How many types its text spells out.
+    pub(super) fn weight(self) -> u32 {
+        self.entry().map_or(1, |entry| entry.weight)
+    }
+
+    /// The table's entry for a compound type, or for one that this is a plain pointer to.
+    fn entry(self) -> Option<&'static Entry> {
+        type_table::entry(self.0 & ((1 << ID_BITS) - 1))
     }
 
     /// The byte that stands for a scalar type in an inline constant.
@@ -304,36 +330,42 @@ impl Type {
         Self::compound(TypeKind::Named(name), &[])
     }
 
-    fn invalid(reason: &str) -> Type {
-        Self::compound(TypeKind::Invalid(reason), &[])
+    #[cold]
+    #[inline(never)]
+    fn invalid(reason: fmt::Arguments<'_>) -> Type {
+        Self::compound(TypeKind::Invalid(&fmt::format(reason)), &[])
     }
 
     fn signature(result: Type, params: &[Type], variadic: bool) -> Type {
-        let parts = params.iter().copied().chain((result != VOID).then_some(result));
-        Self::aggregate(TypeKind::Function { result, params, variadic }, &parts.collect::<Vec<_>>())
+        let mut parts = params.to_vec();
+        if result != VOID {
+            parts.push(result);
+        }
+        Self::aggregate(TypeKind::Function { result, params, variadic }, &parts)
     }
 
+    #[inline(never)]
     fn aggregate(kind: TypeKind<'_>, parts: &[Type]) -> Type {
         match parts.iter().find(|part| !part.is_first_class()) {
             Some(part) if part.invalid_reason().is_none() => {
-                Self::invalid(&format!("{part} cannot be an element, a field or a parameter"))
+                Self::invalid(format_args!("{part} cannot be an element, a field or a parameter"))
             }
             _ => Self::compound(kind, parts),
         }
     }
 
+    #[inline(never)]
     fn compound(kind: TypeKind<'_>, parts: &[Type]) -> Type {
         let (mut depth, mut weight) = (1, 1u32);
         for &part in parts {
             if part.invalid_reason().is_some() {
                 return part;
             }
-            let entry = type_table::entry(part.0 & ((1 << ID_BITS) - 1));
-            depth = depth.max(entry.map_or(0, |entry| entry.depth) + 1);
-            weight = weight.saturating_add(entry.map_or(1, |entry| entry.weight));
+            depth = depth.max(part.entry().map_or(0, |entry| entry.depth) + 1);
+            weight = weight.saturating_add(part.weight());
         }
         if depth > MAX_DEPTH || weight > MAX_WEIGHT {
-            return Self::invalid(&format!(
+            return Self::invalid(format_args!(
                 "a type nests at most {MAX_DEPTH} deep and has at most {MAX_WEIGHT} parts: \
                  use named structs"
             ));

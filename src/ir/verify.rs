@@ -15,19 +15,21 @@
 //! Types, ownership of handles, and the order of phis, instructions and terminators within a block
 //! are checked by the call that could break them.
 
+use std::fmt;
+
 use itertools::{EitherOrBoth, Itertools};
 
 use super::body::{Body, Inst};
 use super::dominance::FlowGraph;
-use super::error::Error;
+use super::error::{Error, Origin};
 use super::function::Definition;
 use super::global::Linkage;
 use super::module::Contents;
 use super::opcode::Op;
 use super::value::Ref;
 
-pub(super) fn verify_body(body: &Body) -> Result<(), Error> {
-    let verifier = Verifier { body, graph: FlowGraph::new(body) };
+pub(super) fn verify_body(body: &Body, graph: &FlowGraph, origins: &[Origin]) -> Result<(), Error> {
+    let verifier = Verifier { body, graph, origins };
     for (block, data) in (0..).zip(&body.blocks) {
         for index in data.insts.clone() {
             let inst = &body.insts[index as usize];
@@ -60,13 +62,13 @@ pub(super) fn verify_module(contents: &Contents) -> Result<(), Error> {
         };
         return Err(Error::new(
             function.origin,
-            format!("function `{}` {problem}", function.symbol),
+            format_args!("function `{}` {problem}", function.symbol),
         ));
     }
     let needs_value = |linkage| linkage != Linkage::External;
     match contents.globals.iter().find(|g| g.initializer.is_none() && needs_value(g.linkage)) {
         Some(global) => {
-            Err(Error::new(global.origin, format!("global `{}` needs a value", global.symbol)))
+            Err(Error::new(global.origin, format_args!("global `{}` needs a value", global.symbol)))
         }
         None => super::linking::check_links(contents),
     }
@@ -74,30 +76,36 @@ pub(super) fn verify_module(contents: &Contents) -> Result<(), Error> {
 
 struct Verifier<'a> {
     body: &'a Body,
-    graph: FlowGraph,
+    graph: &'a FlowGraph,
+    origins: &'a [Origin],
 }
 
 impl Verifier<'_> {
+    #[inline(never)]
     fn block_name(&self, block: u32) -> &str {
         self.body.strings.get(self.body.blocks[block as usize].name)
     }
 
     fn check_phi(&self, block: u32, phi: &Inst) -> Result<(), Error> {
-        let fail = |problem: String| Err(Error::new(phi.origin, format!("phi: {problem}")));
+        let origin = self.origins[phi.origin as usize];
+        let fail =
+            |problem: fmt::Arguments<'_>| Err(Error::new(origin, format_args!("phi: {problem}")));
         let incoming = self.body.operands_of(phi).chunks(2).filter_map(|pair| match *pair {
             [value, Ref::Block(from)] => Some((from, value)),
             _ => None,
         });
         let mut neighbours = incoming.clone().tuple_windows();
         if let Some(((from, _), _)) = neighbours.find(|(a, b)| a.0 == b.0 && a.1 != b.1) {
-            return fail(format!("two values come from block `{}`", self.block_name(from)));
+            return fail(format_args!("two values come from block `{}`", self.block_name(from)));
         }
         let here = self.block_name(block);
         let predecessors = self.graph.predecessors(block);
-        if phi.operand_count == 0 && predecessors.clone().next().is_none() {
-            return fail(format!("nothing branches to block `{here}`"));
+        if phi.operand_count == 0 && predecessors.is_empty() {
+            return fail(format_args!("nothing branches to block `{here}`"));
         }
-        for edge in incoming.merge_join_by(predecessors, |pair, from| pair.0.cmp(from)) {
+        for edge in
+            incoming.merge_join_by(predecessors.iter().copied(), |pair, from| pair.0.cmp(from))
+        {
             match edge {
                 EitherOrBoth::Both((from, Ref::Local(used)), _) => {
                     self.check_reaches(used, phi, from, u32::MAX)?;
@@ -105,11 +113,11 @@ impl Verifier<'_> {
                 EitherOrBoth::Both(..) => {}
                 EitherOrBoth::Left((from, _)) => {
                     let from = self.block_name(from);
-                    return fail(format!("block `{from}` does not branch to `{here}`"));
+                    return fail(format_args!("block `{from}` does not branch to `{here}`"));
                 }
                 EitherOrBoth::Right(from) => {
                     let from = self.block_name(from);
-                    return fail(format!(
+                    return fail(format_args!(
                         "no value for block `{from}`, which branches to `{here}`"
                     ));
                 }
@@ -121,7 +129,7 @@ impl Verifier<'_> {
     /// Checks that `used` has a value just before position `index` of `block`.
     fn check_reaches(&self, used: u32, user: &Inst, block: u32, index: u32) -> Result<(), Error> {
         let definition = &self.body.insts[used as usize];
-        if definition.op == Op::Param {
+        if matches!(definition.op, Op::Param) {
             return Ok(());
         }
         let home = self.body.blocks.partition_point(|data| data.insts.end <= used) as u32;
@@ -137,10 +145,11 @@ impl Verifier<'_> {
             ),
         };
         let (user_op, op) = (user.op.mnemonic(), definition.op.mnemonic());
-        let (file, line) = (definition.origin.file(), definition.origin.line());
+        let defined = self.origins[definition.origin as usize];
+        let (file, line) = (defined.file(), defined.line());
         Err(Error::new(
-            user.origin,
-            format!("{user_op}: uses the {op} of {file}:{line}, {problem}"),
+            self.origins[user.origin as usize],
+            format_args!("{user_op}: uses the {op} of {file}:{line}, {problem}"),
         ))
     }
 }

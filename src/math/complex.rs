@@ -1,7 +1,7 @@
 //! Complex numbers.
 
 use super::complex_formulas::Z;
-use super::emit::{Placement, emit};
+use super::emit::formula;
 use crate::ir::error::ensure;
 use crate::ir::opcode::Class;
 use crate::ir::operand::Sign;
@@ -68,7 +68,7 @@ impl Complex {
     #[track_caller]
     pub fn abs(self, b: &Builder<'_>) -> Value {
         let parts = [self.re.into(), self.im.into()];
-        emit(b, "complex.abs", Placement::Inline, parts, |[re, im]| [Z { re, im }.abs()])[0]
+        formula!(b, "complex.abs", Inline, parts, |re, im| [Z { re, im }.abs()])[0]
     }
 }
 
@@ -78,10 +78,8 @@ macro_rules! methods {
             #[doc = $doc]
             #[track_caller]
             pub fn $name(self, b: &Builder<'_>, $($other: Complex)?) -> Complex {
-                let name = concat!("complex.", stringify!($name));
-                let parts = [self.re, self.im, $($other.re, $other.im)?].map(Into::into);
-                let placement = Placement::$placement;
-                let [re, im] = emit(b, name, placement, parts, |[re, im, $($re, $im)?]| {
+                let parts = [self.re.into(), self.im.into(), $($other.re.into(), $other.im.into())?];
+                let [re, im, ..] = formula!(b, concat!("complex.", stringify!($name)), $placement, parts, 2, |re, im $(, $re, $im)?| {
                     let z = Z { re, im }.$name($(Z { re: $re, im: $im })?);
                     [z.re, z.im]
                 });

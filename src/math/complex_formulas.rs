@@ -11,6 +11,7 @@ use crate::math;
 /// Lets formulas call the real functions, which decide for themselves what to inline.
 macro_rules! real_functions {
     ($($name:ident($($other:ident)?))*) => {$(
+        #[inline(never)]
         fn $name<'b>(x: Num<'b>, $($other: Num<'b>)?) -> Num<'b> {
             x.with(math::$name(x.b, x, $($other)?))
         }
@@ -27,22 +28,27 @@ pub(super) struct Z<'b> {
 
 /// Arithmetic.
 impl<'b> Z<'b> {
+    #[inline(never)]
     pub fn add(self, other: Self) -> Self {
         Z { re: self.re + other.re, im: self.im + other.im }
     }
 
+    #[inline(never)]
     pub fn sub(self, other: Self) -> Self {
         Z { re: self.re - other.re, im: self.im - other.im }
     }
 
+    #[inline(never)]
     pub fn neg(self) -> Self {
         self.map(|part| -part)
     }
 
+    #[inline(never)]
     pub fn mul(self, Z { re, im }: Self) -> Self {
         Z { re: self.re * re - self.im * im, im: self.re * im + self.im * re }
     }
 
+    #[inline(never)]
     pub fn div(self, other: Self) -> Self {
         let ((top, top_power), (bottom, bottom_power)) = (self.moderated(), other.moderated());
         let quotient = top.smith_div(bottom).map(|part| part.scale(top_power - bottom_power));
@@ -61,13 +67,15 @@ impl<'b> Z<'b> {
     /// Smith's method, which divides by the divisor's larger part first, and so squares nothing.
     fn smith_div(self, other: Self) -> Self {
         let steep = other.re.abs().lt(other.im.abs());
-        let [top, bottom] = [self, other].map(|z| z.unless(steep, z.over_i()));
+        let (top, bottom) =
+            (self.unless(steep, self.over_i()), other.unless(steep, other.over_i()));
         let ratio = bottom.im / bottom.re;
         let divisor = bottom.im.mul_add(ratio, bottom.re);
         Z { re: top.im.fma(ratio, top.re), im: (-top.re).fma(ratio, top.im) }
             .map(|part| part / divisor)
     }
 
+    #[inline(never)]
     pub fn abs(self) -> Num<'b> {
         let (unit, power) = self.near_one();
         (unit.plain_abs() * self.re.two_to(power)).unless(self.is_infinite(), f64::INFINITY)
@@ -79,6 +87,7 @@ impl<'b> Z<'b> {
         unit.map(|part| part / length).unless(self.is(0), self.real(0.0))
     }
 
+    #[inline(never)]
     pub fn sqrt(self) -> Self {
         let (z, power) = self.moderated();
         let large = (0.5 * (z.re.abs() + z.abs())).sqrt() * z.re.two_to(power >> 1);
@@ -95,6 +104,7 @@ impl<'b> Z<'b> {
 
 /// Exponentials and logarithms.
 impl<'b> Z<'b> {
+    #[inline(never)]
     pub fn exp(self) -> Self {
         Z::polar(Growth { whole: exp(self.re), root: exp(0.5 * self.re), rest: 1.0 }, self.im)
     }
@@ -116,6 +126,7 @@ impl<'b> Z<'b> {
         one.unless(negative, small).div(one.add(small))
     }
 
+    #[inline(never)]
     pub fn log(self) -> Self {
         self.log_with(self.re.constant(0))
     }
@@ -130,6 +141,7 @@ impl<'b> Z<'b> {
     }
 
     /// The logarithm, with more bits of the real part. Exact squares keep it right near `|z| = 1`.
+    #[inline(never)]
     fn log_with(self, low: Num<'b>) -> Self {
         let (unit, power) = self.near_one();
         let low = low * low.two_to(-power);
@@ -156,6 +168,7 @@ impl<'b> Z<'b> {
             .unless(self.is(1) | exponent.is(0), self.real(1.0))
     }
 
+    #[inline(never)]
     fn polar(length: Growth<'b>, angle: Num<'b>) -> Self {
         Z { re: length.times(cos(angle)), im: length.times(sin(angle)) }
     }
@@ -172,6 +185,7 @@ impl<'b> Z<'b> {
     }
 
     /// `even * cosh(im) + i * odd * sinh(im)`.
+    #[inline(never)]
     fn hyperbolic_mix(self, even: Num<'b>, odd: Num<'b>) -> Self {
         let (a, root) = (self.im.abs(), exp(0.5 * self.im.abs()));
         let [cosh, sinh] = [cosh(a), sinh(a)].map(|whole| Growth { whole, root, rest: 0.5 });
@@ -183,6 +197,7 @@ impl<'b> Z<'b> {
     }
 
     /// Kahan's formula, in which nothing cancels near the poles.
+    #[inline(never)]
     pub fn tanh(self) -> Self {
         let (t, s) = (tan(self.im), sinh(self.re));
         let secant_squared = t.mul_add(t, 1);
@@ -216,6 +231,7 @@ struct Growth<'b> {
 
 impl<'b> Growth<'b> {
     /// The product, which is finite if it can be, and 0 for 0.
+    #[inline(never)]
     fn times(self, x: Num<'b>) -> Num<'b> {
         let in_steps = self.root * self.rest * x * self.root;
         (self.whole * x).unless(self.whole.is_infinite(), in_steps).unless(x.eq(0), x)
@@ -228,11 +244,13 @@ impl<'b> Z<'b> {
         Z { re: part(self.re), im: part(self.im) }
     }
 
+    #[inline(never)]
     fn unless(self, condition: Num<'b>, instead: Self) -> Self {
         Z { re: self.re.unless(condition, instead.re), im: self.im.unless(condition, instead.im) }
     }
 
     /// A real constant of the same type.
+    #[inline(never)]
     fn real(self, value: f64) -> Self {
         Z { re: self.re.constant(value), im: self.re.constant(0) }
     }
@@ -249,28 +267,34 @@ impl<'b> Z<'b> {
         self.re.eq(real.into()) & self.im.eq(0)
     }
 
+    #[inline(never)]
     fn is_finite(self) -> Num<'b> {
         self.re.is_finite() & self.im.is_finite()
     }
 
+    #[inline(never)]
     fn is_infinite(self) -> Num<'b> {
         self.re.is_infinite() | self.im.is_infinite()
     }
 
     /// ±1 for each infinite part, and ±0 for others.
+    #[inline(never)]
     fn direction(self) -> Self {
         self.map(|part| part.is_infinite().select(part.constant(1), 0).copysign(part))
     }
 
+    #[inline(never)]
     fn larger_part(self) -> Num<'b> {
         self.re.abs().max(self.im.abs())
     }
 
+    #[inline(never)]
     fn plain_abs(self) -> Num<'b> {
         self.re.mul_add(self.re, self.im * self.im).sqrt()
     }
 
     /// The number as `unit * 2^power`, where the unit can be squared.
+    #[inline(never)]
     fn near_one(self) -> (Self, Num<'b>) {
         let format = self.re.format();
         let field = self.larger_part().bits() >> format.mantissa_bits;
@@ -281,6 +305,7 @@ impl<'b> Z<'b> {
 
     /// The number as `moderate * 2^power` for an even power, which is 0 except near the ends of the
     /// range. Unlike `near_one`, this keeps a part that is far smaller than the other.
+    #[inline(never)]
     fn moderated(self) -> (Self, Num<'b>) {
         let (size, format) = (self.larger_part(), self.re.format());
         let lift = 2 * format.mantissa_bits;

@@ -34,7 +34,7 @@ pub fn convert(b: &Builder<'_>, x: Value, from: ElementType, to: ElementType) ->
     b.build("convert", || {
         let scalars = x.ty().lanes().is_none() || !to.is_complex();
         ensure!(scalars, "there are no vectors of {to}");
-        each_element(b, x, from, |x| converted(x, from, to))
+        each_element(b, x, from, &|x| converted(x, from, to))
     })
 }
 
@@ -60,7 +60,7 @@ pub fn reduce_precision(
             _ => element,
         };
         let format = wide.float_format().unwrap_or(FloatFormat::FLOAT);
-        each_element(b, x, element, |x| {
+        each_element(b, x, element, &|x| {
             let x = reduced(converted(x, element, wide), format, exponent_bits, mantissa_bits);
             converted(x, wide, element)
         })
@@ -71,12 +71,12 @@ fn each_element<'b>(
     b: &'b Builder<'b>,
     x: Value,
     element: ElementType,
-    formula: impl Fn(Num<'b>) -> Num<'b>,
+    formula: &dyn Fn(Num<'b>) -> Num<'b>,
 ) -> Result<Value, String> {
     b.own(x)?;
     let ty = element.ir_type();
     ensure!(x.ty().scalar() == ty, "{element} is carried as {ty}, but got {}", x.ty());
-    let lanes = || b.per_lane([x], |[value]| formula(Num { b, value }).value);
+    let lanes = || b.per_lane(x.ty(), &|of| formula(Num { b, value: of(x) }).value);
     Ok(b.fast_math(Flags::NONE, || b.only_if_used(lanes)))
 }
 

@@ -1,8 +1,7 @@
 //! Turns a formula on `float` or `double` scalars into code for the operands that a caller has.
 
-use std::array;
-
 use super::num::Num;
+use crate::ir::lists::Gather;
 use crate::ir::opcode::Class;
 use crate::ir::operand::Sign;
 use crate::{Builder, F32, F64, Flags, Operand, Type, Value};
@@ -18,56 +17,113 @@ pub(super) enum Placement {
     Outlined,
 }
 
-/// Checks the operands, and applies a formula to each lane with no fast-math flag.
-#[track_caller]
-pub(super) fn emit<const N: usize, const M: usize>(
-    b: &Builder<'_>,
-    name: &str,
-    placement: Placement,
-    operands: [Operand; N],
-    formula: impl Fn([Num<'_>; N]) -> [Num<'_>; M],
-) -> [Value; M] {
-    let _site = b.call_site();
-    let Some(args) = b.checked(name, b.alike(operands, Some(Class::Float), Sign::Either)) else {
-        return [Value::INVALID; M];
-    };
-    let ty = args[0].ty();
-    let wide = if ty.scalar() == F64 { F64 } else { F32 };
-    let inline =
-        placement == Placement::Inline || placement == Placement::InlineFloat && wide == F32;
-    let scalar = |args: [Value; N]| {
-        let args = args.map(|arg| b.fpext(arg, wide));
-        let results = if inline { apply(b, args, &formula) } else { call(b, name, args, &formula) };
-        results.map(|result| b.fptrunc(result, ty.scalar()))
-    };
-    let Some(lanes) = ty.lanes() else { return scalar(args) };
-    let lane = |lane| scalar(args.map(|vector| b.extractelement(vector, lane)));
-    let results: Vec<[Value; M]> = (0..lanes).map(lane).collect();
-    array::from_fn(|i| b.aggregate(ty, results.iter().map(|lane| lane[i]).collect::<Vec<_>>()))
+/// The most operands or results that a formula has.
+const MOST: usize = 4;
+
+/// A function of `float` or `double` scalars.
+pub(super) struct Formula {
+    pub name: &'static str,
+    pub placement: Placement,
+    pub results: usize,
+    pub body: for<'b> fn(&[Num<'b>], &mut [Value]),
 }
 
-/// Calls the module's one function for a formula and a type.
-pub(super) fn call<const N: usize, const M: usize>(
-    b: &Builder<'_>,
-    name: &str,
-    args: [Value; N],
-    formula: &impl Fn([Num<'_>; N]) -> [Num<'_>; M],
-) -> [Value; M] {
-    let ty = args[0].ty();
-    let result = if M == 1 { ty } else { Type::structure(&[ty; M]) };
-    let function = b.helper_function(&format!("{name}.{ty}"), result, [ty; N], |b, args| {
-        let results = apply(b, args, formula);
-        if M == 1 { results[0] } else { b.aggregate(result, results) }
-    });
-    let result = b.call(function, args);
-    array::from_fn(|i| if M == 1 { result } else { b.extractvalue(result, i as u32) })
+impl Formula {
+    /// Checks the operands, and applies the formula to each lane with no fast-math flag.
+    #[inline(never)]
+    #[track_caller]
+    pub fn emit(&self, b: &Builder<'_>, operands: &[Operand]) -> [Value; MOST] {
+        let _site = b.call_site();
+        let (mut args, mut results) = ([Value::INVALID; MOST], [Value::INVALID; MOST]);
+        let args = &mut args[..operands.len()];
+        if b.checked(self.name, b.unify(operands, Some(Class::Float), Sign::Either, args)).is_none()
+        {
+            return results;
+        }
+        let ty = args[0].ty();
+        let Some(lanes) = ty.lanes() else { return self.on_scalars(b, args) };
+        let lane = |lane| {
+            let mut scalars = args.to_vec();
+            for arg in &mut scalars {
+                *arg = b.extractelement(*arg, lane);
+            }
+            self.on_scalars(b, &mut scalars)
+        };
+        let by_lane = (0..lanes).map(lane).gather();
+        for (at, result) in results[..self.results].iter_mut().enumerate() {
+            *result = b.aggregate(ty, by_lane.iter().map(|lane| lane[at]).gather());
+        }
+        results
+    }
+
+    #[inline(never)]
+    fn on_scalars(&self, b: &Builder<'_>, args: &mut [Value]) -> [Value; MOST] {
+        let ty = args[0].ty();
+        let wide = if ty == F64 { F64 } else { F32 };
+        for arg in args.iter_mut() {
+            *arg = b.fpext(*arg, wide);
+        }
+        let mut results = match (self.placement, wide) {
+            (Placement::Inline, _) | (Placement::InlineFloat, F32) => self.apply(b, args),
+            _ => self.call(b, args),
+        };
+        for result in &mut results[..self.results] {
+            *result = b.fptrunc(*result, ty);
+        }
+        results
+    }
+
+    /// Calls the module's one function for the formula and a type.
+    fn call(&self, b: &Builder<'_>, args: &[Value]) -> [Value; MOST] {
+        let (types, name) = ([args[0].ty(); MOST], format!("{}.{}", self.name, args[0].ty()));
+        let single = self.results == 1;
+        let ty = if single { types[0] } else { Type::structure(&types[..self.results]) };
+        let function = b.helper_function(&name, ty, &types[..args.len()], &|b, args| {
+            let results = self.apply(b, args);
+            if single { results[0] } else { b.aggregate(ty, &results[..self.results]) }
+        });
+        let mut results = [b.call(function, args); MOST];
+        if !single {
+            for (at, result) in (0..).zip(&mut results[..self.results]) {
+                *result = b.extractvalue(*result, at);
+            }
+        }
+        results
+    }
+
+    #[inline(never)]
+    fn apply(&self, b: &Builder<'_>, args: &[Value]) -> [Value; MOST] {
+        let args = args.iter().map(|&value| Num { b, value }).gather();
+        let mut results = [Value::INVALID; MOST];
+        b.fast_math(Flags::NONE, || b.only_if_used(|| (self.body)(&args, &mut results)));
+        results
+    }
 }
 
-fn apply<const N: usize, const M: usize>(
-    b: &Builder<'_>,
-    args: [Value; N],
-    formula: &impl Fn([Num<'_>; N]) -> [Num<'_>; M],
-) -> [Value; M] {
-    let results = || formula(args.map(|value| Num { b, value })).map(|result| result.value);
-    b.fast_math(Flags::NONE, || b.only_if_used(results))
+/// Emits a formula, such as `formula!(b, "name", Inline, operands, |x, y| [x * y])`. It gives an
+/// array that starts with the results, of which there is one unless a count follows the operands.
+macro_rules! formula {
+    ($b:expr, $name:expr, $placement:ident, $operands:expr, |$($arg:ident),+| $results:expr) => {
+        $crate::math::emit::formula!($b, $name, $placement, $operands, 1, |$($arg),+| $results)
+    };
+    ($b:expr, $name:expr, $placement:ident, $operands:expr, $count:literal, |$($arg:ident),+| $results:expr) => {{
+        const FORMULA: $crate::math::emit::Formula = $crate::math::emit::Formula {
+            name: $name,
+            placement: $crate::math::emit::Placement::$placement,
+            results: $count,
+            body: |args, out| {
+                let &[$($arg),+] = args else { return };
+                $crate::math::emit::unwrap_all(&$results, out);
+            },
+        };
+        FORMULA.emit($b, &$operands)
+    }};
+}
+pub(super) use formula;
+
+#[inline(never)]
+pub(super) fn unwrap_all(results: &[Num<'_>], out: &mut [Value]) {
+    for (out, result) in out.iter_mut().zip(results) {
+        *out = result.value;
+    }
 }

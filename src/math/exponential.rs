@@ -20,6 +20,7 @@ impl<'b> Exponential<'b> {
     }
 
     /// `exp(x + low)`, for a tiny `low`.
+    #[inline(never)]
     pub fn of_sum(x: Num<'b>, low: Option<Num<'b>>) -> Self {
         let (format, limit) = (x.format(), last_power(x) * LN_2);
         let clamped = x.clamp(-limit, limit);
@@ -31,6 +32,7 @@ impl<'b> Exponential<'b> {
         Self::reduced(power, Pair { high: whole.fma(-format.ln_2[0], clamped), low: small })
     }
 
+    #[inline(never)]
     fn reduced(power: Num<'b>, argument: Pair<'b>) -> Self {
         let r = argument.rounded();
         let low = (r * r).mul_add(r.polynomial(r.format().exp), argument.low);
@@ -38,6 +40,7 @@ impl<'b> Exponential<'b> {
     }
 
     /// `first + rest`, where `first` is the larger or 0.
+    #[inline(never)]
     fn added_to(self, first: Num<'b>) -> Pair<'b> {
         Pair::ordered_sum(first, self.rest.high).plus(self.rest.low)
     }
@@ -46,11 +49,13 @@ impl<'b> Exponential<'b> {
         self.added_to(self.rest.high.constant(1))
     }
 
+    #[inline(never)]
     pub fn rounded(self) -> Num<'b> {
         self.significand().rounded().scale(self.power)
     }
 
     /// `2^-power`, or something as negligible beside 1.
+    #[inline(never)]
     fn inverse_scale(self) -> Num<'b> {
         self.rest.high.two_to(-self.power.min(60))
     }
@@ -74,6 +79,7 @@ pub(super) fn exp(x: Num<'_>) -> Num<'_> {
     fraction.hardware(EX2) * x.with_bits(sum.bits() << 23)
 }
 
+#[inline(never)]
 pub(super) fn exp2(x: Num<'_>) -> Num<'_> {
     let x = x.clamp(-last_power(x), last_power(x));
     let rounder = x.constant(x.format().rounder());
@@ -103,6 +109,7 @@ pub(super) fn logistic(x: Num<'_>) -> Num<'_> {
 }
 
 /// `(exp(x) + sign * exp(-x)) / 2` for `x >= 0`. It overflows later than `exp(x)`.
+#[inline(never)]
 fn half_sum(x: Num<'_>, sign: f64) -> Num<'_> {
     let e = Exponential::of(x);
     let (rising, inverse_scale) = (e.significand(), e.inverse_scale());

@@ -5,7 +5,7 @@
 
 use std::f64::consts::{LN_2, LOG2_E};
 
-use super::emit::{Placement, emit};
+use super::emit::formula;
 use super::exponential::EX2;
 use super::logarithm::LG2;
 use super::num::Num;
@@ -22,7 +22,7 @@ macro_rules! approximations {
             if double || !b.target().is_gpu() {
                 return $accurate(b, $($arg),+);
             }
-            emit(b, stringify!($name), Placement::Inline, operands, |[$($arg),+]| [$formula])[0]
+            formula!(b, stringify!($name), Inline, operands, |$($arg),+| [$formula])[0]
         }
     )*};
 }

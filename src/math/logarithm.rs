@@ -19,12 +19,14 @@ pub(super) struct Split<'b> {
 }
 
 impl<'b> Split<'b> {
+    #[inline(never)]
     pub fn of(x: Num<'b>) -> Self {
         let (format, subnormal) = (x.format(), x.lt(two_to(1 - x.format().bias)));
         let split = Split::of_normal(x.unless(subnormal, x * two_to(format.mantissa_bits)));
         Split { power: split.power.unless(subnormal, split.power - format.mantissa_bits), ..split }
     }
 
+    #[inline(never)]
     fn of_normal(normal: Num<'b>) -> Self {
         let shift = normal.format().mantissa_bits;
         let above = normal.bits() - normal.constant(FRAC_1_SQRT_2).bits();
@@ -33,6 +35,7 @@ impl<'b> Split<'b> {
     }
 
     /// Puts right a logarithm of what is not positive and finite.
+    #[inline(never)]
     fn with_special_values(self, log: Num<'b>) -> Num<'b> {
         let x = self.normal;
         // Such a number's bits, less 1, are at least those of the largest float.
@@ -43,11 +46,13 @@ impl<'b> Split<'b> {
 }
 
 /// The logarithm of a number that is not positive and finite.
+#[inline(never)]
 pub(super) fn special_log(x: Num<'_>) -> Num<'_> {
     x.unless(x.lt(0), f64::NAN).unless(x.eq(0), f64::NEG_INFINITY)
 }
 
 /// `power * ln(2) + log(1 + f) + tiny`.
+#[inline(never)]
 fn assemble<'b>(power: Num<'b>, f: Num<'b>, tiny: Num<'b>) -> Num<'b> {
     let (k, format) = (f.with_int(power), f.format());
     let tail = (f * f).mul_add(f.polynomial(format.log), k.mul_add(format.ln_2[1], tiny));
@@ -74,6 +79,7 @@ pub(super) fn log2(x: Num<'_>) -> Num<'_> {
 }
 
 /// `log(x * 2^power)` for a positive normal `x`, which keeps its precision near 1.
+#[inline(never)]
 pub(super) fn log_of_pair<'b>(x: Pair<'b>, power: Option<Num<'b>>) -> Num<'b> {
     let split = Split::of_normal(x.high);
     let low = x.low * x.low.two_to(-split.power.min(x.low.format().bias - 1));
@@ -100,6 +106,7 @@ pub(super) fn log1p(x: Num<'_>) -> Num<'_> {
 }
 
 /// `log(x + sqrt(x² + offset))` for `x >= 0`, where that is real.
+#[inline(never)]
 fn area(x: Num<'_>, offset: i32) -> Num<'_> {
     let root = (Pair::product(x, x) + x.constant(offset)).normalised().sqrt();
     // The square of a huge number overflows, but its root is the number again.
@@ -110,6 +117,7 @@ fn area(x: Num<'_>, offset: i32) -> Num<'_> {
 }
 
 /// Whether an odd function with a slope of 1 rounds to its argument.
+#[inline(never)]
 fn is_tiny(x: Num<'_>) -> Num<'_> {
     x.abs().lt(1.0 / x.format().root_of_precision())
 }

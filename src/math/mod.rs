@@ -40,7 +40,7 @@ mod quadrant;
 
 pub use complex::Complex;
 pub use convert::{convert, reduce_precision};
-use emit::{Placement, emit};
+use emit::formula;
 
 use crate::{Builder, Operand, Value};
 
@@ -50,8 +50,7 @@ macro_rules! functions {
         #[doc = $doc]
         #[track_caller]
         pub fn $name(b: &Builder<'_>, $($arg: impl Into<Operand>),+) -> Value {
-            let (name, operands) = (stringify!($name), [$($arg.into()),+]);
-            emit(b, name, Placement::$placement, operands, |[$($arg),+]| [$formula($($arg),+)])[0]
+            formula!(b, stringify!($name), $placement, [$($arg.into()),+], |$($arg),+| [$formula($($arg),+)])[0]
         }
     )*};
 }

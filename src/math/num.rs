@@ -26,6 +26,7 @@ macro_rules! operators {
         impl<T: Into<Operand>> $operator<T> for Num<'_> {
             type Output = Self;
 
+            #[inline(never)]
             fn $method(self, other: T) -> Self {
                 self.either(other.into(), Builder::$float, Builder::$int)
             }
@@ -34,6 +35,7 @@ macro_rules! operators {
         impl<'b> $operator<Num<'b>> for f64 {
             type Output = Num<'b>;
 
+            #[inline(never)]
             fn $method(self, other: Num<'b>) -> Num<'b> {
                 other.constant(self).$method(other)
             }
@@ -56,6 +58,7 @@ operators! {
 macro_rules! methods {
     ($($method:ident: $float:ident $int:ident,)*) => {
         impl Num<'_> {$(
+            #[inline(never)]
             pub fn $method(self, other: impl Into<Operand>) -> Self {
                 self.either(other.into(), Builder::$float, Builder::$int)
             }
@@ -81,6 +84,7 @@ methods! {
 impl Neg for Num<'_> {
     type Output = Self;
 
+    #[inline(never)]
     fn neg(self) -> Self {
         self.with(if self.ty().is_float() {
             self.b.fneg(self.value)
@@ -93,6 +97,7 @@ impl Neg for Num<'_> {
 impl Not for Num<'_> {
     type Output = Self;
 
+    #[inline(never)]
     fn not(self) -> Self {
         self.with(self.b.not(self.value))
     }
@@ -110,24 +115,29 @@ impl<'b> Num<'b> {
     }
 
     /// A literal of the same type.
+    #[inline(never)]
     pub fn constant(self, literal: impl Into<Operand>) -> Self {
         self.with(self.b.constant(self.ty(), literal))
     }
 
     /// Applies one of the builder's casts.
+    #[inline(never)]
     pub fn cast(self, cast: fn(&Builder<'b>, Value, Type) -> Value, to: Type) -> Self {
         self.with(cast(self.b, self.value, to))
     }
 
+    #[inline(never)]
     pub fn select(self, if_true: impl Into<Operand>, if_false: impl Into<Operand>) -> Self {
         self.with(self.b.select(self.value, if_true, if_false))
     }
 
     /// This, unless the condition holds.
+    #[inline(never)]
     pub fn unless(self, condition: Self, instead: impl Into<Operand>) -> Self {
         condition.select(instead, self)
     }
 
+    #[inline(never)]
     fn either(self, other: Operand, float: Method<'b>, int: Method<'b>) -> Self {
         let method = if self.ty().is_float() { float } else { int };
         self.with(method(self.b, self.value, other))
@@ -140,51 +150,62 @@ impl Num<'_> {
         if self.ty() == F64 { &DOUBLE } else { &SINGLE }
     }
 
+    #[inline(never)]
     pub fn bits(self) -> Self {
         self.cast(Builder::bitcast, Type::int(self.ty().bits().unwrap_or(0)))
     }
 
     /// The float of the same type that has these bits.
+    #[inline(never)]
     pub fn with_bits(self, bits: Self) -> Self {
         bits.cast(Builder::bitcast, self.ty())
     }
 
     /// An integer, as a float of the same type.
+    #[inline(never)]
     pub fn with_int(self, int: Self) -> Self {
         int.cast(Builder::sitofp, self.ty())
     }
 
+    #[inline(never)]
     pub fn abs(self) -> Self {
         self.with(self.b.fabs(self.value))
     }
 
+    #[inline(never)]
     pub fn sqrt(self) -> Self {
         self.with(self.b.sqrt(self.value))
     }
 
+    #[inline(never)]
     pub fn is_nan(self) -> Self {
         self.with(self.b.funo(self, self))
     }
 
+    #[inline(never)]
     pub fn is_infinite(self) -> Self {
         self.abs().eq(f64::INFINITY)
     }
 
+    #[inline(never)]
     pub fn is_finite(self) -> Self {
         self.abs().lt(f64::INFINITY)
     }
 
     /// Whether the sign bit is set.
+    #[inline(never)]
     pub fn is_negative(self) -> Self {
         self.bits().lt(0)
     }
 
     /// Keeps NaN, unlike `min` and `max`.
+    #[inline(never)]
     pub fn clamp(self, least: f64, most: f64) -> Self {
         self.unless(self.lt(least), least).unless(self.gt(most), most)
     }
 
     /// The number times `factor`, rounded to a whole one: as a float and as an integer.
+    #[inline(never)]
     pub fn round_times(self, factor: f64) -> (Self, Self) {
         let rounder = self.constant(self.format().rounder());
         let sum = self.mul_add(factor, rounder);
@@ -192,64 +213,82 @@ impl Num<'_> {
     }
 
     /// The float of the same type that is 2 to a power in the normal range.
+    #[inline(never)]
     pub fn two_to(self, power: Self) -> Self {
         let format = self.format();
         self.with_bits((power + format.bias) << format.mantissa_bits)
     }
 
     /// Multiplies by 2 to a power of up to twice the normal range.
+    #[inline(never)]
     pub fn scale(self, power: Self) -> Self {
         let half = power >> 1;
         self * self.two_to(half) * self.two_to(power - half)
     }
 
     /// `self * y + z`, fused where that is as fast.
+    #[inline(never)]
     pub fn mul_add(self, y: impl Into<Operand>, z: impl Into<Operand>) -> Self {
-        if self.ty() == F64 && !self.can_fuse() { self * y + z } else { self.fma(y, z) }
+        self.multiply_add(y.into(), z.into(), false)
     }
 
     /// `self * y + z` with an exact product. Without the instruction, llc would call libm.
+    #[inline(never)]
     pub fn fma(self, y: impl Into<Operand>, z: impl Into<Operand>) -> Self {
+        self.multiply_add(y.into(), z.into(), true)
+    }
+
+    #[inline(never)]
+    fn multiply_add(self, y: Operand, z: Operand, exact: bool) -> Self {
         let b = self.b;
         if self.can_fuse() {
             return self.with(b.fma(self, y, z));
         }
-        let operands =
-            b.checked("fma", b.alike([self.into(), y.into(), z.into()], None, Sign::Either));
+        if self.ty() == F64 && !exact {
+            return self * y + z;
+        }
+        let operands = b.checked("fma", b.alike([self.into(), y, z], None, Sign::Either));
         let operands = operands.unwrap_or([Value::INVALID; 3]);
         if self.ty() == F32 {
-            let [x, y, z] = operands.map(|value| self.with(b.fpext(value, F64)));
+            let wide = |at: usize| self.with(b.fpext(operands[at], F64));
+            let (x, y, z) = (wide(0), wide(1), wide(2));
             return (x * y + z).cast(Builder::fptrunc, F32);
         }
-        let function = b.helper_function("fma.double", F64, [F64; 3], |b, operands| {
-            split_fma(operands.map(|value| Num { b, value })).value
+        let function = b.helper_function("fma.double", F64, &[F64; 3], &|b, args| {
+            let x = Num { b, value: args[0] };
+            split_fma(x, x.with(args[1]), x.with(args[2])).value
         });
         self.with(b.call(function, operands))
     }
 
     /// A polynomial's value here, from its terms with the lowest first.
+    #[inline(never)]
     pub fn polynomial(self, terms: &[f64]) -> Self {
         let terms = terms.iter().rev().map(|&term| self.constant(term));
         terms.reduce(|sum, term| sum.mul_add(self, term)).unwrap_or(self)
     }
 
     /// `x + x³ P(x²)`.
+    #[inline(never)]
     pub fn odd_polynomial(self, terms: &[f64]) -> Self {
         let square = self * self;
         (square * square.polynomial(terms)).mul_add(self, self)
     }
 
     /// Whether the GPU's approximate instructions take this type.
+    #[inline(never)]
     pub fn has_hardware(self) -> bool {
         self.ty() == F32 && self.b.target().is_gpu()
     }
 
     /// Applies one of those instructions.
+    #[inline(never)]
     pub fn hardware(self, intrinsic: &str) -> Self {
         self.with(self.b.pure_intrinsic(intrinsic, &[], F32, &[self.value]))
     }
 
     /// A quotient within 2 ULP, if the operands and the result are normal and below 2^126.
+    #[inline(never)]
     pub fn rough_div(self, divisor: Self) -> Self {
         if !self.has_hardware() {
             return self / divisor;
@@ -258,17 +297,19 @@ impl Num<'_> {
         self.with(self.b.pure_intrinsic("llvm.nvvm.div.approx.ftz.f", &[], F32, &operands))
     }
 
+    #[inline(never)]
     fn can_fuse(self) -> bool {
         ["nvptx64", "aarch64", "arm64", "powerpc64le"].contains(&self.b.target().arch())
     }
 }
 
 /// `x * y + z` on doubles, from the exact products of their halves.
-fn split_fma([x, y, z]: [Num<'_>; 3]) -> Num<'_> {
-    let [(x_high, x_low), (y_high, y_low)] = [x, y].map(|whole| {
+fn split_fma<'b>(x: Num<'b>, y: Num<'b>, z: Num<'b>) -> Num<'b> {
+    let halves = |whole: Num<'b>| {
         let high = whole.with_bits(whole.bits() & (-1i64 << 27));
         (high, whole - high)
-    });
+    };
+    let ((x_high, x_low), (y_high, y_low)) = (halves(x), halves(y));
     let product = x * y;
     let lost = x_high * y_high - product + x_high * y_low + x_low * y_high + x_low * y_low;
     let sum = Pair::sum(product, z);

@@ -3,7 +3,7 @@
 use std::f64::consts::FRAC_2_PI;
 
 use super::coefficients::TWO_OVER_PI;
-use super::emit::call;
+use super::emit::formula;
 use super::format::two_to;
 use super::num::Num;
 use super::pair::Pair;
@@ -19,27 +19,29 @@ pub(super) struct Reduced<'b> {
 pub(super) fn reduce(x: Num<'_>) -> Reduced<'_> {
     let b = x.b;
     let limit = two_to(x.format().mantissa_bits * 3 / 4);
-    let (huge_angle, small_angle) = (|| huge(x).map(|n| n.value), || small(x).map(|n| n.value));
-    let parts = b.if_else((x.gt(limit) & x.is_finite()).value, huge_angle, small_angle);
-    let [quarters, high, low] = parts.map(|value| x.with(value));
-    Reduced { quarters, rest: Pair { high, low } }
+    let parts = b.if_else((x.gt(limit) & x.is_finite()).value, || huge(x), || small(x));
+    Reduced {
+        quarters: x.with(parts[0]),
+        rest: Pair { high: x.with(parts[1]), low: x.with(parts[2]) },
+    }
 }
 
 /// Subtracts a multiple of each of the three parts of π/2, the first two exactly.
-fn small(x: Num<'_>) -> [Num<'_>; 3] {
+fn small(x: Num<'_>) -> Vec<Value> {
     let [first, second, third] = x.format().half_pi;
     let (whole, quarters) = x.round_times(FRAC_2_PI);
     let rest = Pair::product(whole, x.constant(-second)) + whole.fma(-first, x);
     let rest = Pair { low: whole.mul_add(-third, rest.low), ..rest }.normalised();
-    [quarters, rest.high, rest.low]
+    vec![quarters.value, rest.high.value, rest.low.value]
 }
 
-fn huge(x: Num<'_>) -> [Num<'_>; 3] {
-    let results = call(x.b, "reduce_angle", [x.b.fpext(x.value, F64)], &|[x]| long_reduction(x));
-    let [quarters, high, low] = results.map(|value| x.with(value));
+fn huge(x: Num<'_>) -> Vec<Value> {
+    let wide = [x.b.fpext(x.value, F64).into()];
+    let parts = formula!(x.b, "reduce_angle", Outlined, wide, 3, |x| long_reduction(x));
+    let (quarters, high, low) = (x.with(parts[0]), x.with(parts[1]), x.with(parts[2]));
     let narrow = high.cast(Builder::fptrunc, x.ty());
     let low = (high - narrow.cast(Builder::fpext, F64) + low).cast(Builder::fptrunc, x.ty());
-    [quarters.cast(Builder::fptosi, x.bits().ty()), narrow, low]
+    vec![quarters.cast(Builder::fptosi, x.bits().ty()).value, narrow.value, low.value]
 }
 
 /// Payne and Hanek's method: only 192 bits of 2/π matter to `x * 2/π` modulo 4, since earlier ones

@@ -4,10 +4,9 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use itertools::Itertools;
-
 use super::tool::leading_number;
 use super::{Error, Tool, search};
+use crate::ir::lists::{Gather, sorted_by_key};
 use crate::{FinishedModule, Target};
 
 /// The functions that the CUDA driver supplies when it loads PTX.
@@ -34,10 +33,7 @@ pub struct Llc {
 impl Llc {
     /// The first llc, in the order of [`Tool::find`], that can compile for a target.
     pub fn find(target: &Target) -> Result<Llc, Error> {
-        Tool::first("llc", |tool| {
-            let llc = Llc::new(tool);
-            llc.check(target).map(|()| llc)
-        })
+        Tool::first("llc", &|tool| Llc::new(tool.clone()).check(target)).map(Llc::new)
     }
 
     /// The llc at this path.
@@ -89,21 +85,24 @@ impl Llc {
         let help = self.tool.output(["-march=nvptx64", "-mcpu=help"], Vec::new())?.stderr;
         let help = String::from_utf8_lossy(&help);
         let sms = help.lines().filter_map(|line| leading_number(line.trim().strip_prefix("sm_")?));
-        Ok(sms.sorted().dedup().collect())
+        let mut sms = sorted_by_key(&sms.gather(), |&sm| sm);
+        sms.dedup();
+        Ok(sms)
     }
 
     /// Says why it cannot compile for a target, if it cannot.
     pub fn check(&self, target: &Target) -> Result<(), Error> {
         self.tool.check_version(target.llvm())?;
         if target.is_gpu() && !self.has_nvptx() {
-            return Err(self.tool.unsuitable("was built without NVPTX"));
+            return Err(self.tool.unsuitable(format_args!("was built without NVPTX")));
         }
         let Some(sm) = target.sm() else { return Ok(()) };
         let sms = self.sms()?;
         if !sms.contains(&sm) {
             let highest = sms.last().unwrap_or(&0);
-            let why = format!("does not know sm_{sm}: its highest is sm_{highest}");
-            return Err(self.tool.unsuitable(why));
+            return Err(self
+                .tool
+                .unsuitable(format_args!("does not know sm_{sm}: its highest is sm_{highest}")));
         }
         Ok(())
     }
@@ -137,15 +136,16 @@ impl Llc {
         if self.bitcode.is_empty() {
             return Ok(ir);
         }
-        let flags = ["--only-needed", "--internalize", "-o", "-", "--", "-"].map(OsStr::new);
-        let args = flags.into_iter().chain(self.bitcode.iter().map(|path| path.as_os_str()));
+        let flags = ["--only-needed", "--internalize", "-o", "-", "--", "-"];
+        let args =
+            flags.iter().map(OsStr::new).chain(self.bitcode.iter().map(|path| path.as_os_str()));
         self.tool.companion("llvm-link")?.run(args, ir)
     }
 
     fn optimised(&self, ir: Vec<u8>, target: &Target) -> Result<Vec<u8>, Error> {
         let Some(level) = self.opt_level else { return Ok(ir) };
-        let cpu = target.sm().map(|sm| format!("-mcpu=sm_{sm}"));
-        let args = [format!("-O{level}"), "-o=-".into()].into_iter().chain(cpu);
+        let mut args = vec![format!("-O{level}"), "-o=-".into()];
+        args.extend(target.cpu_flag());
         self.tool.companion("opt")?.run(args, ir)
     }
 

@@ -2,8 +2,8 @@
 
 use std::io::{self, Read, Write};
 use std::process::{Child, Command, Output, Stdio};
-use std::sync::mpsc::{self, Receiver};
-use std::thread;
+
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 /// What the command printed when given `input`, or `None` if it had to be stopped.
@@ -18,36 +18,38 @@ pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration) -> io::Result
     output
 }
 
-/// Each pipe has its own thread, so that none can fill up while another is waited for. The threads
-/// are never joined, because a process that the child started may hold a pipe open.
+/// Each pipe has its own thread, so that none can fill up while another is waited for. Only a thread
+/// that has finished is joined, because a process that the child started may hold a pipe open.
 fn converse(child: &mut Child, input: Vec<u8>, limit: Duration) -> io::Result<Option<Output>> {
     let start = Instant::now();
-    let time_left = || limit.saturating_sub(start.elapsed());
     if let Some(mut stdin) = child.stdin.take() {
         // A program that stops reading says why through its status.
-        thread::Builder::new().spawn(move || stdin.write_all(&input))?;
+        spawn(Box::new(move || stdin.write_all(&input).map(|()| Vec::new())))?;
     }
     let (stdout, stderr) = (drain(child.stdout.take())?, drain(child.stderr.take())?);
-    let (Ok(stdout), Ok(stderr)) =
-        (stdout.recv_timeout(time_left()), stderr.recv_timeout(time_left()))
-    else {
-        return Ok(None);
-    };
-    loop {
-        match child.try_wait()? {
-            Some(status) => return Ok(Some(Output { status, stdout: stdout?, stderr: stderr? })),
-            None if time_left().is_zero() => return Ok(None),
-            None => thread::sleep(Duration::from_millis(1)),
+    while start.elapsed() < limit {
+        if stdout.is_finished()
+            && stderr.is_finished()
+            && let Some(status) = child.try_wait()?
+        {
+            return Ok(Some(Output { status, stdout: join(stdout)?, stderr: join(stderr)? }));
         }
+        thread::sleep(Duration::from_millis(1));
     }
+    Ok(None)
 }
 
-fn drain(pipe: Option<impl Read + Send + 'static>) -> io::Result<Receiver<io::Result<Vec<u8>>>> {
-    let mut pipe = pipe.ok_or(io::ErrorKind::BrokenPipe)?;
-    let (sender, receiver) = mpsc::channel();
-    thread::Builder::new().spawn(move || {
-        let mut bytes = Vec::new();
-        let _ = sender.send(pipe.read_to_end(&mut bytes).map(|_| bytes));
-    })?;
-    Ok(receiver)
+type Bytes = io::Result<Vec<u8>>;
+
+fn drain(pipe: Option<impl Read + Send + 'static>) -> io::Result<JoinHandle<Bytes>> {
+    let (mut pipe, mut bytes) = (pipe.ok_or(io::ErrorKind::BrokenPipe)?, Vec::new());
+    spawn(Box::new(move || pipe.read_to_end(&mut bytes).map(|_| bytes)))
+}
+
+fn spawn(work: Box<dyn FnOnce() -> Bytes + Send>) -> io::Result<JoinHandle<Bytes>> {
+    thread::Builder::new().spawn(work)
+}
+
+fn join(reader: JoinHandle<Bytes>) -> Bytes {
+    reader.join().unwrap_or_else(|_| Err(io::ErrorKind::BrokenPipe.into()))
 }

@@ -30,12 +30,17 @@ impl Tool {
     /// that path is tried. Otherwise the order is `llc` on `PATH`, then `llc-22` and its like from
     /// newest to oldest, then rustup's `llvm-tools`.
     pub fn find(name: &str, oldest: u32) -> Result<Tool, Error> {
-        Self::first(name, |tool| tool.check_version(oldest).map(|()| tool))
+        Self::first(name, &|tool| tool.check_version(oldest))
     }
 
     /// The tool at this path, which is run once to learn its version.
     pub fn at(path: impl Into<PathBuf>) -> Result<Tool, Error> {
-        let (path, time_limit) = (path.into(), Duration::from_secs(60));
+        Self::identify(path.into())
+    }
+
+    #[inline(never)]
+    fn identify(path: PathBuf) -> Result<Tool, Error> {
+        let time_limit = Duration::from_secs(60);
         let unknown = Tool { path, version: 0, banner: String::new(), time_limit };
         let banner = String::from_utf8_lossy(&unknown.run(["--version"], [])?).into_owned();
         let Some(version) = banner.split_once("LLVM version ").and_then(|(_, v)| leading_number(v))
@@ -74,11 +79,15 @@ impl Tool {
         args: impl IntoIterator<Item = impl AsRef<OsStr>>,
         input: Vec<u8>,
     ) -> Result<Output, Error> {
+        self.execute(Command::new(&self.path).args(args), input)
+    }
+
+    #[inline(never)]
+    fn execute(&self, command: &mut Command, input: Vec<u8>) -> Result<Output, Error> {
         let (tool, limit) = (self.path.clone(), self.time_limit);
-        let mut command = Command::new(&tool);
         // Naming the frames of a crash takes seconds, and they are not shown.
-        command.args(args).env("LLVM_DISABLE_SYMBOLIZATION", "1");
-        match process::run(&mut command, input, limit) {
+        command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        match process::run(command, input, limit) {
             Err(cause) => Err(Error::Io { tool, cause }),
             Ok(None) => Err(Error::TimedOut { tool, limit }),
             Ok(Some(output)) if output.status.success() => Ok(output),
@@ -90,13 +99,14 @@ impl Tool {
     }
 
     /// An error that quotes what the tool said, up to any stack dump.
+    #[inline(never)]
     pub(super) fn failure(&self, outcome: &str, said: &str) -> Error {
         let lines = said.lines().take_while(|line| !line.starts_with("PLEASE submit a bug"));
-        let shortened = |line: &str| line.chars().take(400).collect::<String>();
-        let words = lines.dedup().take(20).map(shortened).join("\n").trim_end().to_owned();
+        let words = format!("{:.400}", lines.dedup().take(20).format("\n")).trim_end().to_owned();
         Error::Failed { tool: self.path.clone(), outcome: outcome.to_owned(), words }
     }
 
+    #[inline(never)]
     pub(super) fn check_version(&self, oldest: u32) -> Result<(), Error> {
         if self.version < oldest {
             return Err(self.unsuitable(format_args!("is older than LLVM {oldest}")));
@@ -104,18 +114,20 @@ impl Tool {
         Ok(())
     }
 
-    pub(super) fn unsuitable(&self, why: impl fmt::Display) -> Error {
+    #[inline(never)]
+    pub(super) fn unsuitable(&self, why: fmt::Arguments<'_>) -> Error {
         Error::Unsuitable(format!("{} (LLVM {}) {why}", self.path.display(), self.version))
     }
 
     /// The first installed copy that `accept` takes, or else why each was turned down.
-    pub(super) fn first<T>(
+    #[inline(never)]
+    pub(super) fn first(
         name: &str,
-        accept: impl Fn(Tool) -> Result<T, Error>,
-    ) -> Result<T, Error> {
+        accept: &dyn Fn(&Tool) -> Result<(), Error>,
+    ) -> Result<Tool, Error> {
         let mut refusals = Vec::new();
         for path in search::candidates(name) {
-            match Tool::at(path).and_then(&accept) {
+            match Tool::at(path).and_then(|tool| accept(&tool).map(|()| tool)) {
                 Ok(accepted) => return Ok(accepted),
                 Err(refusal) => refusals.push(refusal),
             }
@@ -131,17 +143,20 @@ impl Tool {
     }
 
     /// Another tool of the same version, since bitcode cannot go from a newer to an older one.
+    #[inline(never)]
     pub(super) fn companion(&self, name: &str) -> Result<Tool, Error> {
-        let same_version = |tool: Tool| match tool.version == self.version {
-            true => Ok(tool.with_time_limit(self.time_limit)),
+        let same_version = |tool: &Tool| match tool.version == self.version {
+            true => Ok(()),
             false => Err(tool.unsuitable(format_args!("is not from LLVM {}", self.version))),
         };
-        let mut beside = search::beside(&self.path, name).into_iter();
-        let beside = beside.find_map(|path| Tool::at(path).and_then(same_version).ok());
-        beside.map_or_else(|| Self::first(name, same_version), Ok)
+        let beside = search::beside(&self.path, name).pop().and_then(|path| Tool::at(path).ok());
+        let beside = beside.filter(|tool| tool.version == self.version);
+        let tool = beside.map_or_else(|| Self::first(name, &same_version), Ok)?;
+        Ok(tool.with_time_limit(self.time_limit))
     }
 }
 
+#[inline(never)]
 pub(super) fn leading_number(text: &str) -> Option<u32> {
     text.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }

@@ -4,6 +4,7 @@
 mod support;
 
 mod chaos;
+mod growth;
 mod half;
 mod language;
 mod mistakes;

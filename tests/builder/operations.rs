@@ -217,8 +217,10 @@ pub fn sample(b: &llscribe::Module, ty: Type, which: u32) -> Value {
         b.const_aggregate(ty, members.collect::<Vec<_>>())
     };
     let bits = match ty.kind() {
-        TypeKind::Vector { element, lanes } => return members(&mut (0..lanes).map(|_| element)),
-        TypeKind::Array { element, len } => return members(&mut (0..len).map(|_| element)),
+        TypeKind::Vector { element, lanes, .. } => {
+            return members(&mut (0..lanes).map(|_| element));
+        }
+        TypeKind::Array { element, len, .. } => return members(&mut (0..len).map(|_| element)),
         TypeKind::Struct { fields, .. } => return members(&mut fields.iter().copied()),
         _ => ty.bits().unwrap_or(1),
     };

@@ -2,6 +2,7 @@
 
 use crate::ir::builder::Builder;
 use crate::ir::error::ensure;
+use crate::ir::lists::Gather;
 use crate::ir::opcode::Op;
 use crate::ir::operand::{Given, Operand, Operands};
 use crate::ir::types::Type;
@@ -10,6 +11,7 @@ use crate::ir::value::Value;
 /// # Aggregates
 impl Builder<'_> {
     /// One member of a struct or an array.
+    #[inline(never)]
     #[track_caller]
     pub fn extractvalue(&self, aggregate: Value, member: u32) -> Value {
         self.build("extractvalue", || {
@@ -31,12 +33,17 @@ impl Builder<'_> {
     /// A struct, an array or a vector, from all its members.
     #[track_caller]
     pub fn aggregate(&self, ty: Type, members: impl Operands) -> Value {
-        let members: Vec<Operand> = members.into_operands().collect();
+        self.assemble(ty, members.into_operands().gather())
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn assemble(&self, ty: Type, members: Vec<Operand>) -> Value {
         self.build("aggregate", || {
             self.check_member_count(ty, members.len())?;
             let computed = |m: &Operand| matches!(m.0, Given::Value(value) if !value.is_constant());
             if !members.iter().any(computed) {
-                return Ok(self.const_aggregate(ty, members));
+                return Ok(self.value("const_aggregate", self.constant_of_members(ty, &members)));
             }
             Ok((0..).zip(members).fold(self.undef(ty), |whole, (index, member)| match ty.lanes() {
                 Some(_) => self.insertelement(whole, member, index),

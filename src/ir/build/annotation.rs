@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use crate::ir::body::Note;
 use crate::ir::builder::Builder;
-use crate::ir::error::ensure;
+use crate::ir::error::{bail, ensure};
+use crate::ir::eval::mask;
 use crate::ir::global::log2_align;
+use crate::ir::lists::Gather;
 use crate::ir::metadata::{Metadata, MetadataItem};
 use crate::ir::module::Module;
 use crate::ir::opcode::Op;
@@ -81,12 +83,7 @@ impl Builder<'_> {
     /// ```
     #[track_caller]
     pub fn promise(&self, instruction: impl Into<Instruction>, promise: Promise) {
-        let instruction = instruction.into();
-        self.build("promise", || {
-            let index = self.inst_index(instruction)?;
-            let (kind, items) = self.promise_node(index, &promise)?;
-            self.note_metadata(index, kind, self.metadata(&items))
-        });
+        self.checked("promise", self.note_promise(instruction.into(), promise));
     }
 
     /// Attaches metadata to an instruction, such as `llvm.loop` to a branch, in place of any of
@@ -103,8 +100,17 @@ impl Builder<'_> {
         });
     }
 
+    #[inline(never)]
+    #[track_caller]
+    fn note_promise(&self, instruction: Instruction, promise: Promise) -> Result<Value, String> {
+        let (_site, index) = (self.call_site(), self.inst_index(instruction)?);
+        let (kind, items) = self.promise_node(index, &promise)?;
+        self.note_metadata(index, kind, self.metadata(&items))
+    }
+
     fn note_metadata(&self, inst: u32, kind: &str, node: Metadata) -> Result<Value, String> {
-        let (kind, node) = (self.contents.borrow_mut().metadata.kind(kind), self.node_index(node)?);
+        let (kind, node) =
+            (self.contents.borrow_mut().metadata.kinds.insert(kind).0, self.node_index(node)?);
         self.draft.borrow_mut().notes.push((inst, Note::Metadata { kind, node }));
         Ok(Value::INVALID)
     }
@@ -119,16 +125,15 @@ impl Builder<'_> {
         let writes = matches!(inst.op, Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg(_));
         let (pointer, access) = (load && inst.ty.is_pointer(), load || call || writes);
         let count = |bytes: u64| vec![self.constant(I64, bytes).into()];
-        let nodes = |scopes: &[AliasScope]| scopes.iter().map(|scope| scope.0.into()).collect();
+        let nodes = |scopes: &[AliasScope]| scopes.iter().map(|scope| scope.0.into()).gather();
         Ok(match promise {
             Promise::Range(range) if (load || call) && inst.ty.is_int() => {
                 let width = inst.ty.bits().unwrap_or(0);
                 let partial = width == 128 || range.end.abs_diff(range.start) >> width == 0;
                 ensure!(!range.is_empty() && partial, "{range:?} is empty or all of {}", inst.ty);
                 let (first, last) = (range.start, range.end - 1);
-                let [start, last] = [first, last].map(|bound| self.constant(inst.ty, bound));
-                let end =
-                    self.as_u128(last).unwrap_or(0).wrapping_add(1) & crate::ir::eval::mask(width);
+                let (start, last) = (self.constant(inst.ty, first), self.constant(inst.ty, last));
+                let end = self.as_u128(last).unwrap_or(0).wrapping_add(1) & mask(width);
                 ("range", vec![start.into(), self.scalar(inst.ty, end).into()])
             }
             Promise::NonNull if pointer => ("nonnull", Vec::new()),
@@ -140,11 +145,7 @@ impl Builder<'_> {
             Promise::InScopes(scopes) if access => ("alias.scope", nodes(scopes)),
             Promise::NoAlias(scopes) if access => ("noalias", nodes(scopes)),
             _ => {
-                return Err(format!(
-                    "{promise:?} cannot describe a {} of {}",
-                    inst.op.mnemonic(),
-                    inst.ty
-                ));
+                bail!("{promise:?} cannot describe a {} of {}", inst.op.mnemonic(), inst.ty);
             }
         })
     }

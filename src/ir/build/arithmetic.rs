@@ -55,6 +55,7 @@ impl Builder<'_> {
     }
 
     /// `-x` on floats, which flips the sign bit.
+    #[inline(never)]
     #[track_caller]
     pub fn fneg(&self, x: Value) -> Value {
         self.build("fneg", || {
@@ -64,17 +65,20 @@ impl Builder<'_> {
     }
 
     /// `-x` on integers, as `sub 0, x`.
+    #[inline(never)]
     #[track_caller]
     pub fn neg(&self, x: Value) -> Value {
         self.sub(0, x)
     }
 
     /// `!x`, as `xor x, -1`.
+    #[inline(never)]
     #[track_caller]
     pub fn not(&self, x: Value) -> Value {
         self.xor(x, -1)
     }
 
+    #[inline(never)]
     #[track_caller]
     fn binary(&self, op: BinaryOp, mut flags: Flags, operands: [Operand; 2]) -> Value {
         self.build(op.mnemonic(), || {
@@ -89,16 +93,22 @@ impl Builder<'_> {
             }
             match self.portable_binary(op, x, y) {
                 Some(replacement) => replacement,
-                None => {
-                    self.emit_inline(self.cursor.get(), Op::Binary(op), flags, x.ty, &[x.at, y.at])
-                }
+                None => self.emit_at(self.cursor.get(), Op::Binary(op), flags, x.ty, &[x.at, y.at]),
             }
         })
     }
 
     /// Emits a float operation with the fast-math flags that are in force.
+    #[inline(never)]
     pub(super) fn emit_float(&self, op: Op, ty: Type, operands: &[Ref]) -> Result<Value, String> {
-        self.emit_at(self.cursor.get(), op, self.fast_math.get(), ty, operands)
+        self.emit(op, ty, operands).inspect(|&value| self.apply_fast_math(value))
+    }
+
+    /// Gives an instruction that was just made the fast-math flags that are in force.
+    pub(super) fn apply_fast_math(&self, value: Value) {
+        if let Ref::Local(index) = value.at {
+            self.draft.borrow_mut().insts[index as usize].flags = self.fast_math.get();
+        }
     }
 }
 

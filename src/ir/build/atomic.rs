@@ -5,12 +5,12 @@
 
 use super::memory::Access;
 use crate::ir::builder::Builder;
-use crate::ir::error::ensure;
+use crate::ir::error::{bail, ensure};
 use crate::ir::opcode::{AtomicOp, MemoryUse, Op, Ordering};
 use crate::ir::operand::Operand;
 use crate::ir::target::Target;
 use crate::ir::types::{AddressSpace, F16, F32, F64, I1, I32, I64, Type, VOID};
-use crate::ir::value::Value;
+use crate::ir::value::{Ref, Value};
 
 /// The threads that a fence orders memory for. On a CPU each means all threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +37,17 @@ pub(crate) fn has_atomicrmw(target: &Target, op: AtomicOp, ty: Type) -> bool {
         }
 }
 
+impl AtomicOp {
+    /// Whether the operation makes sense on a scalar type.
+    pub(crate) fn admits(self, ty: Type) -> bool {
+        match self {
+            AtomicOp::Xchg => true,
+            AtomicOp::FAdd | AtomicOp::FSub => ty.is_float(),
+            _ => ty.is_int(),
+        }
+    }
+}
+
 /// # Atomics
 impl Builder<'_> {
     /// Combines memory with a value in one indivisible step, and gives what memory held before.
@@ -53,20 +64,16 @@ impl Builder<'_> {
         let value = value.into();
         self.build("atomicrmw", || {
             let (ty, memory) = self.atomic_use(pointer, ordering)?;
-            let suits = match op {
-                AtomicOp::Xchg => !ty.is_pointer(),
-                AtomicOp::FAdd | AtomicOp::FSub => ty.is_float(),
-                _ => ty.is_int(),
-            };
+            let suits = op.admits(ty) && !ty.is_pointer();
             ensure!(suits, "there is no atomic {} on {ty}", op.keyword());
             if !has_atomicrmw(self.target(), op, ty) {
                 let newer = has_atomicrmw(&self.target().clone().with_sm(70), op, ty);
                 let or_target = if newer { ", or a target with_sm(70)" } else { "" };
                 let op = op.keyword();
-                return Err(format!("this GPU has no {op} on {ty}: use atomic_update{or_target}"));
+                bail!("this GPU has no {op} on {ty}: use atomic_update{or_target}");
             }
             let operands = [pointer.at, self.stored(pointer, value)?.at];
-            self.ordered(memory, |memory| self.emit(Op::AtomicRmw(op, memory), ty, &operands))
+            self.emit_access(&|memory| Op::AtomicRmw(op, memory), memory, ty, &operands)
         })
     }
 
@@ -88,7 +95,7 @@ impl Builder<'_> {
             let (expected, new) = (self.stored(pointer, expected)?, self.stored(pointer, new)?);
             let (result, operands) =
                 (Type::structure(&[ty, I1]), [pointer.at, expected.at, new.at]);
-            self.ordered(memory, |memory| self.emit(Op::CmpXchg(memory), result, &operands))
+            self.emit_access(&Op::CmpXchg, memory, result, &operands)
         });
         (self.extractvalue(pair, 0), self.extractvalue(pair, 1))
     }
@@ -106,12 +113,16 @@ impl Builder<'_> {
     }
 
     /// Emits an access with its ordering, in the form that the target keeps.
-    pub(super) fn ordered(
+    #[inline(never)]
+    pub(super) fn emit_access(
         &self,
+        op: &dyn Fn(MemoryUse) -> Op,
         memory: MemoryUse,
-        emit: impl FnOnce(MemoryUse) -> Result<Value, String>,
+        ty: Type,
+        operands: &[Ref],
     ) -> Result<Value, String> {
         use Ordering::*;
+        let emit = |memory| self.emit(op(memory), ty, operands);
         let Some(ordering) = memory.ordering.filter(|_| self.target().is_gpu()) else {
             return emit(memory);
         };
@@ -125,6 +136,7 @@ impl Builder<'_> {
         Ok(result)
     }
 
+    #[inline(never)]
     fn membar(&self, scope: Scope) -> Value {
         let name = match scope {
             Scope::Block => "llvm.nvvm.membar.cta",

@@ -3,10 +3,11 @@
 use crate::ir::attribute::{Attribute, Attributes, Place};
 use crate::ir::builder::Builder;
 use crate::ir::constant::Constant;
-use crate::ir::error::ensure;
+use crate::ir::error::{bail, ensure};
 use crate::ir::function::Convention;
+use crate::ir::lists::Gather;
 use crate::ir::opcode::Op;
-use crate::ir::operand::{Operand, Operands};
+use crate::ir::operand::{Operands, Supply, supply};
 use crate::ir::types::{F64, I32, Type, TypeKind, VOID};
 use crate::ir::value::{Ref, Value};
 
@@ -18,6 +19,8 @@ pub struct CallOptions {
     convention: Option<Convention>,
     tail: bool,
 }
+
+static PLAIN: CallOptions = CallOptions { attributes: Vec::new(), convention: None, tail: false };
 
 impl CallOptions {
     /// A plain call.
@@ -64,7 +67,7 @@ impl Builder<'_> {
     /// cannot be used. Among variadic arguments a literal is an `i32` or a `double`, as in C.
     #[track_caller]
     pub fn call(&self, callee: impl Into<Value>, args: impl Operands) -> Value {
-        self.call_with(callee, args, &CallOptions::new())
+        self.call_with(callee, args, &PLAIN)
     }
 
     /// A [`call`](Self::call) with attributes, a convention or a tail mark.
@@ -75,8 +78,7 @@ impl Builder<'_> {
         args: impl Operands,
         options: &CallOptions,
     ) -> Value {
-        let callee = callee.into();
-        self.build("call", || self.emit_call(callee, &mut args.into_operands(), options))
+        self.value("call", self.emit_call(callee.into(), &mut supply(args), options))
     }
 
     /// Inline assembly that may have side effects. Several outputs come back as a literal struct.
@@ -100,6 +102,7 @@ impl Builder<'_> {
     }
 
     /// Calls an intrinsic that is known to exist, declaring it on first use.
+    #[inline(never)]
     #[track_caller]
     pub(crate) fn call_intrinsic(
         &self,
@@ -108,11 +111,12 @@ impl Builder<'_> {
         result: Type,
         args: &[Value],
     ) -> Value {
-        let params: Vec<Type> = args.iter().map(|arg| arg.ty).collect();
+        let params = args.iter().map(|arg| arg.ty).gather();
         self.call(self.known_intrinsic(name, overloads, Type::function(result, &params)), args)
     }
 
     /// Like `call_intrinsic`, for one that only computes its result.
+    #[inline(never)]
     #[track_caller]
     pub(crate) fn pure_intrinsic(
         &self,
@@ -123,27 +127,28 @@ impl Builder<'_> {
     ) -> Value {
         let value = self.call_intrinsic(name, overloads, result, args);
         if let Ok(index) = self.inst_index(value.into()) {
-            let inst = &mut self.draft.borrow_mut().insts[index as usize];
-            inst.discardable = self.discardable.get();
+            self.draft.borrow_mut().links[index as usize].discardable = self.discardable.get();
             if result.scalar().is_float() {
-                inst.flags = self.fast_math.get();
+                self.apply_fast_math(value);
             }
         }
         value
     }
 
+    #[inline(never)]
+    #[track_caller]
     fn emit_call(
         &self,
         callee: Value,
-        args: &mut dyn Iterator<Item = Operand>,
+        args: Supply<'_>,
         options: &CallOptions,
     ) -> Result<Value, String> {
-        let signature = callee.ty.pointee().unwrap_or(VOID);
+        let (_site, signature) = (self.call_site(), callee.ty.pointee().unwrap_or(VOID));
         let TypeKind::Function { result, params, variadic } = signature.kind() else {
-            return Err(format!("{} is no function", callee.ty));
+            bail!("{} is no function", callee.ty);
         };
         let mut operands = vec![self.own(callee)?];
-        for (index, arg) in args.enumerate() {
+        for (index, arg) in std::iter::from_fn(args).enumerate() {
             let literal = if arg.int_literal().is_some() { I32 } else { F64 };
             let ty = params.get(index).copied().or(arg.ty()).unwrap_or(literal);
             let arg = self.operand(arg, ty).map_err(|why| format!("argument {index}: {why}"))?;
@@ -154,15 +159,19 @@ impl Builder<'_> {
         ensure!(enough, "{signature} takes {wanted} arguments, but {given} are given");
         let convention = self.callee_convention(callee.at, signature, options.convention)?;
         let mut attributes = Attributes::default();
-        for (place, attribute) in options.attributes.iter().cloned() {
-            attributes.add(&self.contents.borrow(), signature, place, attribute)?;
+        for (place, attribute) in &options.attributes {
+            attributes.add(&self.contents.borrow(), signature, *place, attribute.clone())?;
         }
         let form = CallForm { signature, convention, attributes, tail: options.tail };
-        let index = *self.call_form_indices.borrow_mut().entry(form).or_insert_with_key(|form| {
-            let forms = &mut self.contents.borrow_mut().call_forms;
-            forms.push(form.clone());
-            forms.len() as u32 - 1
-        });
+        let forms = &mut self.contents.borrow_mut().call_forms;
+        let (next, is_it) = (forms.len() as u32, |index| forms[index as usize] == form);
+        let index =
+            self.call_form_indices.borrow_mut().find_or_add(&form, next, &is_it).unwrap_or_else(
+                || {
+                    forms.push(form);
+                    next
+                },
+            );
         self.emit(Op::Call(index), result, &operands)
     }
 
@@ -202,7 +211,8 @@ impl Builder<'_> {
     ) -> Result<Value, String> {
         self.contents.borrow().check_type(result)?;
         check_constraints(constraints, result, args.len())?;
-        let operands = args.iter().map(|&arg| self.own(arg)).collect::<Result<Vec<_>, _>>()?;
+        args.iter().try_for_each(|&arg| self.own(arg).map(drop))?;
+        let operands = args.iter().map(|arg| arg.at).gather();
         let assembly = &mut self.contents.borrow_mut().assembly;
         let (template, constraints) = (template.to_owned(), constraints.to_owned());
         assembly.push(Assembly { template, constraints, side_effects });
@@ -214,7 +224,7 @@ fn check_constraints(constraints: &str, result: Type, args: usize) -> Result<(),
     // Outputs, inputs and clobbers, which must come in that order.
     let mut counts = [0; 3];
     for constraint in constraints.split(',').filter(|_| !constraints.is_empty()) {
-        let supported = !constraint.is_empty() && !constraint.contains(['*', '+', '!', ' ']);
+        let supported = !constraint.is_empty() && !constraint.bytes().any(|c| b"*+! ".contains(&c));
         ensure!(supported, "the constraint {constraint:?} is empty, indirect or not LLVM's");
         let class =
             usize::from(!constraint.starts_with('=')) + usize::from(constraint.starts_with('~'));
@@ -225,7 +235,7 @@ fn check_constraints(constraints: &str, result: Type, args: usize) -> Result<(),
         TypeKind::Void => 0,
         TypeKind::Struct { fields, .. } if fields.len() > 1 => fields.len(),
         _ if result.scalar().bits().is_some() || result.is_pointer() => 1,
-        _ => return Err(format!("assembly cannot give {result}")),
+        _ => bail!("assembly cannot give {result}"),
     };
     let [outputs, inputs, _] = counts;
     ensure!(

@@ -51,12 +51,13 @@ impl Builder<'_> {
     #[track_caller]
     pub fn pointer_cast(&self, x: Value, to: Type) -> Value {
         self.build("pointer_cast", || {
-            let [from, into] = [x.ty, to].map(|ty| ty.scalar().address_space());
+            let (from, into) = (x.ty.scalar().address_space(), to.scalar().address_space());
             ensure!(from.is_some() && into.is_some(), "{} and {to} must both be pointers", x.ty);
             Ok(if from == into { self.bitcast(x, to) } else { self.addrspacecast(x, to) })
         })
     }
 
+    #[inline(never)]
     #[track_caller]
     fn cast(&self, op: CastOp, x: Value, to: Type) -> Value {
         self.build(op.mnemonic(), || {

@@ -1,9 +1,10 @@
 //! Comparisons, `select`, `freeze` and `phi`.
 
 use crate::ir::builder::Builder;
-use crate::ir::draft::{Cursor, NONE};
+use crate::ir::draft::NONE;
 use crate::ir::error::ensure;
-use crate::ir::flags::Flags;
+
+use crate::ir::lists::Gather;
 use crate::ir::opcode::{Class, Op, Predicate, predicates};
 use crate::ir::operand::{Operand, Sign};
 use crate::ir::types::{I1, Type};
@@ -28,7 +29,12 @@ impl Builder<'_> {
     /// `if condition { x } else { y }` with no branch, lane by lane if the condition is a vector.
     #[track_caller]
     pub fn select(&self, condition: Value, x: impl Into<Operand>, y: impl Into<Operand>) -> Value {
-        let operands = [x.into(), y.into()];
+        self.choose(condition, [x.into(), y.into()])
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn choose(&self, condition: Value, operands: [Operand; 2]) -> Value {
         self.build("select", || {
             let [x, y] = self.alike(operands, None, Sign::Either)?;
             let fits = condition.ty == I1 || condition.ty == x.ty.with_scalar(I1);
@@ -46,12 +52,14 @@ impl Builder<'_> {
     }
 
     /// `x`, or some fixed value if it is poison or `undef`.
+    #[inline(never)]
     #[track_caller]
     pub fn freeze(&self, x: Value) -> Value {
         self.build("freeze", || self.emit(Op::Freeze, x.ty, &[self.own(x)?]))
     }
 
     /// A phi at the top of the current block, to be filled by [`add_incoming`](Self::add_incoming).
+    #[inline(never)]
     #[track_caller]
     pub fn phi(&self, ty: Type) -> Value {
         self.build("phi", || {
@@ -59,26 +67,24 @@ impl Builder<'_> {
             let mut cursor = self.cursor.get();
             ensure!(cursor.block != 0, "the entry block has no predecessors to choose between");
             let draft = self.draft.borrow();
-            if draft.op(draft.before(cursor)).is_some_and(|op| op != Op::Phi) {
-                let mut insts = draft.from(draft.blocks[cursor.block as usize].first);
-                let before = insts.find(|&inst| draft.op(inst) != Some(Op::Phi)).unwrap_or(NONE);
-                cursor = Cursor { before, ..cursor };
+            let previous = draft.before(cursor);
+            if previous != NONE && !draft.is_phi(previous) {
+                cursor = draft.after_phis(cursor.block);
             }
-            let index = draft.insts.len() as u32;
             drop(draft);
-            let phi = self.emit_at(cursor, Op::Phi, Flags::NONE, ty, &[])?;
-            self.draft.borrow_mut().incoming.insert(index, Vec::new());
-            Ok(phi)
+            self.emit_elsewhere(cursor, Op::Phi, ty)
         })
     }
 
     /// A phi with its values, each for control that comes from a block. More can be added.
     #[track_caller]
     pub fn phi_of(&self, incoming: impl IntoIterator<Item = (Value, Block)>) -> Value {
-        let incoming: Vec<_> = incoming.into_iter().collect();
+        let incoming = incoming.into_iter().gather();
         self.build("phi", || {
             let phi = self.phi(incoming.first().ok_or("no value gives it a type: use phi")?.0.ty);
-            incoming.into_iter().for_each(|(value, from)| self.add_incoming(phi, value, from));
+            for (value, from) in incoming {
+                self.add_incoming(phi, value, from);
+            }
             Ok(phi)
         })
     }
@@ -86,16 +92,20 @@ impl Builder<'_> {
     /// Gives a phi its value for control that comes from a block, by however many edges.
     #[track_caller]
     pub fn add_incoming(&self, phi: Value, value: impl Into<Operand>, from: Block) {
-        let value = value.into();
-        self.build("add_incoming", || {
-            let index = self.inst_index(phi.into())?;
-            let pair = (self.operand(value, phi.ty)?.at, self.block_index(from)?);
-            let mut draft = self.draft.borrow_mut();
-            draft.incoming.get_mut(&index).ok_or("the value is no phi")?.push(pair);
-            Ok(phi)
-        });
+        self.checked("add_incoming", self.extend_phi(phi, value.into(), from));
     }
 
+    #[inline(never)]
+    fn extend_phi(&self, phi: Value, value: Operand, from: Block) -> Result<(), String> {
+        let index = self.inst_index(phi.into())?;
+        let (value, from) = (self.operand(value, phi.ty)?.at, self.block_index(from)?);
+        let mut draft = self.draft.borrow_mut();
+        ensure!(draft.is_phi(index), "the value is no phi");
+        draft.add_incoming(index, value, from);
+        Ok(())
+    }
+
+    #[inline(never)]
     #[track_caller]
     fn compare(&self, predicate: Predicate, operands: [Operand; 2]) -> Value {
         self.build(predicate.method(), || {

@@ -15,11 +15,9 @@ macro_rules! uniform_intrinsics {
             #[doc = $doc]
             #[track_caller]
             pub fn $name(&self, $($arg: impl Into<Operand>),+) -> Value {
-                let operands = [$($arg.into()),+];
-                self.build(stringify!($name), || {
-                    let args = self.alike(operands, Some(Class::$class), Sign::$sign)?;
-                    self.uniform_intrinsic(concat!("llvm.", $intrinsic), &args)
-                })
+                let intrinsic = concat!("llvm.", $intrinsic);
+                let rules = (Class::$class, Sign::$sign);
+                self.uniform(stringify!($name), intrinsic, rules, &[$($arg.into()),+])
             }
         )*}
     };
@@ -131,6 +129,16 @@ impl Builder<'_> {
         });
     }
 
+    #[inline(never)]
+    #[track_caller]
+    fn uniform(&self, call: &str, name: &str, rules: (Class, Sign), operands: &[Operand]) -> Value {
+        self.build(call, || {
+            let args = &mut [Value::INVALID; 3][..operands.len()];
+            self.unify(operands, Some(rules.0), rules.1, args)?;
+            self.uniform_intrinsic(name, args)
+        })
+    }
+
     fn uniform_intrinsic(&self, name: &str, args: &[Value]) -> Result<Value, String> {
         let ty = args[0].ty;
         let even_bytes = ty.scalar().bits().is_some_and(|bits| bits % 16 == 0);
@@ -189,7 +197,8 @@ impl Builder<'_> {
         let bytes = self.typed(bytes, bytes.ty().unwrap_or(I64), Sign::Unsigned)?;
         ensure!(bytes.ty.is_int(), "the length is {}, but must be an integer", bytes.ty);
         let args = [to, source, self.zext_or_trunc(bytes, I64), self.bool(false)];
-        let pointers = [to.ty, source.ty].into_iter().filter(|ty| ty.is_pointer());
-        Ok(self.call_intrinsic(name, &pointers.chain([I64]).collect::<Vec<_>>(), VOID, &args))
+        let overloads: &[Type] =
+            if source.ty.is_pointer() { &[to.ty, source.ty, I64] } else { &[to.ty, I64] };
+        Ok(self.call_intrinsic(name, overloads, VOID, &args))
     }
 }

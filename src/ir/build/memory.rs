@@ -2,11 +2,11 @@
 
 use crate::ir::builder::Builder;
 use crate::ir::draft::Cursor;
-use crate::ir::error::ensure;
+use crate::ir::error::{bail, ensure};
 use crate::ir::flags::Flags;
 use crate::ir::global::log2_align;
 use crate::ir::opcode::{MemoryUse, Op, Ordering};
-use crate::ir::operand::{Operand, Operands, Sign};
+use crate::ir::operand::{Operand, Operands, Sign, Supply, supply};
 use crate::ir::types::{AddressSpace, I32, I64, Type, TypeKind, VOID};
 use crate::ir::value::Value;
 
@@ -73,13 +73,14 @@ impl Builder<'_> {
     }
 
     /// An aligned, volatile or atomic [`load`](Self::load).
+    #[inline(never)]
     #[track_caller]
     pub fn load_with(&self, pointer: Value, access: Access) -> Value {
         self.build("load", || {
             let (ty, memory) = self.memory_use(pointer, access)?;
             let releases = matches!(memory.ordering, Some(Ordering::Release | Ordering::AcqRel));
             ensure!(!releases, "a load cannot release");
-            self.ordered(memory, |memory| self.emit(Op::Load(memory), ty, &[pointer.at]))
+            self.emit_access(&Op::Load, memory, ty, &[pointer.at])
         })
     }
 
@@ -92,13 +93,18 @@ impl Builder<'_> {
     /// An aligned, volatile or atomic [`store`](Self::store).
     #[track_caller]
     pub fn store_with(&self, pointer: Value, value: impl Into<Operand>, access: Access) {
-        let value = value.into();
+        self.store_operand(pointer, value.into(), access);
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn store_operand(&self, pointer: Value, value: Operand, access: Access) {
         self.build("store", || {
             let (_, memory) = self.memory_use(pointer, access)?;
             let acquires = matches!(memory.ordering, Some(Ordering::Acquire | Ordering::AcqRel));
             ensure!(!acquires, "a store cannot acquire");
             let operands = [pointer.at, self.stored(pointer, value)?.at];
-            self.ordered(memory, |memory| self.emit(Op::Store(memory), VOID, &operands))
+            self.emit_access(&Op::Store, memory, VOID, &operands)
         });
     }
 
@@ -116,13 +122,13 @@ impl Builder<'_> {
     /// ```
     #[track_caller]
     pub fn gep(&self, pointer: Value, indices: impl Operands) -> Value {
-        self.build("gep", || self.element_address(pointer, &mut indices.into_operands(), false))
+        self.build("gep", || self.element_address(pointer, &mut supply(indices), false))
     }
 
     /// A [`gep`](Self::gep) that promises to stay within the allocation.
     #[track_caller]
     pub fn inbounds_gep(&self, pointer: Value, indices: impl Operands) -> Value {
-        self.build("gep", || self.element_address(pointer, &mut indices.into_operands(), true))
+        self.build("gep", || self.element_address(pointer, &mut supply(indices), true))
     }
 
     /// The address of a field of the struct that a pointer points to.
@@ -143,12 +149,17 @@ impl Builder<'_> {
         })
     }
 
+    #[inline(never)]
     pub(super) fn pointee(&self, pointer: Value) -> Result<Type, String> {
         self.own(pointer)?;
-        pointer.ty.pointee().ok_or_else(|| format!("needs a pointer first, but got {}", pointer.ty))
+        let Some(ty) = pointer.ty.pointee() else {
+            bail!("needs a pointer first, but got {}", pointer.ty)
+        };
+        Ok(ty)
     }
 
     /// A value that may be written through a pointer.
+    #[inline(never)]
     pub(super) fn stored(&self, pointer: Value, value: Operand) -> Result<Value, String> {
         let pointee = self.pointee(pointer)?;
         self.check_writable(pointer)?;
@@ -164,6 +175,7 @@ impl Builder<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     pub(super) fn memory_use(
         &self,
         pointer: Value,
@@ -182,6 +194,7 @@ impl Builder<'_> {
         Ok((ty, MemoryUse { log2_align: log2_align(align)?, volatile, ordering }))
     }
 
+    #[inline(never)]
     fn stack_slot(&self, ty: Type, align: Option<u64>) -> Result<Value, String> {
         let align = align.unwrap_or(self.contents.borrow().check_sized(ty)?.align);
         let op = Op::Alloca { log2_align: log2_align(align)? };
@@ -194,24 +207,25 @@ impl Builder<'_> {
         };
         let index = draft.insts.len() as u32;
         drop(draft);
-        let slot = self.emit_at(Cursor { block: 0, before }, op, Flags::NONE, ty.ptr(), &[])?;
+        let slot = self.emit_elsewhere(Cursor { block: 0, before }, op, ty.ptr())?;
         self.draft.borrow_mut().last_slot = Some(index);
         Ok(slot)
     }
 
+    #[inline(never)]
     fn element_address(
         &self,
         pointer: Value,
-        indices: &mut dyn Iterator<Item = Operand>,
+        next_index: Supply<'_>,
         inbounds: bool,
     ) -> Result<Value, String> {
         let source = self.pointee(pointer)?;
         self.contents.borrow().layout(source)?;
         let mut operands = Vec::with_capacity(4);
         operands.push(pointer.at);
-        operands.push(self.offset(indices.next().ok_or("needs at least one index")?)?.at);
+        operands.push(self.offset(next_index().ok_or("needs at least one index")?)?.at);
         let mut ty = source;
-        for index in indices {
+        while let Some(index) = next_index() {
             let index = if let TypeKind::Array { element, .. } = ty.kind() {
                 ty = element;
                 self.offset(index)?
@@ -219,8 +233,7 @@ impl Builder<'_> {
                 let is_struct = self.contents.borrow().fields(ty).is_some();
                 ensure!(is_struct, "too many indices: {ty} is no array or struct");
                 let field = self.as_i128(self.offset(index)?).and_then(|n| u32::try_from(n).ok());
-                let field =
-                    field.ok_or_else(|| format!("a field of {ty} needs a constant index"))?;
+                let Some(field) = field else { bail!("a field of {ty} needs a constant index") };
                 ty = self.contents.borrow().member(ty, field.into())?;
                 self.scalar(I32, field.into())
             };
@@ -230,6 +243,7 @@ impl Builder<'_> {
         self.emit(Op::Gep { source, inbounds }, result, &operands)
     }
 
+    #[inline(never)]
     fn offset(&self, index: Operand) -> Result<Value, String> {
         let index = self.typed(index, index.ty().unwrap_or(I64), Sign::Signed)?;
         ensure!(index.ty.is_int(), "an index is an integer, not {}", index.ty);

@@ -19,7 +19,7 @@ impl Builder<'_> {
         match op {
             Mul if x.ty == I1 && self.target().is_gpu() => Some(Ok(self.and(x, y))),
             FRem if self.target().is_gpu() => {
-                Some(Ok(self.per_lane([x, y], |[x, y]| self.fmod(x, y))))
+                Some(Ok(self.per_lane(x.ty, &|of| self.fmod(of(x), of(y)))))
             }
             UDiv | SDiv | URem | SRem
                 if wide() && self.target().is_gpu() && self.target().llvm() < 19 =>
@@ -59,14 +59,14 @@ impl Builder<'_> {
             }
             // Older llcs would merge this with a load or a store, and drop the conversion.
             (FPExt, F16 | BF16, lane) | (FPTrunc, _, lane @ (F16 | BF16)) if gpu && is_vector => {
-                self.per_lane([x], |[x]| self.fpcast(x, lane))
+                self.per_lane(to, &|of| self.fpcast(of(x), lane))
             }
             // Newer ones would merge this with a store, and write whole bytes.
             (Trunc, _, lane) if gpu && is_vector && lane.bits() < Some(8) => {
-                self.per_lane([x], |[x]| self.trunc(x, lane))
+                self.per_lane(to, &|of| self.trunc(of(x), lane))
             }
             (AddrSpaceCast, _, lane) if is_vector => {
-                self.per_lane([x], |[x]| self.addrspacecast(x, lane))
+                self.per_lane(to, &|of| self.addrspacecast(of(x), lane))
             }
             // NVPTX gives 1 for the first, and tests for zero in the other two.
             (SIToFP, I1, _) if gpu => self.select(x, self.constant(to, -1), 0),
@@ -78,7 +78,7 @@ impl Builder<'_> {
     /// A double as a float whose last bit is set if any was lost, so that a second rounding, to a
     /// narrower type, gives what a single one would.
     fn odd_float(&self, x: Value) -> Value {
-        let [float, int] = [F32, I32].map(|scalar| x.ty.with_scalar(scalar));
+        let (float, int) = (x.ty.with_scalar(F32), x.ty.with_scalar(I32));
         let nearest = self.fptrunc(x, float);
         let back = self.fpext(nearest, x.ty);
         let rounded_away = self.zext(self.fogt(self.fabs(back), self.fabs(x)), int);
@@ -106,12 +106,14 @@ impl Builder<'_> {
             ("llvm.maximum", &[x, y]) if !native_extremum => self.extremum(x, y, true),
             // Without a native instruction llc would compute in float and round twice.
             ("llvm.fma", &[x, y, z]) if ty.scalar() == F16 && !target.has_sm(70) => {
-                let [x, y, z] = [x, y, z].map(|value| self.fpext(value, ty.with_scalar(F64)));
+                let wide = |value| self.fpext(value, ty.with_scalar(F64));
+                let (x, y, z) = (wide(x), wide(y), wide(z));
                 self.fptrunc(self.fadd(self.fmul(x, y), z), ty)
             }
             ("llvm.minnum" | "llvm.maxnum", &[x, y]) if ty.scalar() == F16 && !target.is_gpu() => {
-                let args = [x, y].map(|value| self.fpext(value, ty.with_scalar(F32)));
-                self.fptrunc(self.pure_intrinsic(name, &[args[0].ty], args[0].ty, &args), ty)
+                let wide = ty.with_scalar(F32);
+                let args = [self.fpext(x, wide), self.fpext(y, wide)];
+                self.fptrunc(self.pure_intrinsic(name, &[wide], wide, &args), ty)
             }
             ("llvm.fshl" | "llvm.fshr", &[high, low, by]) => {
                 let (bits, gpu) = (ty.scalar().bits()?, target.is_gpu());
@@ -166,10 +168,12 @@ impl Builder<'_> {
     }
 
     /// NVPTX computes `x - trunc(x / y) * y`, which is far from exact for large quotients.
+    #[inline(never)]
     fn fmod(&self, x: Value, y: Value) -> Value {
         let ty = if x.ty == F64 { F64 } else { F32 };
         let name = format!("fmod.{ty}");
-        let function = self.helper_function(&name, ty, [ty, ty], |b, [x, y]| b.long_division(x, y));
+        let function = self
+            .helper_function(&name, ty, &[ty, ty], &|b, args| b.long_division(args[0], args[1]));
         self.fptrunc(self.call(function, [self.fpext(x, ty), self.fpext(y, ty)]), x.ty)
     }
 

@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::ir::builder::Builder;
 use crate::ir::error::ensure;
 use crate::ir::function::signature;
+use crate::ir::lists::Gather;
 use crate::ir::opcode::Op;
 use crate::ir::operand::Operand;
 use crate::ir::types::{I1, VOID};
@@ -37,12 +38,14 @@ impl Builder<'_> {
     }
 
     /// Jumps to a block.
+    #[inline(never)]
     #[track_caller]
     pub fn br(&self, to: Block) {
         self.build("br", || self.emit(Op::Br, VOID, &[self.destination(to)?]));
     }
 
     /// Jumps to one of two blocks.
+    #[inline(never)]
     #[track_caller]
     pub fn cond_br(&self, condition: Value, if_true: Block, if_false: Block) {
         self.build("br", || {
@@ -60,7 +63,7 @@ impl Builder<'_> {
         default: Block,
         cases: impl IntoIterator<Item = (C, Block)>,
     ) {
-        let cases: Vec<_> = cases.into_iter().map(|(case, block)| (case.into(), block)).collect();
+        let cases = cases.into_iter().map(|(case, block)| (case.into(), block)).gather();
         self.build("switch", || {
             ensure!(value.ty.is_int(), "needs an integer, but got {}", value.ty);
             let mut operands = vec![self.own(value)?, self.destination(default)?];
@@ -68,8 +71,8 @@ impl Builder<'_> {
             for (case, block) in cases {
                 let case = self.constant_operand(case, value.ty)?;
                 let number = self.as_i128(case).ok_or("a case must be a number")?;
-                ensure!(seen.insert(number), "case {number} appears twice");
-                operands.extend([case.at, self.destination(block)?]);
+                ensure!(seen.insert(case.at), "case {number} appears twice");
+                operands.extend_from_slice(&[case.at, self.destination(block)?]);
             }
             self.emit(Op::Switch, VOID, &operands)
         });
@@ -94,6 +97,19 @@ impl Builder<'_> {
         self.build("trap", || self.emit(Op::Unreachable, VOID, &[]));
     }
 
+    /// Returns what a function's closure gave, unless that ended in a terminator of its own.
+    #[inline(never)]
+    #[track_caller]
+    pub(crate) fn return_all(&self, results: &[Value]) {
+        match *results {
+            _ if self.is_terminated() => {}
+            [] => self.ret_void(),
+            [result] => self.ret(result),
+            _ => self.ret(self.aggregate(signature(self.current_function().ty()).0, results)),
+        }
+    }
+
+    #[inline(never)]
     fn destination(&self, block: Block) -> Result<Ref, String> {
         let index = self.block_index(block)?;
         ensure!(index != 0, "nothing can branch to the entry block");

@@ -1,18 +1,27 @@
 //! Vector operations.
 
 use crate::ir::builder::Builder;
-use crate::ir::error::ensure;
+use crate::ir::error::{bail, ensure};
+use crate::ir::lists::Gather;
 use crate::ir::opcode::Op;
 use crate::ir::operand::{Operand, Sign};
-use crate::ir::types::I32;
+use crate::ir::types::{I32, Type};
 use crate::ir::value::{Ref, Value};
+
+/// What gives the current lane of an operand.
+type Lane<'a> = &'a dyn Fn(Value) -> Value;
 
 /// # Vectors
 impl Builder<'_> {
     /// One lane of a vector.
     #[track_caller]
     pub fn extractelement(&self, vector: Value, lane: impl Into<Operand>) -> Value {
-        let lane = lane.into();
+        self.extract_lane(vector, lane.into())
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn extract_lane(&self, vector: Value, lane: Operand) -> Value {
         self.build("extractelement", || {
             let operands = [self.own(vector)?, self.lane(vector, lane)?];
             self.emit(Op::ExtractElement, vector.ty.scalar(), &operands)
@@ -64,15 +73,11 @@ impl Builder<'_> {
         self.shufflevector(self.insertelement(empty, value, 0), empty, &vec![0; lanes])
     }
 
-    /// Applies a scalar operation to each lane of vectors of one type, or once to scalars.
-    pub(crate) fn per_lane<const N: usize>(
-        &self,
-        operands: [Value; N],
-        scalar: impl Fn([Value; N]) -> Value,
-    ) -> Value {
-        let Some(lanes) = operands[0].ty.lanes() else { return scalar(operands) };
-        let lane = |lane| scalar(operands.map(|vector| self.extractelement(vector, lane)));
-        let results: Vec<Value> = (0..lanes).map(lane).collect();
+    /// Applies a scalar operation to each lane of operands of type `ty`, or once if that is no vector.
+    pub(crate) fn per_lane(&self, ty: Type, scalar: &dyn Fn(Lane<'_>) -> Value) -> Value {
+        let Some(lanes) = ty.lanes() else { return scalar(&|value| value) };
+        let lane = |lane| scalar(&|vector| self.extractelement(vector, lane));
+        let results = (0..lanes).map(lane).gather();
         self.aggregate(results[0].ty.vector(lanes), results)
     }
 
@@ -88,5 +93,6 @@ impl Builder<'_> {
 }
 
 fn lane_count(vector: Value) -> Result<u32, String> {
-    vector.ty.lanes().ok_or_else(|| format!("needs a vector, but got {}", vector.ty))
+    let Some(lanes) = vector.ty.lanes() else { bail!("needs a vector, but got {}", vector.ty) };
+    Ok(lanes)
 }

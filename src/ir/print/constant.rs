@@ -8,10 +8,12 @@ use crate::ir::types::{BF16, F16, F32, I1, I8, I32, I64, Type, TypeKind};
 use crate::ir::value::Ref;
 
 impl Printer<'_> {
+    #[inline(never)]
     pub(super) fn typed_constant(&mut self, constant: Ref) -> &mut Self {
         self.ty(self.contents.constants.type_of(constant)).text(" ").constant(constant)
     }
 
+    #[inline(never)]
     pub(super) fn constant(&mut self, constant: Ref) -> &mut Self {
         let pool = &self.contents.constants;
         let ty = pool.type_of(constant);
@@ -80,13 +82,12 @@ impl Printer<'_> {
             return match i64::try_from(value) {
                 _ if ty == I1 => self.text(if bits == 1 { "true" } else { "false" }),
                 Ok(value) => self.number(value),
-                Err(_) => self.number(value),
+                Err(_) => self.text(&value.to_string()),
             };
         };
         self.float(ty, bits as u64, format.decode(bits as u64))
     }
 
-    #[inline(always)]
     fn float(&mut self, ty: Type, bits: u64, value: f64) -> &mut Self {
         // LLVM takes a decimal only if it is exact, which short binary fractions are.
         let units = value.abs() * 256.0;
@@ -96,12 +97,11 @@ impl Printer<'_> {
         match ty {
             F16 => self.text("0xH").hex(bits, 4),
             BF16 => self.text("0xR").hex(bits, 4),
-            F32 => self.text("0x").hex(value.to_bits() >> 28, 9).text("0000000"),
+            F32 => self.short("0x").hex(value.to_bits() >> 28, 9).short("0000000"),
             _ => self.text("0x").hex(value.to_bits(), 16),
         }
     }
 
-    #[inline(always)]
     fn hex(&mut self, bits: u64, digits: u32) -> &mut Self {
         write_hex(&mut self.out, bits, digits);
         self
@@ -112,7 +112,7 @@ impl Printer<'_> {
         if negative {
             self.text("-");
         }
-        self.number(units >> 8).text(".");
+        self.number(units >> 8).short(".");
         let mut fraction = units & 255;
         loop {
             push_ascii(&mut self.out, b'0' + ((fraction * 10) >> 8) as u8);

@@ -6,9 +6,10 @@ use crate::ir::attribute::{Attribute, Attributes, Place};
 use crate::ir::body::{Body, Note};
 use crate::ir::function::{Convention, FunctionData};
 use crate::ir::global::Linkage;
-use crate::ir::names::{Namespace, push_local};
+use crate::ir::names::push_local;
 use crate::ir::opcode::Op;
 use crate::ir::types::{Type, TypeKind, VOID};
+use crate::ir::value::Ref;
 
 impl Printer<'_> {
     pub(super) fn declaration(&mut self, function: &FunctionData) {
@@ -25,7 +26,7 @@ impl Printer<'_> {
         self.text("\ndefine").prototype(function).subprogram(function, body).text(" {\n");
         let mut notes = &body.notes[..];
         for (index, block) in (0..).zip(&body.blocks) {
-            self.out.extend([self.labels.get(index), ":\n"]);
+            self.label(index).short(":\n");
             for position in block.insts.clone() {
                 let inst = &body.insts[position as usize];
                 let own = take_notes(&mut notes, position);
@@ -33,12 +34,16 @@ impl Printer<'_> {
                     write_comment(&mut self.out, "  ", body.strings.get(text));
                     continue;
                 }
-                self.text("  ");
+                self.short("  ");
                 if inst.ty != VOID {
                     self.values.append_to(&mut self.out, position);
-                    self.text(" = ");
+                    self.short(" = ");
                 }
-                self.instruction(body, inst).attachments(own).location(inst, own).text("\n");
+                self.instruction(body, inst);
+                if !own.is_empty() {
+                    self.attachments(own);
+                }
+                self.location(inst, own).short("\n");
                 self.flush_if_full(sink)?;
             }
         }
@@ -46,10 +51,17 @@ impl Printer<'_> {
         Ok(())
     }
 
+    #[inline(never)]
+    pub(super) fn label(&mut self, block: u32) -> &mut Self {
+        self.labels.append_to(&mut self.out, block);
+        self
+    }
+
     pub(super) fn convention(&mut self, convention: Convention) -> &mut Self {
         if convention == Convention::C { self } else { self.text(" ").text(convention.keyword()) }
     }
 
+    #[inline(never)]
     pub(super) fn attributes(
         &mut self,
         attributes: &Attributes,
@@ -61,8 +73,9 @@ impl Printer<'_> {
     }
 
     /// Any GPU function may reach a barrier, and `opt` must then not copy or move calls to it.
+    #[inline(never)]
     pub(super) fn convergent(&mut self, attributes: &Attributes) -> &mut Self {
-        let stated = attributes.at(Place::Function).any(|a| *a == Attribute::Convergent);
+        let stated = attributes.has(Place::Function, &Attribute::Convergent);
         self.text(if self.contents.target.is_gpu() && !stated { " convergent" } else { "" })
     }
 
@@ -79,8 +92,7 @@ impl Printer<'_> {
         self.list(params.iter().enumerate(), |printer, (index, &ty)| {
             printer.ty(ty).attributes(attributes, Place::Param(index), ty);
             if function.body().is_some() {
-                printer.out.push(' ');
-                printer.values.append_to(&mut printer.out, index as u32);
+                printer.text(" ").operand(Ref::Local(index as u32));
             }
             printer
         });
@@ -95,11 +107,12 @@ impl Printer<'_> {
     fn assign_names(&mut self, body: &Body) {
         self.values.clear();
         self.labels.clear();
-        let (mut namespace, mut scratch) = (Namespace::default(), String::new());
+        self.namespace.clear();
+        let mut scratch = String::new();
         let mut unique = |out: &mut String, name: u32| {
             scratch.clear();
             push_local(&mut scratch, body.strings.get(name));
-            namespace.claim(&mut scratch, '.');
+            self.namespace.claim(&mut scratch, '.');
             out.push_str(&scratch);
         };
         for block in &body.blocks {

@@ -2,6 +2,7 @@
 //! library lacks. They are weak, so that many modules can each bring them.
 
 use super::Printer;
+use crate::ir::types::F16;
 
 const DEFINITIONS: &str = "
 ; llc 14 calls these two for half.
@@ -58,10 +59,10 @@ impl Printer<'_> {
     /// Adds the conversions if the text so far has `half` values and the module has not named them.
     pub(super) fn half_runtime(&mut self) {
         let target = &self.contents.target;
-        let named = |name| self.contents.items.contains_key(name);
+        let named = |name| self.contents.item(name).is_some();
         if target.arch() == "x86_64"
             && target.llvm() == 14
-            && self.type_texts.keys().any(|ty| ty.scalar() == crate::F16)
+            && self.types.iter().any(|ty| ty.scalar() == F16)
             && !(named("__gnu_h2f_ieee") || named("__gnu_f2h_ieee"))
         {
             self.text(DEFINITIONS);

@@ -1,5 +1,7 @@
 //! Instructions.
 
+use std::fmt::Write;
+
 use super::Printer;
 use crate::ir::attribute::{Attribute, Attributes, Place};
 use crate::ir::body::{Body, Inst};
@@ -17,11 +19,11 @@ impl Printer<'_> {
         }
         self.text(inst.op.mnemonic());
         if inst.flags != Flags::NONE {
-            inst.flags.keywords().for_each(|flag| self.out.extend([" ", flag]));
+            let _ = write!(self.out, " {:?}", inst.flags);
         }
         match (inst.op, operands) {
             (Op::Binary(_), &[x, y]) => {
-                self.text(" ").ty(inst.ty).text(" ").operand(x).text(", ").operand(y)
+                self.short(" ").ty(inst.ty).short(" ").operand(x).short(", ").operand(y)
             }
             (Op::Compare(predicate), &[x, y]) => {
                 self.text(" ").text(predicate.keyword()).text(" ");
@@ -87,6 +89,7 @@ impl Printer<'_> {
         }
     }
 
+    #[inline(never)]
     fn call(
         &mut self,
         body: &Body,
@@ -114,7 +117,7 @@ impl Printer<'_> {
             Some(&ty) => {
                 // llc aligns a copied argument as the call says, whatever the callee expects.
                 let place = Place::Param(index);
-                let copies = |own: &&Attributes| own.at(place).any(|a| *a == Attribute::ByVal);
+                let copies = |own: &&Attributes| own.has(place, &Attribute::ByVal);
                 let attributes = declared.filter(copies).unwrap_or(&form.attributes);
                 printer.ty(ty).attributes(attributes, place, ty);
                 printer.text(" ").operand(arg)
@@ -129,28 +132,29 @@ impl Printer<'_> {
         }
     }
 
-    #[inline]
-    fn operand(&mut self, operand: Ref) -> &mut Self {
+    #[inline(never)]
+    pub(super) fn operand(&mut self, operand: Ref) -> &mut Self {
         match operand {
             Ref::Local(position) => self.values.append_to(&mut self.out, position),
-            Ref::Block(position) => self.out.extend(["%", self.labels.get(position)]),
+            Ref::Block(position) => return self.text("%").label(position),
             Ref::Small(ty, bits) => return self.small(Type::from_scalar_id(ty), bits),
             constant => return self.constant(constant),
         }
         self
     }
 
-    #[inline]
+    #[inline(never)]
     fn typed(&mut self, body: &Body, operand: Ref) -> &mut Self {
         match operand {
             Ref::Local(position) => self.ty(body.insts[position as usize].ty),
             Ref::Block(_) => self.text("label"),
             constant => self.ty(self.contents.constants.type_of(constant)),
         };
-        self.text(" ").operand(operand)
+        self.short(" ").operand(operand)
     }
 
     /// Writes typed operands after a space.
+    #[inline(never)]
     fn all(&mut self, body: &Body, operands: &[Ref]) -> &mut Self {
         match operands {
             [first, rest @ ..] => self.text(" ").typed(body, *first).further(body, rest),
@@ -159,8 +163,12 @@ impl Printer<'_> {
     }
 
     /// Writes typed operands, each after a comma.
+    #[inline(never)]
     fn further(&mut self, body: &Body, operands: &[Ref]) -> &mut Self {
-        operands.iter().fold(self, |printer, &operand| printer.text(", ").typed(body, operand))
+        for &operand in operands {
+            self.short(", ").typed(body, operand);
+        }
+        self
     }
 
     fn qualifiers(&mut self, memory: MemoryUse, may_be_plain: bool) -> &mut Self {
@@ -168,8 +176,12 @@ impl Printer<'_> {
         self.text(if memory.volatile { " volatile" } else { "" })
     }
 
+    #[inline(never)]
     fn ordering(&mut self, memory: MemoryUse) -> &mut Self {
-        memory.ordering.into_iter().fold(self, |p, ordering| p.text(" ").text(ordering.keyword()))
+        match memory.ordering {
+            Some(ordering) => self.text(" ").text(ordering.keyword()),
+            None => self,
+        }
     }
 
     fn align(&mut self, log2_align: u8) -> &mut Self {

@@ -1,20 +1,20 @@
 //! Line tables, and the numbering of the metadata nodes that the printer itself makes.
 
-use std::fmt::Write;
-
-use rustc_hash::FxHashMap;
+use std::fmt;
 
 use super::Printer;
 use super::spelling::printable;
 use crate::ir::body::{Body, Inst, Note};
+use crate::ir::error::Origin;
 use crate::ir::function::FunctionData;
+use crate::ir::metadata::{MODULE_FLAGS, NamedLists};
 use crate::ir::module::Contents;
+use crate::ir::strings::StringSet;
 
 pub(super) struct LineTable {
-    /// The definitions of the extra nodes, which follow the module's own.
-    pub text: String,
-    next_node: u32,
-    nodes: FxHashMap<String, u32>,
+    /// The text of the extra nodes, which follow the module's own.
+    pub nodes: StringSet,
+    pub first_node: u32,
     /// The compile unit, if there are line tables.
     unit: Option<u32>,
     /// The current function's subprogram, and the file that it is in.
@@ -24,9 +24,8 @@ pub(super) struct LineTable {
 impl LineTable {
     pub fn new(contents: &Contents) -> LineTable {
         let mut table = LineTable {
-            text: String::new(),
-            next_node: contents.metadata.nodes.len() as u32,
-            nodes: FxHashMap::default(),
+            first_node: contents.metadata.nodes.len() as u32,
+            nodes: StringSet::default(),
             unit: None,
             subprogram: (0, 0),
         };
@@ -35,7 +34,7 @@ impl LineTable {
             let kind =
                 if contents.target.is_gpu() { "DebugDirectivesOnly" } else { "LineTablesOnly" };
             let file = table.file(contents, &contents.name);
-            table.unit = Some(table.extra_node(format!(
+            table.unit = Some(table.extra_node(format_args!(
                 "distinct !DICompileUnit(language: DW_LANG_C99, file: !{file}, \
                  producer: \"llscribe\", isOptimized: true, emissionKind: {kind})"
             )));
@@ -44,19 +43,17 @@ impl LineTable {
     }
 
     /// The number of the node with this text.
-    pub fn extra_node(&mut self, text: String) -> u32 {
-        *self.nodes.entry(text).or_insert_with_key(|text| {
-            let _ = writeln!(self.text, "!{} = {text}", self.next_node);
-            self.next_node += 1;
-            self.next_node - 1
-        })
+    #[inline(never)]
+    pub fn extra_node(&mut self, text: fmt::Arguments<'_>) -> u32 {
+        self.first_node + self.nodes.insert(&fmt::format(text)).0
     }
 
-    pub fn name_roots(&mut self, mut add: impl FnMut(&str, u32)) {
+    pub fn name_roots(&mut self, lists: &mut NamedLists) {
         if let Some(unit) = self.unit {
-            add("llvm.dbg.cu", unit);
-            let version = self.extra_node("!{i32 2, !\"Debug Info Version\", i32 3}".into());
-            add("llvm.module.flags", version);
+            lists.add("llvm.dbg.cu", unit);
+            let version =
+                self.extra_node(format_args!("!{{i32 2, !\"Debug Info Version\", i32 3}}"));
+            lists.add(MODULE_FLAGS, version);
         }
     }
 
@@ -65,7 +62,7 @@ impl LineTable {
         let name = path.rsplit(['/', '\\']).next().filter(|_| contents.target.is_gpu());
         let name = printable(name.unwrap_or(path));
         let name = if name.is_empty() { "unnamed" } else { &name };
-        self.extra_node(format!("!DIFile(filename: \"{name}\", directory: \"\")"))
+        self.extra_node(format_args!("!DIFile(filename: \"{name}\", directory: \"\")"))
     }
 }
 
@@ -73,10 +70,10 @@ impl Printer<'_> {
     pub(super) fn subprogram(&mut self, function: &FunctionData, body: &Body) -> &mut Self {
         let Some(unit) = self.line_table.unit else { return self };
         let (file, line, _) = self.source(function.origin, &body.notes);
-        let ty = self.line_table.extra_node("!DISubroutineType(types: !{})".into());
+        let ty = self.line_table.extra_node(format_args!("!DISubroutineType(types: !{{}})"));
         let mut name = String::new();
         super::write_quoted(&mut name, function.symbol.as_bytes());
-        let node = self.line_table.extra_node(format!(
+        let node = self.line_table.extra_node(format_args!(
             "distinct !DISubprogram(name: {name}, file: !{file}, line: {line}, type: !{ty}, \
              scopeLine: {line}, spFlags: DISPFlagDefinition, unit: !{unit})"
         ));
@@ -86,33 +83,30 @@ impl Printer<'_> {
 
     #[inline]
     pub(super) fn location(&mut self, inst: &Inst, notes: &[(u32, Note)]) -> &mut Self {
-        if self.line_table.unit.is_none() {
-            return self;
-        }
-        let (file, line, column) = self.source(inst.origin, notes);
+        if self.line_table.unit.is_some() { self.line(inst, notes) } else { self }
+    }
+
+    #[inline(never)]
+    fn line(&mut self, inst: &Inst, notes: &[(u32, Note)]) -> &mut Self {
+        let (file, line, column) = self.source(self.contents.origin(inst), notes);
         let table = &mut self.line_table;
         let (mut scope, own_file) = table.subprogram;
         if file != own_file {
-            let block =
-                format!("!DILexicalBlockFile(scope: !{scope}, file: !{file}, discriminator: 0)");
-            scope = table.extra_node(block);
+            scope = table.extra_node(format_args!(
+                "!DILexicalBlockFile(scope: !{scope}, file: !{file}, discriminator: 0)"
+            ));
         }
         let column = column.min(u16::MAX.into());
-        let node = table
-            .extra_node(format!("!DILocation(line: {line}, column: {column}, scope: !{scope})"));
+        let node = table.extra_node(format_args!(
+            "!DILocation(line: {line}, column: {column}, scope: !{scope})"
+        ));
         self.text(", !dbg !").number(node)
     }
 
     /// The file's node, the line and the column of the first location noted, or else of the origin.
-    fn source(
-        &mut self,
-        origin: crate::ir::error::Origin,
-        notes: &[(u32, Note)],
-    ) -> (u32, u32, u32) {
+    fn source(&mut self, origin: Origin, notes: &[(u32, Note)]) -> (u32, u32, u32) {
         let given = notes.iter().find_map(|note| match note.1 {
-            Note::Location(at) => {
-                Some((&*self.contents.files[at.file as usize], at.line, at.column))
-            }
+            Note::Location(at) => Some((self.contents.files.get(at.file), at.line, at.column)),
             _ => None,
         });
         let (path, line, column) = given.unwrap_or((origin.file(), origin.line(), origin.column()));

@@ -3,50 +3,56 @@
 use super::Printer;
 use super::spelling::write_hex;
 use crate::ir::body::Note;
-use crate::ir::metadata::Member;
+use crate::ir::metadata::{Member, is_distinct};
 use crate::ir::names::is_plain;
 
 impl Printer<'_> {
     /// Writes the last node of each kind among an instruction's notes.
-    #[inline]
-    pub(super) fn attachments(&mut self, notes: &[(u32, Note)]) -> &mut Self {
-        for (index, &(_, note)) in notes.iter().enumerate() {
-            let Note::Metadata { kind, node } = note else { continue };
-            let same_kind = |later: &(u32, Note)| matches!(later.1, Note::Metadata { kind: k, .. } if k == kind);
-            if !notes[index + 1..].iter().any(same_kind) {
-                let kind = &self.contents.metadata.kinds[kind as usize];
-                self.text(", ").metadata_name(kind);
-                self.text(" !").number(node);
+    #[inline(never)]
+    pub(super) fn attachments(&mut self, notes: &[(u32, Note)]) {
+        self.last_of_kind.resize(self.contents.metadata.kinds.count() as usize, 0);
+        let attached = (0..).zip(notes).filter_map(|(at, note)| match note.1 {
+            Note::Metadata { kind, node } => Some((at, kind as usize, node)),
+            _ => None,
+        });
+        for (at, kind, _) in attached.clone() {
+            self.last_of_kind[kind] = at;
+        }
+        for (at, kind, node) in attached {
+            if self.last_of_kind[kind] == at {
+                let kind = self.contents.metadata.kinds.get(kind as u32);
+                self.text(", ").metadata_name(kind).text(" !").number(node);
             }
         }
-        self
     }
 
     pub(super) fn metadata(&mut self) {
         let table = &self.contents.metadata;
         let mut named = table.named.clone();
-        let mut add = |name: &str, node: u32| match named.iter_mut().find(|list| *list.0 == *name) {
-            Some((_, nodes)) => nodes.push(node),
-            None => named.push((name.into(), vec![node])),
-        };
         for annotation in self.kernel_annotations() {
-            add("nvvm.annotations", self.line_table.extra_node(annotation));
+            named.add("nvvm.annotations", self.line_table.extra_node(format_args!("{annotation}")));
         }
         if self.contents.target.is_gpu() {
-            add("nvvmir.version", self.line_table.extra_node("!{i32 2, i32 0}".into()));
+            named.add(
+                "nvvmir.version",
+                self.line_table.extra_node(format_args!("!{{i32 2, i32 0}}")),
+            );
         }
-        self.line_table.name_roots(add);
-        self.paragraph(!named.is_empty() || !table.nodes.is_empty());
-        for (name, nodes) in named {
-            self.metadata_name(&name).text(" = !{");
-            self.list(nodes, |printer, node| printer.text("!").number(node)).text("}\n");
+        self.line_table.name_roots(&mut named);
+        self.paragraph(!named.lists.is_empty() || !table.nodes.is_empty());
+        for (index, nodes) in (0..).zip(&named.lists) {
+            self.metadata_name(named.names.get(index)).text(" = !{");
+            self.list(nodes, |printer, &node| printer.text("!").number(node)).text("}\n");
         }
-        for (index, members) in (0..).zip(&table.nodes) {
-            let distinct = members.contains(&Member::Node(index));
+        for (index, members) in (0u32..).zip(&table.nodes) {
+            let distinct = is_distinct(members, index);
             self.text("!").number(index).text(if distinct { " = distinct !{" } else { " = !{" });
             self.list(members.iter(), Self::member).text("}\n");
         }
-        self.out.push_str(&self.line_table.text);
+        let extra = std::mem::take(&mut self.line_table.nodes);
+        for (index, number) in (0..extra.count()).zip(self.line_table.first_node..) {
+            self.text("!").number(number).text(" = ").text(extra.get(index)).text("\n");
+        }
     }
 
     /// The text of each node of `!nvvm.annotations`, the only place where every llc looks.
@@ -72,6 +78,7 @@ impl Printer<'_> {
         }
     }
 
+    #[inline(never)]
     fn metadata_name(&mut self, name: &str) -> &mut Self {
         self.text("!");
         for (index, byte) in name.bytes().enumerate() {

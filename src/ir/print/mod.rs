@@ -10,15 +10,18 @@ mod spelling;
 mod value_names;
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
-pub(crate) use spelling::{mangled, write_quoted, write_type};
+
+pub(crate) use spelling::{Mangled, write_quoted, write_type};
 
 use self::line_table::LineTable;
 use self::spelling::{write_comment, write_number, write_symbol};
 use self::value_names::ValueNames;
-use super::body::Strings;
+
 use super::global::{GlobalData, Linkage};
+use super::interner::Interner;
 use super::module::Contents;
+use super::names::Namespace;
+use super::strings::Strings;
 use super::types::{F32, I32, I64, Type};
 
 /// Text is handed on in pieces of about this size, which stay in the cache.
@@ -31,10 +34,16 @@ struct Printer<'a> {
     opaque: bool,
     out: String,
     /// The text of each compound type seen so far.
-    type_texts: FxHashMap<Type, String>,
+    type_texts: Strings,
+    types: Vec<Type>,
+    type_indices: Interner,
+    /// The names that the current function has taken.
+    namespace: Namespace,
     values: ValueNames,
     /// The current function's blocks by position, without a `%`.
     labels: Strings,
+    /// For each kind of metadata, the last of the current instruction's notes that has it.
+    last_of_kind: Vec<u32>,
     line_table: LineTable,
 }
 
@@ -43,9 +52,13 @@ pub(super) fn print_module<E>(contents: &Contents, sink: Sink<'_, E>) -> Result<
         contents,
         opaque: contents.target.opaque_pointers(),
         out: String::with_capacity(2 * PIECE),
-        type_texts: FxHashMap::default(),
+        type_texts: Strings::default(),
+        types: Vec::new(),
+        type_indices: Interner::new(),
+        namespace: Namespace::default(),
         values: ValueNames::default(),
         labels: Strings::default(),
+        last_of_kind: Vec::new(),
         line_table: LineTable::new(contents),
     };
     printer.header();
@@ -63,42 +76,49 @@ pub(super) fn print_module<E>(contents: &Contents, sink: Sink<'_, E>) -> Result<
     printer.half_runtime();
     let mut declarations = contents.functions.iter().filter(|f| f.body().is_none()).peekable();
     printer.paragraph(declarations.peek().is_some());
-    declarations.for_each(|function| printer.declaration(function));
+    for function in declarations {
+        printer.declaration(function);
+    }
     printer.metadata();
     sink(&printer.out)
 }
 
 impl Printer<'_> {
-    #[inline]
+    #[inline(never)]
     fn text(&mut self, text: &str) -> &mut Self {
+        self.short(text)
+    }
+
+    /// [`text`](Self::text) for the commonest literals, which then need no call to `memcpy`.
+    #[inline(always)]
+    fn short(&mut self, text: &str) -> &mut Self {
         self.out.push_str(text);
         self
     }
 
-    #[inline]
-    fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
-        write_number(&mut self.out, number);
+    fn number(&mut self, number: impl Into<i64>) -> &mut Self {
+        write_number(&mut self.out, number.into());
         self
     }
 
-    #[inline]
+    #[inline(never)]
     fn ty(&mut self, ty: Type) -> &mut Self {
-        // Text of a known length needs no call to `memcpy`.
         match ty {
-            I32 => self.text("i32"),
-            I64 => self.text("i64"),
-            F32 => self.text("float"),
+            I32 => self.short("i32"),
+            I64 => self.short("i64"),
+            F32 => self.short("float"),
             _ => self.rarer_type(ty),
         }
     }
 
     #[inline(never)]
     fn rarer_type(&mut self, ty: Type) -> &mut Self {
-        self.out.push_str(self.type_texts.entry(ty).or_insert_with(|| {
-            let mut text = String::new();
-            write_type(&mut text, ty, self.opaque);
-            text
-        }));
+        let (next, is_it) = (self.types.len() as u32, |index| self.types[index as usize] == ty);
+        let index = self.type_indices.find_or_add(ty, next, &is_it).unwrap_or_else(|| {
+            self.types.push(ty);
+            self.type_texts.push_with(|out| write_type(out, ty, self.opaque))
+        });
+        self.type_texts.append_to(&mut self.out, index);
         self
     }
 
@@ -139,8 +159,11 @@ impl Printer<'_> {
 
     fn header(&mut self) {
         let Contents { target, name, .. } = self.contents;
-        let command =
-            format!("llc {} (LLVM {} or later)", target.llc_flags().join(" "), target.llvm());
+        let command = format!(
+            "llc {} (LLVM {} or later)",
+            target.llc_flags().iter().format(" "),
+            target.llvm()
+        );
         write_comment(&mut self.out, "", &command);
         self.text("source_filename = ").quoted(spelling::printable(name)).text("\n");
         if let Some(layout) = target.data_layout() {
@@ -151,8 +174,8 @@ impl Printer<'_> {
 
     fn structs(&mut self) {
         self.paragraph(!self.contents.structs.is_empty());
-        for (&ty, named) in self.contents.structs.iter().sorted_by_key(|(_, named)| named.rank) {
-            self.ty(ty).text(" = type ");
+        for named in &self.contents.structs {
+            self.ty(named.ty).text(" = type ");
             match named.body {
                 Some((fields, _)) => self.ty(fields).text("\n"),
                 None => self.text("opaque\n"),
@@ -175,6 +198,6 @@ impl Printer<'_> {
         if let Some(section) = &global.section {
             self.text(", section ").quoted(section);
         }
-        self.text(", align ").number(global.align).text("\n");
+        self.text(", align ").number(global.align as i64).text("\n");
     }
 }

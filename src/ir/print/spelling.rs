@@ -1,12 +1,18 @@
 //! The spelling of types, symbols, strings and comments.
 
-use crate::ir::names::is_plain;
+use std::fmt::{self, Write};
+
+use itertools::Itertools;
+
+use crate::ir::names::{is_plain, replaced};
 use crate::ir::types::{Type, TypeKind};
 
-#[inline]
-pub(super) fn write_number(out: &mut String, number: impl itoa::Integer) {
+#[inline(never)]
+pub(super) fn write_number(out: &mut String, number: i64) {
     // Most numbers have too few digits to repay a call to `memcpy`.
-    itoa::Buffer::new().format(number).bytes().for_each(|byte| push_ascii(out, byte));
+    for byte in itoa::Buffer::new().format(number).bytes() {
+        push_ascii(out, byte);
+    }
 }
 
 /// The mask spares `push` its handling of longer characters.
@@ -16,13 +22,14 @@ pub(super) fn push_ascii(out: &mut String, byte: u8) {
 }
 
 /// The lowest `digits` hexadecimal digits of `bits`.
-#[inline]
+#[inline(never)]
 pub(super) fn write_hex(out: &mut String, bits: u64, digits: u32) {
     for place in (0..digits).rev() {
         push_ascii(out, b"0123456789ABCDEF"[(bits >> (4 * place) & 15) as usize]);
     }
 }
 
+#[inline(never)]
 pub(crate) fn write_quoted(out: &mut String, bytes: &[u8]) {
     out.push('"');
     for &byte in bytes {
@@ -36,6 +43,7 @@ pub(crate) fn write_quoted(out: &mut String, bytes: &[u8]) {
     out.push('"');
 }
 
+#[inline(never)]
 pub(super) fn write_symbol(out: &mut String, symbol: &str) {
     out.push('@');
     if symbol.bytes().all(is_plain) && !symbol.starts_with(|first: char| first.is_ascii_digit()) {
@@ -47,68 +55,53 @@ pub(super) fn write_symbol(out: &mut String, symbol: &str) {
 
 /// A form of `text` that stays harmless when llc copies it into assembly, which must be ASCII.
 pub(super) fn printable(text: &str) -> String {
-    text.replace(|c: char| !matches!(c, ' '..='~') || c == '"' || c == '\\', "_")
+    replaced(text, &|c| matches!(c, ' '..='~') && c != '"' && c != '\\', '_')
 }
 
 pub(super) fn write_comment(out: &mut String, indent: &str, text: &str) {
     for line in text.split('\n') {
-        out.extend([indent, "; ", &line.replace(char::is_control, " "), "\n"]);
+        let _ = writeln!(out, "{indent}; {}", replaced(line, &|c| !c.is_control(), ' '));
     }
 }
 
 pub(crate) fn write_type(out: &mut String, ty: Type, opaque: bool) {
-    let list = |out: &mut String, types: &[Type]| {
-        for (index, &member) in types.iter().enumerate() {
-            out.push_str(if index == 0 { "" } else { ", " });
-            write_type(out, member, opaque);
-        }
-    };
-    let sequence = |out: &mut String, open: char, len: u64, element: Type, close: char| {
-        out.push(open);
-        write_number(out, len);
-        out.push_str(" x ");
-        write_type(out, element, opaque);
-        out.push(close);
-    };
-    match ty.kind() {
-        TypeKind::Void => out.push_str("void"),
-        TypeKind::Int(bits) => {
-            out.push('i');
-            write_number(out, bits);
-        }
-        TypeKind::Half => out.push_str("half"),
-        TypeKind::BFloat => out.push_str("bfloat"),
-        TypeKind::Float => out.push_str("float"),
-        TypeKind::Double => out.push_str("double"),
-        TypeKind::Pointer { pointee, space } => {
-            if opaque {
-                out.push_str("ptr")
-            } else {
-                write_type(out, pointee, opaque)
+    let _ = write!(out, "{}", Spelt(ty, opaque));
+}
+
+/// A type, and whether pointers are opaque.
+struct Spelt(Type, bool);
+
+impl fmt::Display for Spelt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Spelt(ty, opaque) = *self;
+        let spelt = |&ty: &Type| Spelt(ty, opaque);
+        let list = |types: &'static [Type]| types.iter().map(spelt).format(", ");
+        match ty.kind() {
+            TypeKind::Void => f.write_str("void"),
+            TypeKind::Int(bits) => write!(f, "i{bits}"),
+            TypeKind::Half => f.write_str("half"),
+            TypeKind::BFloat => f.write_str("bfloat"),
+            TypeKind::Float => f.write_str("float"),
+            TypeKind::Double => f.write_str("double"),
+            TypeKind::Pointer { pointee, space } => match (opaque, space.0) {
+                (true, 0) => f.write_str("ptr"),
+                (true, space) => write!(f, "ptr addrspace({space})"),
+                (false, 0) => write!(f, "{}*", spelt(&pointee)),
+                (false, space) => write!(f, "{} addrspace({space})*", spelt(&pointee)),
+            },
+            TypeKind::Vector { element, lanes } => write!(f, "<{lanes} x {}>", spelt(&element)),
+            TypeKind::Array { element, len } => write!(f, "[{len} x {}]", spelt(&element)),
+            TypeKind::Struct { fields, packed } => {
+                let (open, close) = braces(packed, fields.is_empty());
+                write!(f, "{open}{}{close}", list(fields))
             }
-            if space.0 != 0 {
-                out.push_str(" addrspace(");
-                write_number(out, space.0);
-                out.push(')');
+            TypeKind::Named(name) => write!(f, "%{name}"),
+            TypeKind::Function { result, params, variadic } => {
+                let end = parameters_end(variadic, params.is_empty());
+                write!(f, "{} ({}{end}", spelt(&result), list(params))
             }
-            out.push_str(if opaque { "" } else { "*" });
+            TypeKind::Invalid(_) => f.write_str("<invalid>"),
         }
-        TypeKind::Vector { element, lanes } => sequence(out, '<', lanes.into(), element, '>'),
-        TypeKind::Array { element, len } => sequence(out, '[', len, element, ']'),
-        TypeKind::Struct { fields, packed } => {
-            let (open, close) = braces(packed, fields.is_empty());
-            out.push_str(open);
-            list(out, fields);
-            out.push_str(close);
-        }
-        TypeKind::Named(name) => out.extend(["%", name]),
-        TypeKind::Function { result, params, variadic } => {
-            write_type(out, result, opaque);
-            out.push_str(" (");
-            list(out, params);
-            out.push_str(parameters_end(variadic, params.is_empty()));
-        }
-        TypeKind::Invalid(_) => out.push_str("<invalid>"),
     }
 }
 
@@ -130,24 +123,31 @@ pub(super) fn parameters_end(variadic: bool, empty: bool) -> &'static str {
     }
 }
 
-/// A type as it appears in the name of an overloaded intrinsic.
-pub(crate) fn mangled(ty: Type, opaque: bool) -> String {
-    let all = |types: &[Type]| types.iter().map(|&ty| mangled(ty, opaque)).collect::<String>();
-    match ty.kind() {
-        TypeKind::Void | TypeKind::Invalid(_) => "isVoid".into(),
-        TypeKind::Int(bits) => format!("i{bits}"),
-        TypeKind::BFloat => "bf16".into(),
-        TypeKind::Half | TypeKind::Float | TypeKind::Double => {
-            format!("f{}", ty.bits().unwrap_or(0))
-        }
-        TypeKind::Pointer { space, .. } if opaque => format!("p{}", space.0),
-        TypeKind::Pointer { pointee, space } => format!("p{}{}", space.0, all(&[pointee])),
-        TypeKind::Vector { element, lanes } => format!("v{lanes}{}", all(&[element])),
-        TypeKind::Array { element, len } => format!("a{len}{}", all(&[element])),
-        TypeKind::Struct { fields, .. } => format!("sl_{}s", all(fields)),
-        TypeKind::Named(name) => format!("s_{name}s"),
-        TypeKind::Function { result, params, variadic } => {
-            format!("f_{}{}{}f", all(&[result]), all(params), if variadic { "vararg" } else { "" })
+/// A type as it appears in the name of an overloaded intrinsic, and whether pointers are opaque.
+pub(crate) struct Mangled(pub Type, pub bool);
+
+impl fmt::Display for Mangled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Mangled(ty, opaque) = *self;
+        let one = |&ty: &Type| Mangled(ty, opaque);
+        let all = |types: &'static [Type]| types.iter().map(one).format("");
+        match ty.kind() {
+            TypeKind::Void | TypeKind::Invalid(_) => f.write_str("isVoid"),
+            TypeKind::Int(bits) => write!(f, "i{bits}"),
+            TypeKind::BFloat => f.write_str("bf16"),
+            TypeKind::Half | TypeKind::Float | TypeKind::Double => {
+                write!(f, "f{}", ty.bits().unwrap_or(0))
+            }
+            TypeKind::Pointer { space, .. } if opaque => write!(f, "p{}", space.0),
+            TypeKind::Pointer { pointee, space } => write!(f, "p{}{}", space.0, one(&pointee)),
+            TypeKind::Vector { element, lanes } => write!(f, "v{lanes}{}", one(&element)),
+            TypeKind::Array { element, len } => write!(f, "a{len}{}", one(&element)),
+            TypeKind::Struct { fields, .. } => write!(f, "sl_{}s", all(fields)),
+            TypeKind::Named(name) => write!(f, "s_{name}s"),
+            TypeKind::Function { result, params, variadic } => {
+                let more = if variadic { "vararg" } else { "" };
+                write!(f, "f_{}{}{more}f", one(&result), all(params))
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The names of one function's values in the text.
 
 use super::spelling::write_number;
-use crate::ir::body::Strings;
+use crate::ir::strings::Strings;
 
 #[derive(Clone, Copy)]
 enum Name {
@@ -38,7 +38,7 @@ impl ValueNames {
         if self.next_number == self.numbers.count() {
             self.numbers.push_with(|out| {
                 out.push('%');
-                write_number(out, self.next_number);
+                write_number(out, self.next_number.into());
             });
         }
         self.by_position.push(Name::Number(self.next_number));

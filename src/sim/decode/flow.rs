@@ -28,7 +28,11 @@ impl Decoder<'_, '_> {
                 if matches!(inst.op, Op::Phi | Op::Comment(_)) {
                     continue;
                 }
-                self.source = Source { origin: inst.origin, op: inst.op, flags: inst.flags };
+                self.source = Source {
+                    origin: self.linker.contents.origin(inst),
+                    op: inst.op,
+                    flags: inst.flags,
+                };
                 weight += 1;
                 match inst.op.is_terminator() {
                     true => self.terminator(block, inst, weight)?,

@@ -47,7 +47,7 @@ pub(super) fn decode(contents: &Contents, memory: &mut Memory) -> Result<Program
     }
     let mut program = linker.program;
     let symbols = contents.functions.iter().map(|function| function.symbol.clone()).zip(0..);
-    let names = contents.items.iter().filter_map(|(name, item)| match item {
+    let names = contents.items().filter_map(|(name, item)| match item {
         Item::Function(function) => Some((name.to_string(), function.index())),
         Item::Global(_) => None,
     });
@@ -195,7 +195,7 @@ impl<'l, 'm> Decoder<'l, 'm> {
     fn metadata(&self, index: u32, wanted: &str) -> Option<&'m [Member]> {
         let table = &self.contents.metadata;
         let nodes = self.body.notes_of(index).filter_map(|note| match note {
-            Note::Metadata { kind, node } if *table.kinds[kind as usize] == *wanted => Some(node),
+            Note::Metadata { kind, node } if table.kinds.get(kind) == wanted => Some(node),
             _ => None,
         });
         nodes.last().map(|node| &*table.nodes[node as usize])
