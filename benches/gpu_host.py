@@ -47,7 +47,8 @@ def llscribe(binary: Path, *arguments: object) -> str:
     command = [str(word) for word in (binary, *arguments)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
-        raise Failure(done.stderr.strip() or f"exit status {done.returncode}")
+        message = done.stderr.strip().removeprefix("error: ")
+        raise Failure(message or f"exit status {done.returncode}")
     return done.stdout
 
 
@@ -209,6 +210,8 @@ def attempt_each(modules: Sequence[Path], action: Callable[[Path, Path], object]
             try:
                 action(module, Path(folder))
             except Failure as failure:
+                if "found no CUDA driver" in str(failure):
+                    raise
                 failures += 1
                 print(f"FAILED {module.relative_to(HERE)}: {failure}", flush=True)
     print(f"{len(modules) - failures} of {len(modules)} gave the right results", flush=True)
