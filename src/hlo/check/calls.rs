@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 
 use itertools::Itertools;
 
-use super::elementwise::{ORDERED, computable};
+use super::family::{ORDERED, computable};
 use super::{
     Checked, Site, array, array_for_each, distinct_dims, one_or_tuple, same_dims, scalar_of,
     sizes_except,

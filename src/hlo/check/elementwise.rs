@@ -1,71 +1,18 @@
 //! Operations that compute each element from the elements at its position.
 
-use itertools::Itertools;
-
+use super::family::Family::{self, Complex, Float, Pred, Signed, Unsigned};
+use super::family::{ANY, BITS, INTEGERS, NUMBERS, ORDERED, computable};
 use super::{Checked, Site, array, distinct_dims, retyped, same_dims, same_element};
 use crate::array::{ElementType, Shape};
 use crate::hlo::{BinaryOp, Comparison, Direction, RngAlgorithm, UnaryOp, ValueShape};
 
-/// A family of element types.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Pred,
-    Signed,
-    Unsigned,
-    Float,
-    Complex,
-}
-
-use Kind::{Complex, Float, Pred, Signed, Unsigned};
-
-pub const ORDERED: &[Kind] = &[Pred, Signed, Unsigned, Float];
-pub const ANY: &[Kind] = &[Pred, Signed, Unsigned, Float, Complex];
-const NUMBERS: &[Kind] = &[Signed, Unsigned, Float, Complex];
-const INTEGERS: &[Kind] = &[Signed, Unsigned];
-const BITS: &[Kind] = &[Pred, Signed, Unsigned];
-
-impl Kind {
-    fn of(element: ElementType) -> Kind {
-        match element {
-            ElementType::Pred => Pred,
-            _ if element.is_signed() => Signed,
-            _ if element.is_integer() => Unsigned,
-            _ if element.is_float() => Float,
-            _ => Complex,
-        }
-    }
-
-    fn name(self) -> &'static str {
-        match self {
-            Pred => "pred",
-            Signed => "signed integers",
-            Unsigned => "unsigned integers",
-            Float => "floats",
-            Complex => "complex numbers",
-        }
-    }
-}
-
-/// Whether this is an 8-bit or 4-bit float, which is stored and converted but not computed with.
-pub fn is_tiny_float(element: ElementType) -> bool {
-    element.is_float() && element.bits() <= 8
-}
-
-/// Checks that an operation can compute with this type.
-pub fn computable(element: ElementType, kinds: &[Kind]) -> Checked<()> {
-    let names = kinds.iter().map(|kind| kind.name());
-    ensure!(kinds.contains(&Kind::of(element)), "takes {}, not {element}", names.format(" or "));
-    ensure!(!is_tiny_float(element), "does not compute in {element}; convert it to f32 first");
-    Ok(())
-}
-
 impl<'a> Site<'a> {
     /// The one shape of all `N` operands.
-    fn alike<const N: usize>(&self, kinds: &[Kind]) -> Checked<&'a Shape> {
+    fn alike<const N: usize>(&self, families: &[Family]) -> Checked<&'a Shape> {
         let operands = self.arrays::<N>()?;
         same_element(&operands)?;
         same_dims(&operands)?;
-        computable(operands[0].element(), kinds)?;
+        computable(operands[0].element(), families)?;
         Ok(operands[0])
     }
 
@@ -97,7 +44,7 @@ impl<'a> Site<'a> {
             Remainder => &[Signed, Unsigned, Float],
             And | Or | Xor => BITS,
             MultiplyHigh | ShiftLeft | ShiftRightArithmetic | ShiftRightLogical => INTEGERS,
-            Atan2 => &[Float, Kind::Complex],
+            Atan2 => &[Float, Family::Complex],
             BinaryOp::Complex => &[Float],
         })?;
         match (op, x.element()) {

@@ -4,18 +4,20 @@
 
 mod calls;
 mod elementwise;
+mod family;
 mod indexing;
 mod movement;
 mod products;
+mod tuples;
 mod window;
 
 use itertools::Itertools;
 
-use super::limits::{MAX_NESTING, MAX_TUPLE_SIZE};
 use super::{Computation, Op, ValueShape};
 use crate::array::{ElementType, Shape};
 
-pub use elementwise::is_tiny_float;
+pub use family::is_tiny_float;
+pub use tuples::value_count;
 
 /// The error is a message, to which the caller adds the operation and the place.
 type Checked<T> = Result<T, String>;
@@ -40,28 +42,6 @@ pub fn result_shape(
     let Some(stated) = stated else { return Ok(inferred) };
     ensure!(stated.is_compatible(&inferred), "the result is {inferred:#}, not {stated:#}");
     Ok(stated)
-}
-
-/// The arrays, tokens and tuples in a shape, if it is within the limits.
-pub fn value_count(shape: &ValueShape) -> Checked<usize> {
-    count_values(shape, 0)
-}
-
-fn count_values(shape: &ValueShape, depth: usize) -> Checked<usize> {
-    match shape {
-        ValueShape::Tuple(elements) => count_tuple(elements.iter(), depth),
-        _ => Ok(1),
-    }
-}
-
-fn count_tuple<'a>(elements: impl Iterator<Item = &'a ValueShape>, depth: usize) -> Checked<usize> {
-    ensure!(depth < MAX_NESTING, "tuples nest more than {MAX_NESTING} deep");
-    let mut inside = 0;
-    for element in elements {
-        inside += count_values(element, depth + 1)?;
-        ensure!(inside <= MAX_TUPLE_SIZE, "a tuple holds more than {MAX_TUPLE_SIZE} values");
-    }
-    Ok(inside + 1)
 }
 
 impl<'a> Site<'a> {

@@ -1,12 +1,12 @@
 //! Operations that move elements to positions known beforehand.
 
 use super::{
-    Checked, Site, array, count_tuple, distinct_dims, one_for_each_dim, same_element, scalar_of,
-    sizes_at, sizes_except,
+    Checked, Site, array, distinct_dims, one_for_each_dim, same_element, scalar_of, sizes_at,
+    sizes_except,
 };
 use crate::array::Shape;
 use crate::hlo::limits::MAX_EXTENT;
-use crate::hlo::{Padding, SliceRange, ValueShape};
+use crate::hlo::{Padding, SliceRange};
 
 impl Site<'_> {
     pub fn broadcast(&self, dimensions: &[usize]) -> Checked<Shape> {
@@ -89,31 +89,6 @@ impl Site<'_> {
             dims[dimension] = dims[dimension].saturating_add(part.dims()[dimension]);
         }
         array(first.element(), dims)
-    }
-
-    pub fn tuple(&self) -> Checked<ValueShape> {
-        // Before copying: tuples of tuples double in size with each line of text.
-        count_tuple(self.operands.iter().copied(), 0)?;
-        Ok(ValueShape::Tuple(self.operands.iter().copied().cloned().collect()))
-    }
-
-    pub fn get_tuple_element(&self, index: usize) -> Checked<ValueShape> {
-        let [tuple] = self.values()?;
-        let ValueShape::Tuple(elements) = tuple else {
-            return Err(format!("the operand is {tuple:#}, not a tuple"));
-        };
-        elements.get(index).cloned().ok_or_else(|| format!("{tuple:#} has no element {index}"))
-    }
-
-    pub fn add_dependency(&self) -> Checked<ValueShape> {
-        let [value, token] = self.values()?;
-        ensure!(*token == ValueShape::Token, "operand 1 is {token:#}, not a token");
-        Ok(value.clone())
-    }
-
-    /// XLA also lets `after-all` wait for arrays.
-    pub fn after_all(&self) -> Checked<ValueShape> {
-        Ok(ValueShape::Token)
     }
 }
 

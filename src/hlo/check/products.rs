@@ -1,6 +1,6 @@
 //! Sums of products: `dot` and `convolution`.
 
-use super::elementwise::{ANY, computable};
+use super::family::{ANY, computable};
 use super::window::window_counts;
 use super::{Checked, Site, array, distinct_dims, one_for_each_dim, sizes_at, sizes_except};
 use crate::array::{ElementType, Shape};

@@ -88,9 +88,8 @@ impl<'a> Reader<'a> {
         let layout = self.settings()?;
         let entry = self.all_computations()?;
         if let Some(span) = self.tiled_layout.filter(|_| self.has_bitcast) {
-            let message = "tiled and packed layouts are not supported in a module with a bitcast; \
-                           take the HLO from before optimisation";
-            return Err(self.cursor.error(span, message));
+            let fault = "tiled and packed layouts are not supported in a module with a bitcast";
+            return Err(self.cursor.error(span, format!("{fault}; {}", refusals::UNOPTIMISED)));
         }
         let mut module = self.module.finish(name, entry).map_err(Error::new)?;
         if let Some(layout) = layout {

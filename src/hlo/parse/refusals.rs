@@ -28,7 +28,7 @@ const COLLECTIVES: &[&str] = &[
     "send",
 ];
 
-const UNOPTIMISED: &str = "take the HLO from before optimisation";
+pub const UNOPTIMISED: &str = "take the HLO from before optimisation";
 
 /// Why a known operation is refused.
 pub fn operation(name: &str) -> Option<String> {
