@@ -6,7 +6,7 @@
 use super::counter::Counter;
 use super::join::Join;
 use super::range::{Loop, LoopHint, Unroll};
-use super::repeat::{Body, Form, Header, Iteration, Passes, State};
+use super::repeat::{Body, Form, Header, Iteration, Passes, State, Stopped};
 use crate::ir::error::ensure;
 use crate::{Builder, Outcome, Value, Values};
 
@@ -70,17 +70,17 @@ impl Builder<'_> {
         let last = self.count(call, range, form.init.to_values(), &mut |pass, state| {
             form.run(pass, state, |state, iteration| body(pass.counter, state, iteration))
         });
-        R::wrap(last.map(|last| form.result(&last)))
+        R::wrap(form.result(last))
     }
 
     #[track_caller]
-    fn count<E>(
+    fn count(
         &self,
         call: &'static str,
         range: &Loop,
         init: Vec<Value>,
-        body: &mut Body<'_, E>,
-    ) -> State<E> {
+        body: &mut Body<'_>,
+    ) -> State {
         self.construct(|callbacks| {
             let planned = Counter::new(self, range).and_then(|c| Ok((c, copies(range, &c)?)));
             let (counter, copies) =
@@ -132,16 +132,16 @@ impl Start {
     }
 }
 
-struct Stages<'a, 'b, E> {
+struct Stages<'a, 'b> {
     passes: Passes<'a>,
     counter: Counter<'a>,
     range: &'a Loop,
-    body: &'a mut Body<'b, E>,
+    body: &'a mut Body<'b>,
 }
 
-impl<E> Stages<'_, '_, E> {
+impl Stages<'_, '_> {
     /// Emits a positive number of passes, with no guard.
-    fn known(&mut self, mut at: Start, mut trips: u128, copies: u128) -> State<E> {
+    fn known(&mut self, mut at: Start, mut trips: u128, copies: u128) -> State {
         let (b, counter) = (self.passes.b, self.counter);
         if self.range.peel {
             (at, trips) = (self.straight(at, 1)?.1, trips - 1);
@@ -162,7 +162,7 @@ impl<E> Stages<'_, '_, E> {
     }
 
     /// Emits as many passes as the bounds give at run time.
-    fn unknown(&mut self, mut at: Start, copies: u128) -> State<E> {
+    fn unknown(&mut self, mut at: Start, copies: u128) -> State {
         let (b, counter) = (self.passes.b, self.counter);
         let mut enters = counter.enters();
         if self.range.peel {
@@ -188,7 +188,7 @@ impl<E> Stages<'_, '_, E> {
 
     /// Emits passes one after another. Gives the last one's counter, and the pass after it.
     #[inline(never)]
-    fn straight(&mut self, mut at: Start, count: u128) -> Result<(Value, Start), E> {
+    fn straight(&mut self, mut at: Start, count: u128) -> Result<(Value, Start), Stopped> {
         let (b, mut last) = (self.passes.b, at.i);
         for remaining in (0..count).rev() {
             last = at.i;
@@ -209,7 +209,7 @@ impl<E> Stages<'_, '_, E> {
         at: Start,
         guard: Option<Value>,
         unrolled: Option<(u128, Value)>,
-    ) -> State<E> {
+    ) -> State {
         let (b, mut hand_over) = (self.passes.b, Join::new(self.passes.call, "leftover"));
         let mut leave = |passes: &Passes<'_>, state: &[Value]| match unrolled {
             Some(_) => hand_over.edge(b, state),

@@ -11,7 +11,7 @@ use crate::{Block, Builder, I1, Outcome, Value, Values};
 /// One pass through the body of a loop that carries a state of type `T`.
 pub struct Iteration<'a, T> {
     pass: &'a Pass<'a>,
-    form: &'a Form<T>,
+    broken: &'a OnceCell<T>,
 }
 
 impl<T: Values> Iteration<'_, T> {
@@ -25,7 +25,7 @@ impl<T: Values> Iteration<'_, T> {
     #[track_caller]
     pub fn break_(&self, state: T) {
         self.pass.jump(self.pass.exit, &state.to_values());
-        self.form.broken.get_or_init(|| state);
+        self.broken.get_or_init(|| state);
     }
 
     /// Goes on to the next pass with this state. This ends the block.
@@ -41,39 +41,52 @@ impl<T> fmt::Debug for Iteration<'_, T> {
     }
 }
 
-/// The form of a loop's state. The code that emits loops sees only a list of values, so that it is
-/// not compiled again for each form.
-pub(super) struct Form<T> {
+/// What is generic about a loop: the form of its state, and the caller's error. The code that emits
+/// loops sees only lists of values, so that it is compiled once.
+pub(super) struct Form<T, E> {
     pub init: T,
     /// What the first break gave, whose form the result has.
     broken: OnceCell<T>,
+    error: OnceCell<E>,
 }
 
-impl<T: Values> Form<T> {
+impl<T: Values, E> Form<T, E> {
     pub fn new(init: T) -> Self {
-        Form { init, broken: OnceCell::new() }
+        Form { init, broken: OnceCell::new(), error: OnceCell::new() }
     }
 
     /// Runs the caller's body on a list of values.
-    pub fn run<R: Outcome<Values = T>>(
+    pub fn run<R: Outcome<Values = T, Error = E>>(
         &self,
         pass: &Pass<'_>,
         state: &[Value],
         body: impl FnOnce(T, &Iteration<'_, T>) -> R,
-    ) -> State<R::Error> {
-        let (state, iteration) = (regroup(&self.init, state), Iteration { pass, form: self });
-        Ok(pass.callbacks.run(|| body(state, &iteration))?.to_values())
+    ) -> State {
+        let (state, iteration) =
+            (regroup(&self.init, state), Iteration { pass, broken: &self.broken });
+        Ok(self.keep_error(pass.callbacks.run(|| body(state, &iteration)))?.to_values())
     }
 
-    pub fn result(&self, last: &[Value]) -> T {
-        regroup(self.broken.get().unwrap_or(&self.init), last)
+    pub fn result(self, last: State) -> Result<T, E> {
+        let form = self.broken.into_inner().unwrap_or(self.init);
+        self.error.into_inner().map_or_else(|| Ok(regroup(&form, &last.unwrap_or_default())), Err)
+    }
+
+    fn keep_error<V>(&self, result: Result<V, E>) -> Result<V, Stopped> {
+        result.map_err(|error| {
+            let _ = self.error.set(error);
+            Stopped
+        })
     }
 }
 
-/// A loop's state as a list, or the error of the caller's closure.
-pub(super) type State<E> = Result<Vec<Value>, E>;
+/// A closure of the caller's failed, and the [`Form`] has its error.
+pub(super) struct Stopped;
 
-pub(super) type Body<'a, E> = dyn FnMut(&Pass<'_>, &[Value]) -> State<E> + 'a;
+/// A loop's state as a list.
+pub(super) type State = Result<Vec<Value>, Stopped>;
+
+pub(super) type Body<'a> = dyn FnMut(&Pass<'_>, &[Value]) -> State + 'a;
 
 /// One copy of a loop's body.
 pub(super) struct Pass<'a> {
@@ -107,13 +120,13 @@ impl<'a> Passes<'a> {
     }
 
     /// Emits the body once, and gives the state for the pass after it.
-    pub fn emit<E>(
+    pub fn emit(
         &self,
         counter: Value,
         first: Value,
         state: &[Value],
-        body: &mut Body<'_, E>,
-    ) -> State<E> {
+        body: &mut Body<'_>,
+    ) -> State {
         let Passes { b, call, callbacks, .. } = *self;
         let next = RefCell::new(Join::new(call, "continue"));
         let pass = Pass { b, callbacks, counter, first, next, exit: &self.exit };
@@ -191,15 +204,15 @@ impl Builder<'_> {
         C: Outcome<Values = Value, Error = R::Error>,
         R: Outcome<Values = T>,
     {
-        let mut closures = Some((condition, body));
-        let last = self.repeat("while_", "while", init.to_values(), &mut |pass, values| {
-            let Some((condition, body)) = closures.take() else { return Ok(values.to_vec()) };
-            let state = regroup(&init, values);
-            let holds = pass.callbacks.run(|| condition(&state))?;
+        let (form, mut closures) = (Form::new(init), Some((condition, body)));
+        let last = self.repeat("while_", "while", form.init.to_values(), &mut |pass, values| {
+            let (condition, body) = closures.take().ok_or(Stopped)?;
+            let state = regroup(&form.init, values);
+            let holds = form.keep_error(pass.callbacks.run(|| condition(&state)))?;
             self.proceed_if("while_", holds, "do", pass.exit.borrow_mut().edge(self, values));
-            Ok(pass.callbacks.run(|| body(state))?.to_values())
+            form.run(pass, values, |state, _| body(state))
         });
-        R::wrap(last.map(|last| regroup(&init, &last)))
+        R::wrap(form.result(last))
     }
 
     /// `loop { state = body(state) }`, which gives the state that [`Iteration::break_`] is given.
@@ -212,20 +225,20 @@ impl Builder<'_> {
     ) -> R::With<T> {
         let (form, mut body) = (Form::new(init), Some(body));
         let last = self.repeat("loop_", "loop", form.init.to_values(), &mut |pass, values| {
-            body.take().map_or_else(|| Ok(values.to_vec()), |body| form.run(pass, values, body))
+            form.run(pass, values, body.take().ok_or(Stopped)?)
         });
-        R::wrap(last.map(|last| form.result(&last)))
+        R::wrap(form.result(last))
     }
 
     /// Emits a loop around one copy of a body.
     #[track_caller]
-    fn repeat<E>(
+    fn repeat(
         &self,
         call: &'static str,
         name: &str,
         init: Vec<Value>,
-        body: &mut Body<'_, E>,
-    ) -> State<E> {
+        body: &mut Body<'_>,
+    ) -> State {
         self.construct(|callbacks| {
             let (passes, block) = (Passes::new(self, call, callbacks), self.block(name));
             self.br(block);

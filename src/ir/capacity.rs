@@ -38,6 +38,7 @@ pub fn max_shared_bytes(target: &Target) -> u32 {
     kib * 1024
 }
 
+#[inline(never)]
 pub(super) fn check_capacity(contents: &Contents) -> Result<(), Error> {
     if !contents.target.is_gpu() {
         return Ok(());
@@ -48,6 +49,7 @@ pub(super) fn check_capacity(contents: &Contents) -> Result<(), Error> {
     kernels.try_for_each(|kernel| check_shared(contents, kernel))
 }
 
+#[inline(never)]
 fn check_shared(contents: &Contents, kernel: &FunctionData) -> Result<(), Error> {
     let (globals, dynamic) = shared_memory_of(contents, kernel);
     let globals = globals.iter().map(|&index| &contents.globals[index as usize]);
@@ -89,6 +91,7 @@ fn pack<'c>(
 }
 
 /// The shared globals that a kernel can reach, and the most dynamic bytes that its code needs.
+#[inline(never)]
 fn shared_memory_of(contents: &Contents, kernel: &FunctionData) -> (Vec<u32>, u32) {
     let (mut globals, mut dynamic) = (Vec::new(), kernel.dynamic_shared_bytes);
     let (mut seen, mut pending) = (FxHashSet::default(), operands(kernel).to_vec());

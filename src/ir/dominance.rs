@@ -62,6 +62,7 @@ impl FlowGraph {
     }
 
     /// Each block's immediate dominator, with blocks numbered in the order of the walk.
+    #[inline(never)]
     fn immediate_dominators(&self, walk: &Walk) -> Vec<u32> {
         let count = walk.blocks.len();
         let mut semi: Vec<u32> = (0..count as u32).gather();
@@ -95,6 +96,7 @@ impl FlowGraph {
 /// itself, whose number is at most the node's limit.
 ///
 /// Each node also has a shortcut upward, as in a skew-binary list, so a climb is logarithmic.
+#[inline(never)]
 fn nearest_ancestors(parents: &[u32], limits: &[u32]) -> Vec<u32> {
     let mut tree = vec![0; parents.len()];
     let (mut shortcuts, mut depths) = (tree.clone(), tree.clone());
@@ -121,6 +123,7 @@ struct Walk {
 }
 
 impl Walk {
+    #[inline(never)]
     fn new(body: &Body) -> Walk {
         let numbers = vec![NONE; body.blocks.len()];
         let mut walk = Walk { blocks: Vec::new(), numbers, parents: Vec::new() };
@@ -141,6 +144,7 @@ impl Walk {
 }
 
 /// Nested spans for a tree in which every node comes after its parent.
+#[inline(never)]
 fn subtree_spans(parents: &[u32]) -> Vec<(u32, u32)> {
     let mut sizes = vec![1; parents.len()];
     for node in (1..parents.len()).rev() {

@@ -151,6 +151,7 @@ fn is_unfit_to_pass(ty: Type) -> bool {
     }
 }
 
+#[inline(never)]
 pub(super) fn check_links(contents: &Contents) -> Result<(), Error> {
     let mut references = Vec::with_capacity(contents.globals.len());
     for global in &contents.globals {
@@ -177,6 +178,7 @@ pub(super) fn check_links(contents: &Contents) -> Result<(), Error> {
     check_imports(contents)
 }
 
+#[inline(never)]
 fn check_function(contents: &Contents, function: &FunctionData) -> Result<(), Error> {
     if function.is_kernel() {
         contents
@@ -195,6 +197,7 @@ fn check_function(contents: &Contents, function: &FunctionData) -> Result<(), Er
 }
 
 /// Checks that what other modules provide is asked for by its own name.
+#[inline(never)]
 fn check_imports(contents: &Contents) -> Result<(), Error> {
     let mut renamed = contents.items().filter_map(|(name, item)| {
         let (symbol, origin, imported) = match *item {
@@ -223,6 +226,7 @@ fn check_imports(contents: &Contents) -> Result<(), Error> {
 }
 
 /// A node that can reach itself, given each node's successors.
+#[inline(never)]
 fn on_a_cycle(edges: &[Vec<u32>]) -> Option<usize> {
     let (mut next_edge, mut open) = (vec![0; edges.len()], vec![false; edges.len()]);
     let mut path: Vec<usize> = (0..edges.len()).rev().gather();

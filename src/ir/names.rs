@@ -1,13 +1,12 @@
 //! Makes the caller's names legal and unique.
 
-use std::fmt::Write;
-
 use super::strings::StringSet;
 
 /// LLVM cuts local names at 1024 bytes, which could make two of them equal.
 const MAX_LOCAL_LEN: usize = 200;
 
-/// A namespace. It remembers the last suffix of each name, so equal names cost constant time.
+/// A namespace. It holds the names that were asked for and the last suffix of each, so a name that
+/// is repeated costs constant time and no memory.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Namespace {
     names: StringSet,
@@ -18,15 +17,29 @@ impl Namespace {
     /// Takes `name` if it is free, and otherwise appends the separator and a number to it.
     #[inline(never)]
     pub fn claim(&mut self, name: &mut String, separator: char) {
-        let (stem, (index, mut free)) = (name.len(), self.names.insert(name));
-        while !free {
+        let (stem, (index, is_new)) = (name.len(), self.names.insert(name));
+        if is_new {
+            self.last_suffixes.push(0);
+        }
+        let mut taken = !is_new || self.was_made(name, separator);
+        while taken {
             let suffix = &mut self.last_suffixes[index as usize];
             *suffix += 1;
             name.truncate(stem);
-            let _ = write!(name, "{separator}{suffix}");
-            free = self.names.insert(name).1;
+            name.push(separator);
+            name.push_str(itoa::Buffer::new().format(*suffix));
+            taken = self.names.find(name).is_some();
         }
-        self.last_suffixes.push(0);
+    }
+
+    /// Whether the name is another with one of the suffixes that it has used up.
+    fn was_made(&self, name: &str, separator: char) -> bool {
+        let (start, digits) =
+            name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        let suffix = digits.parse::<u32>().ok().filter(|_| !digits.starts_with('0'));
+        let last =
+            || Some(self.last_suffixes[self.names.find(start.strip_suffix(separator)?)? as usize]);
+        suffix.is_some_and(|suffix| Some(suffix) <= last())
     }
 
     pub fn clear(&mut self) {
