@@ -119,6 +119,17 @@ pub const CASES: &[Case] = &[
                 .fold(first, |last, _| module.function("", I32, [I32], |b, [x]| b.call(last, [x])));
         })
     }),
+    ("kernels that call one long chain", 50_000, |n| {
+        module(|module| {
+            let first =
+                module.function("", I32, [I32], |b, [x]| b.block_reduce(x, |x, y| b.add(x, y)));
+            let call = |last, _| module.function("", I32, [I32], |b, [x]| b.call(last, [x]));
+            let last = (0..n).fold(first, call);
+            for _ in 0..n {
+                module.kernel("", [I32], |b, [x]| _ = b.call(last, [x]));
+            }
+        })
+    }),
     ("kernels with shared memory", 50_000, |n| {
         module(|module| {
             for _ in 0..n {

@@ -155,12 +155,14 @@ impl Index {
         Index { multiple: self.multiple_of(index.linear), ..index }
     }
 
+    #[inline]
     fn check_count(&self, source: &Shape) -> Result<(), String> {
         let same = self.shape.element_count() == source.element_count();
         ensure!(same, "{source:#} and {:#} differ in their element counts", self.shape);
         Ok(())
     }
 
+    #[inline]
     fn reshaped(&self, b: &Builder<'_>, source: &Shape) -> Vec<Value> {
         if let Some(offset) = self.linear_for(source) {
             return delinearize(b, offset, source);
@@ -171,6 +173,7 @@ impl Index {
 
     /// The coordinates in `source` of the element with the same rank, where each shape's elements
     /// are ranked by its dimensions in the given order.
+    #[inline]
     fn regrouped(
         &self,
         b: &Builder<'_>,
@@ -198,6 +201,7 @@ impl Index {
 
     /// The index whose coordinate `i` is our coordinate `dims[i]`. Its offset follows from ours if
     /// those dimensions lie together in our memory, in the order that they have in the source's.
+    #[inline]
     fn picked(
         &self,
         b: &Builder<'_>,
@@ -227,6 +231,7 @@ pub(super) fn check_dimensions(dims: &[usize], shape: &Shape) -> Result<(), Stri
 
 /// Cuts two lists of positive sizes with one product wherever their running products agree. Gives
 /// the two parts of each group, and its product.
+#[inline]
 fn common_factors(left: &[u64], right: &[u64]) -> Vec<(Range<usize>, Range<usize>, u64)> {
     let (mut groups, mut i, mut j) = (Vec::new(), 0, 0);
     while i < left.len() {

@@ -64,6 +64,7 @@ impl ParallelLoopEmitter {
     }
 
     /// A launch with a thread for each run, as far as a grid can have them, in blocks of 128.
+    #[inline]
     pub fn launch(&self) -> Launch {
         let elements = self.shape.as_ref().map_or(0, Shape::element_count);
         let unroll = u64::from(self.unroll.max(1));
@@ -122,6 +123,7 @@ impl ParallelLoopEmitter {
         })
     }
 
+    #[inline]
     fn check(&self, b: &Builder<'_>) -> Result<(&Shape, Type), String> {
         b.require_gpu()?;
         let shape = self.shape.as_ref().map_err(ShapeError::to_string)?;
@@ -141,6 +143,7 @@ struct Grid<'b> {
 }
 
 impl<'b> Grid<'b> {
+    #[inline]
     fn new(b: &'b Builder<'b>, index_type: Type) -> Grid<'b> {
         let blocks = b.known_grid().unwrap_or(MAX_GRID).map(u128::from);
         let most = blocks.iter().product::<u128>() * u128::from(b.max_threads());
@@ -174,6 +177,7 @@ impl<'b> Grid<'b> {
 /// The indices of `len` elements from the offset `start` on, which is a multiple of `len`.
 ///
 /// Each knows what its offset is a multiple of, since llc merges only accesses that it sees aligned.
+#[inline]
 fn indices(b: &Builder<'_>, shape: &Shape, start: Value, len: u64) -> Vec<Index> {
     let first = Index::from_linear(b, start, shape).at_multiple_of(len);
     let minor = shape.layout().iter().copied().find(|&dim| shape.dims()[dim] > 1);
@@ -194,6 +198,7 @@ fn indices(b: &Builder<'_>, shape: &Shape, start: Value, len: u64) -> Vec<Index>
 }
 
 /// `values` has a row for each index, with a value for each output.
+#[inline]
 fn write_run(b: &Builder<'_>, outputs: &[&IrArray], run: &[Index], values: &[Vec<Value>]) {
     if let Some(row) = values.iter().find(|row| row.len() != outputs.len()) {
         return write_each(b, outputs, &run[0], row);

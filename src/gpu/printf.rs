@@ -46,6 +46,7 @@ impl Builder<'_> {
 
     /// Stops the kernel unless a condition is true. The CUDA runtime then prints the message with
     /// the thread, the block and the Rust line of this call. On a CPU it only traps.
+    #[inline]
     #[track_caller]
     pub fn assert(&self, condition: Value, message: &str) {
         self.build("assert", || {
@@ -58,6 +59,7 @@ impl Builder<'_> {
         });
     }
 
+    #[inline]
     fn report_failure(&self, message: &str) {
         let (text, origin) = (I8.ptr(), self.origin());
         let function = self.symbol(self.current_function());
@@ -68,6 +70,7 @@ impl Builder<'_> {
         self.call(fail, (message, file, origin.line(), function, 1));
     }
 
+    #[inline]
     fn printf_arguments(
         &self,
         format: &str,
@@ -87,6 +90,7 @@ impl Builder<'_> {
     }
 
     /// An argument as C would pass it.
+    #[inline]
     fn promote(&self, conversion: Conversion<'_>, arg: Operand) -> Result<Value, String> {
         let Conversion { text, kind, passed } = conversion;
         let arg = self.operand(arg, arg.ty().unwrap_or(passed))?;
@@ -108,6 +112,7 @@ impl Builder<'_> {
     }
 
     /// A GPU takes the arguments in memory, each at its own alignment.
+    #[inline]
     fn argument_buffer(&self, args: &[Value]) -> Value {
         if args.is_empty() {
             return self.zero(I8.ptr());
@@ -136,6 +141,7 @@ struct Conversion<'f> {
     passed: Type,
 }
 
+#[inline]
 fn conversions(format: &str) -> Result<Vec<Conversion<'_>>, String> {
     ensure!(!format.contains('\0'), "a NUL would end the format early");
     let (mut found, mut rest) = (Vec::new(), format);
@@ -154,6 +160,7 @@ fn conversions(format: &str) -> Result<Vec<Conversion<'_>>, String> {
 }
 
 /// The conversion at the start of a text, which begins with `%`.
+#[inline]
 fn conversion(text: &str) -> Result<Conversion<'_>, String> {
     let digit = |c: char| c.is_ascii_digit();
     let rest = text[1..].trim_start_matches(['-', '+', ' ', '#', '0']).trim_start_matches(digit);

@@ -81,6 +81,7 @@ impl Builder<'_> {
     }
 }
 
+#[inline]
 fn reduce(group: &Group<'_>) -> Vec<Value> {
     let total = |run: Run<'_>| tree(group, run, 0..run.most);
     let totals = if group.width == 1 {
@@ -104,6 +105,7 @@ fn reduce(group: &Group<'_>) -> Vec<Value> {
 }
 
 /// Leaves each chunk's total in its first lane. Near lanes meet first, which keeps the order.
+#[inline]
 fn shuffle_tree(group: &Group<'_>) -> Vec<Value> {
     let (b, warp, len) = (group.b, group.warp(), group.chunk_len(group.chunk));
     group.distances().fold(group.values.to_vec(), |own, distance| {
@@ -118,6 +120,7 @@ fn shuffle_tree(group: &Group<'_>) -> Vec<Value> {
 }
 
 /// Combines those slots of a range that the run has, in the same tree as `shuffle_tree`.
+#[inline]
 fn tree(group: &Group<'_>, run: Run<'_>, slots: Range<u32>) -> Vec<Value> {
     let b = group.b;
     if slots.len() == 1 {

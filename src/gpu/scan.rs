@@ -107,6 +107,7 @@ impl Builder<'_> {
 /// `inclusive`, `before` and `total`.
 type Parts = [Vec<Value>; 3];
 
+#[inline]
 fn scan(group: &Group<'_>) -> Parts {
     let b = group.b;
     let with_own = |before: &[Value]| after(group, before, group.lane, group.values);
@@ -125,6 +126,7 @@ fn scan(group: &Group<'_>) -> Parts {
     }
 }
 
+#[inline]
 fn shuffle_scan(group: &Group<'_>) -> Parts {
     let (b, warp) = (group.b, group.warp());
     let each = |values: &[Value], shuffle: &dyn Fn(Value) -> Value| -> Vec<Value> {
@@ -147,7 +149,7 @@ fn shuffle_scan(group: &Group<'_>) -> Parts {
 ///
 /// The totals are folded from the left, so a chunk's prefix is exactly the previous chunk's last
 /// `inclusive`.
-#[inline(never)]
+#[inline]
 fn across_chunks(
     group: &Group<'_>,
     totals: Run<'_>,
@@ -169,14 +171,14 @@ fn across_chunks(
 }
 
 /// `own` combined onto `prefix`, except at place 0, which has no prefix.
-#[inline(never)]
+#[inline]
 fn after(group: &Group<'_>, prefix: &[Value], place: Value, own: &[Value]) -> Vec<Value> {
     let b = group.b;
     b.only_if_used(|| group.select(b.eq(place, 0), own, &(group.combine)(prefix, own)))
 }
 
 /// What comes before one slot of a run, and the run's total.
-#[inline(never)]
+#[inline]
 fn prefix_at(group: &Group<'_>, run: Run<'_>, place: Value) -> (Vec<Value>, Vec<Value>) {
     let (b, first) = (group.b, run.slots.read(group.values));
     b.fold(later_slots(run), (first.clone(), first), |slot, (prefix, so_far)| {
@@ -186,7 +188,7 @@ fn prefix_at(group: &Group<'_>, run: Run<'_>, place: Value) -> (Vec<Value>, Vec<
 }
 
 /// Replaces each slot but the first by what comes before it, and gives the run's total.
-#[inline(never)]
+#[inline]
 fn prefixes_in_place(group: &Group<'_>, run: Run<'_>) -> Vec<Value> {
     group.b.fold(later_slots(run), run.slots.read(group.values), |slot, so_far| {
         let slot = run.slots.from(slot);
@@ -196,6 +198,7 @@ fn prefixes_in_place(group: &Group<'_>, run: Run<'_>) -> Vec<Value> {
     })
 }
 
+#[inline]
 fn later_slots(run: Run<'_>) -> Loop {
     let slots = Loop::new(1, run.len);
     if run.len.is_constant() { slots.unroll_fully() } else { slots }

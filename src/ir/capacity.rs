@@ -2,7 +2,7 @@
 //!
 //! llc accepts any amount, so without this check ptxas or the launch would be the first to fail.
 
-use rustc_hash::FxHashSet;
+use std::fmt;
 
 use super::constant::Constant;
 use super::error::Error;
@@ -43,80 +43,156 @@ pub(super) fn check_capacity(contents: &Contents) -> Result<(), Error> {
     if !contents.target.is_gpu() {
         return Ok(());
     }
-    let constants = contents.globals.iter().filter(|global| global.space == AddressSpace::CONSTANT);
-    pack(contents, constants, MAX_CONSTANT_BYTES, "the module's constant memory")?;
-    let mut kernels = contents.functions.iter().filter(|function| function.is_kernel());
-    kernels.try_for_each(|kernel| check_shared(contents, kernel))
-}
-
-#[inline(never)]
-fn check_shared(contents: &Contents, kernel: &FunctionData) -> Result<(), Error> {
-    let (globals, dynamic) = shared_memory_of(contents, kernel);
-    let globals = globals.iter().map(|&index| &contents.globals[index as usize]);
-    let what = format!("the static shared memory of `{}`", kernel.symbol);
-    let fixed = pack(contents, globals, MAX_STATIC_SHARED_BYTES, &what)?;
-    let (symbol, limit) = (&kernel.symbol, max_shared_bytes(&contents.target));
-    let problem = match kernel.dynamic_shared_bytes {
-        Some(given) if kernel.grid.is_some() && given < dynamic => format!(
-            "`{symbol}` uses {dynamic} bytes of dynamic shared memory, but its launch gives {given}"
-        ),
-        _ if fixed + u64::from(dynamic) > limit.into() => format!(
-            "`{symbol}` needs {fixed} bytes of static and {dynamic} of dynamic shared memory, \
-             but the target has {limit} in all"
-        ),
-        _ => return Ok(()),
-    };
-    Err(Error::new(kernel.origin, format_args!("{problem}")))
-}
-
-/// The bytes that globals take one after another. The first that passes the limit is to blame.
-fn pack<'c>(
-    contents: &Contents,
-    mut globals: impl Iterator<Item = &'c GlobalData>,
-    limit: u64,
-    what: &str,
-) -> Result<u64, Error> {
-    globals.try_fold(0, |start: u64, global| {
-        let size = contents.layout(global.ty).map_or(0, |layout| layout.size);
-        let end = start.next_multiple_of(global.align) + size;
-        if end <= limit {
-            return Ok(end);
-        }
-        let symbol = &global.symbol;
-        Err(Error::new(
-            global.origin,
-            format_args!("`{symbol}` brings {what} to {end} bytes, but the limit is {limit}"),
-        ))
-    })
-}
-
-/// The shared globals that a kernel can reach, and the most dynamic bytes that its code needs.
-#[inline(never)]
-fn shared_memory_of(contents: &Contents, kernel: &FunctionData) -> (Vec<u32>, u32) {
-    let (mut globals, mut dynamic) = (Vec::new(), kernel.dynamic_shared_bytes);
-    let (mut seen, mut pending) = (FxHashSet::default(), operands(kernel).to_vec());
-    while let Some(constant) = pending.pop() {
-        match contents.constants.get(constant).filter(|_| seen.insert(constant)) {
-            Some(Constant::PointerCast(base)) => pending.push(*base),
-            Some(Constant::Aggregate(members)) => pending.extend_from_slice(members),
-            Some(&Constant::Function(index)) => {
-                let function = &contents.functions[index as usize];
-                dynamic = dynamic.max(function.dynamic_shared_bytes);
-                pending.extend_from_slice(operands(function));
-            }
-            Some(&Constant::Global(index)) => {
-                let global = &contents.globals[index as usize];
-                if global.space == AddressSpace::SHARED {
-                    globals.push(index);
-                }
-                pending.extend_from_slice(global.initializer.as_slice());
-            }
-            _ => {}
+    let mut end = 0;
+    for global in contents.globals.iter().filter(|global| global.space == AddressSpace::CONSTANT) {
+        let what = format_args!("the module's constant memory");
+        end = place(contents, global, end, MAX_CONSTANT_BYTES, what)?;
+    }
+    let mut users = Users::new(contents);
+    let (fixed, dynamic) = (static_bytes(&mut users)?, dynamic_bytes(&mut users));
+    for (index, function) in contents.functions.iter().enumerate() {
+        if function.is_kernel() {
+            check_total(&contents.target, function, fixed[index], dynamic[index])?;
         }
     }
-    (sorted_by_key(&globals, |&index| index), dynamic.unwrap_or(0))
+    Ok(())
 }
 
-fn operands(function: &FunctionData) -> &[Ref] {
-    function.body().map_or(&[], |body| &body.operands)
+fn check_total(
+    target: &Target,
+    kernel: &FunctionData,
+    fixed: u64,
+    dynamic: u32,
+) -> Result<(), Error> {
+    let (symbol, limit) = (&kernel.symbol, max_shared_bytes(target));
+    let fail = |problem: fmt::Arguments<'_>| Err(Error::new(kernel.origin, problem));
+    match kernel.dynamic_shared_bytes {
+        Some(given) if kernel.grid.is_some() && given < dynamic => fail(format_args!(
+            "`{symbol}` uses {dynamic} bytes of dynamic shared memory, but its launch gives {given}"
+        )),
+        _ if fixed + u64::from(dynamic) > limit.into() => fail(format_args!(
+            "`{symbol}` needs {fixed} bytes of static and {dynamic} of dynamic shared memory, \
+             but the target has {limit} in all"
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// Where a global ends if it follows so many bytes. The first that passes the limit is to blame.
+fn place(
+    contents: &Contents,
+    global: &GlobalData,
+    start: u64,
+    limit: u64,
+    what: fmt::Arguments<'_>,
+) -> Result<u64, Error> {
+    let size = contents.layout(global.ty).map_or(0, |layout| layout.size);
+    let (symbol, end) = (&global.symbol, start.next_multiple_of(global.align) + size);
+    if end <= limit {
+        return Ok(end);
+    }
+    Err(Error::new(
+        global.origin,
+        format_args!("`{symbol}` brings {what} to {end} bytes, but the limit is {limit}"),
+    ))
+}
+
+/// By function, the static shared memory that each kernel can reach.
+fn static_bytes(users: &mut Users<'_>) -> Result<Vec<u64>, Error> {
+    let contents = users.contents;
+    let mut ends = vec![0; contents.functions.len()];
+    for (at, constant) in (0..).zip(contents.constants.iter()) {
+        let &Constant::Global(index) = constant else { continue };
+        let global = &contents.globals[index as usize];
+        if global.space != AddressSpace::SHARED {
+            continue;
+        }
+        for kernel in users.kernels_reaching(at, at) {
+            let symbol = &contents.functions[kernel].symbol;
+            ends[kernel] = place(
+                contents,
+                global,
+                ends[kernel],
+                MAX_STATIC_SHARED_BYTES,
+                format_args!("the static shared memory of `{symbol}`"),
+            )?;
+        }
+    }
+    Ok(ends)
+}
+
+/// By function, the most dynamic shared memory that each kernel's code needs.
+fn dynamic_bytes(users: &mut Users<'_>) -> Vec<u32> {
+    let (contents, mut needs) = (users.contents, Vec::new());
+    for (at, constant) in (0..).zip(contents.constants.iter()) {
+        if let &Constant::Function(index) = constant
+            && let Some(bytes) = contents.functions[index as usize].dynamic_shared_bytes
+        {
+            needs.push((at, bytes));
+        }
+    }
+    // With the largest first, no later search need go where one has been.
+    let (mut most, search) = (vec![0; contents.functions.len()], users.lists.len() as u32);
+    for (at, bytes) in sorted_by_key(&needs, |need| u32::MAX - need.1) {
+        for kernel in users.kernels_reaching(at, search) {
+            most[kernel] = bytes;
+        }
+    }
+    most
+}
+
+/// For each entry of the constant pool, the entries that refer to it. An address stands for its
+/// function or global. Searching from the memory up to the kernels skips all code that has none.
+struct Users<'c> {
+    contents: &'c Contents,
+    lists: Vec<Vec<u32>>,
+    /// The number of the last search that came by.
+    marks: Vec<u32>,
+}
+
+impl Users<'_> {
+    fn new(contents: &Contents) -> Users<'_> {
+        let count = contents.constants.iter().len();
+        let mut lists: Vec<Vec<u32>> = vec![Vec::new(); count];
+        for (user, constant) in (0..).zip(contents.constants.iter()) {
+            for reference in references(contents, constant) {
+                if let Ref::Pooled(used) = *reference
+                    && lists[used as usize].last() != Some(&user)
+                {
+                    lists[used as usize].push(user);
+                }
+            }
+        }
+        Users { contents, lists, marks: vec![u32::MAX; count] }
+    }
+
+    /// The kernels that lead to an entry, except by way of what this search has seen already.
+    #[inline(never)]
+    fn kernels_reaching(&mut self, start: u32, search: u32) -> Vec<usize> {
+        let (mut pending, mut kernels) = (vec![start], Vec::new());
+        while let Some(at) = pending.pop() {
+            if std::mem::replace(&mut self.marks[at as usize], search) == search {
+                continue;
+            }
+            pending.extend_from_slice(&self.lists[at as usize]);
+            if let Some(&Constant::Function(index)) = self.contents.constants.get(Ref::Pooled(at))
+                && self.contents.functions[index as usize].is_kernel()
+            {
+                kernels.push(index as usize);
+            }
+        }
+        kernels
+    }
+}
+
+fn references<'c>(contents: &'c Contents, constant: &'c Constant) -> &'c [Ref] {
+    match constant {
+        Constant::PointerCast(base) => std::slice::from_ref(base),
+        Constant::Aggregate(members) => members,
+        Constant::Global(index) => contents.globals[*index as usize].initializer.as_slice(),
+        Constant::Function(index) => {
+            contents.functions[*index as usize].body().map_or(&[], |body| &body.operands)
+        }
+        _ => &[],
+    }
 }

@@ -77,6 +77,10 @@ impl ConstantPool {
         }
     }
 
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Constant> {
+        self.entries.iter().map(|entry| &entry.1)
+    }
+
     /// The pool's entry for a constant, unless it is a small scalar.
     #[inline]
     pub fn get(&self, constant: Ref) -> Option<&Constant> {

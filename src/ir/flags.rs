@@ -42,6 +42,19 @@ impl Flags {
         self.0 & other.0 == other.0
     }
 
+    /// Writes the keywords as LLVM prints them.
+    pub(crate) fn write(self, out: &mut dyn fmt::Write) -> fmt::Result {
+        let (mut rest, mut separator) = (self, "");
+        for (flags, name) in &NAMES {
+            if rest.contains(*flags) {
+                out.write_str(separator)?;
+                out.write_str(name)?;
+                (rest, separator) = (rest.without(*flags), " ");
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) fn without(self, other: Flags) -> Flags {
         Flags(self.0 & !other.0)
     }
@@ -70,17 +83,8 @@ impl BitOr for Flags {
     }
 }
 
-/// The keywords, as LLVM prints them.
 impl fmt::Debug for Flags {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (mut rest, mut separator) = (*self, "");
-        for (flags, name) in &NAMES {
-            if rest.contains(*flags) {
-                f.write_str(separator)?;
-                f.write_str(name)?;
-                (rest, separator) = (rest.without(*flags), " ");
-            }
-        }
-        Ok(())
+        self.write(f)
     }
 }

@@ -165,6 +165,7 @@ impl Module {
     /// assert!(module.finish()?.to_string().contains("@llvm.vector.reduce.add.v4i32(<4 x i32>)"));
     /// # Ok::<(), llscribe::Error>(())
     /// ```
+    #[inline]
     #[track_caller]
     pub fn declare_intrinsic(&self, name: &str, overloads: &[Type], ty: Type) -> Function {
         self.checked("declare_intrinsic", check_intrinsic_name(self.target(), name));

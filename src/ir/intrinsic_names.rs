@@ -32,6 +32,7 @@ const ELEMENTARY: &str = "acos asin atan atan2 cos cosh exp exp10 exp2 log log10
 /// Those that the baseline GPU lacks, after `llvm.nvvm.`.
 const WARP_WIDE: &str = "shfl vote match redux bar.warp barrier.sync ldg";
 
+#[inline]
 pub(super) fn check_intrinsic_name(target: &Target, name: &str) -> Result<(), String> {
     let rest = name.strip_prefix("llvm.").filter(|rest| rest.bytes().all(is_plain));
     let rest = rest.ok_or_else(|| format!("{name:?} is not a name such as llvm.ctpop"))?;

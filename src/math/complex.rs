@@ -65,6 +65,7 @@ impl Complex {
     }
 
     /// The distance from 0.
+    #[inline]
     #[track_caller]
     pub fn abs(self, b: &Builder<'_>) -> Value {
         let parts = [self.re.into(), self.im.into()];
@@ -76,6 +77,7 @@ macro_rules! methods {
     ($($name:ident($($other:ident: $re:ident $im:ident)?) $placement:ident $doc:literal)*) => {
         impl Complex {$(
             #[doc = $doc]
+            #[inline]
             #[track_caller]
             pub fn $name(self, b: &Builder<'_>, $($other: Complex)?) -> Complex {
                 let parts = [self.re.into(), self.im.into(), $($other.re.into(), $other.im.into())?];

@@ -29,6 +29,7 @@ use crate::{Builder, F32, F64, Flags, I8, I32, Value};
 /// assert!(module.finish()?.to_string().contains("ret float 1.0"));
 /// # Ok::<(), llscribe::Error>(())
 /// ```
+#[inline]
 #[track_caller]
 pub fn convert(b: &Builder<'_>, x: Value, from: ElementType, to: ElementType) -> Value {
     b.build("convert", || {
@@ -42,6 +43,7 @@ pub fn convert(b: &Builder<'_>, x: Value, from: ElementType, to: ElementType) ->
 ///
 /// The mantissa is rounded to the nearest, ties to even. Then what is too large for the exponent
 /// becomes infinite, and what would be subnormal becomes zero. NaN stays NaN.
+#[inline]
 #[track_caller]
 pub fn reduce_precision(
     b: &Builder<'_>,
@@ -67,6 +69,7 @@ pub fn reduce_precision(
     })
 }
 
+#[inline]
 fn each_element<'b>(
     b: &'b Builder<'b>,
     x: Value,
@@ -80,6 +83,7 @@ fn each_element<'b>(
     Ok(b.fast_math(Flags::NONE, || b.only_if_used(lanes)))
 }
 
+#[inline]
 fn converted(x: Num<'_>, from: ElementType, to: ElementType) -> Num<'_> {
     let b = x.b;
     if from == to {
@@ -109,6 +113,7 @@ fn converted(x: Num<'_>, from: ElementType, to: ElementType) -> Num<'_> {
 }
 
 /// Converts a `float` or a `double` to a real type.
+#[inline]
 fn from_float(x: Num<'_>, to: ElementType) -> Num<'_> {
     let ty = to.ir_type();
     match to {
@@ -126,6 +131,7 @@ fn from_float(x: Num<'_>, to: ElementType) -> Num<'_> {
     }
 }
 
+#[inline]
 fn from_integer<'b>(x: Num<'b>, signed: bool, to: ElementType) -> Num<'b> {
     let (b, ty) = (x.b, to.ir_type());
     let as_float = |ty| x.cast(if signed { Builder::sitofp } else { Builder::uitofp }, ty);
@@ -147,11 +153,13 @@ fn from_integer<'b>(x: Num<'b>, signed: bool, to: ElementType) -> Num<'b> {
 
 /// Of the two floats around an inexact value, the one whose last bit is set. Unlike the nearest, it
 /// is never a tie for a narrower format, so rounding it again is as good as rounding once.
+#[inline]
 fn rounded_to_odd<'b>(nearest: Num<'b>, inexact: Num<'b>, too_large: Num<'b>) -> Num<'b> {
     let truncated = nearest.bits() - too_large.cast(Builder::zext, I32);
     nearest.with_bits(truncated | inexact.cast(Builder::zext, I32))
 }
 
+#[inline]
 fn reduced(x: Num<'_>, format: FloatFormat, exponent_bits: u32, mantissa_bits: u32) -> Num<'_> {
     let (mut bits, shift) = (x.bits(), format.mantissa_bits);
     let (infinity, unsigned) = (format.largest() + 1, format.sign_bit() - 1);

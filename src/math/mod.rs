@@ -21,6 +21,8 @@
 //! # Ok::<(), llscribe::Error>(())
 //! ```
 
+// The formulas are `#[inline]` so that only a crate that uses one compiles it. The operations that
+// they are made of are `#[inline(never)]`, which keeps each formula small.
 mod circular;
 #[rustfmt::skip]
 mod coefficients;

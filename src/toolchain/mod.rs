@@ -10,6 +10,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// Most functions here are `#[inline]` so that only a crate that runs tools compiles them.
 mod error;
 mod llc;
 mod process;
@@ -23,6 +24,7 @@ pub use tool::Tool;
 use crate::FinishedModule;
 
 /// A module's PTX, or its assembly for a CPU, from the first installed llc that can compile it.
+#[inline]
 pub fn compile(module: &FinishedModule) -> Result<String, Error> {
     Llc::find(module.target())?.compile(module)
 }

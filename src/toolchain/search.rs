@@ -18,6 +18,7 @@ pub fn setting(name: &str) -> String {
 /// The paths to try, best first. A setting is the only one, so that a wrong one is noticed.
 ///
 /// A place is searched only once the paths from the earlier ones are used up.
+#[inline]
 pub fn candidates(name: &str) -> impl Iterator<Item = PathBuf> {
     let set = env::var_os(setting(name)).filter(|path| !path.is_empty());
     let places: &[fn(&str) -> Vec<PathBuf>] =
@@ -39,25 +40,27 @@ pub fn candidates(name: &str) -> impl Iterator<Item = PathBuf> {
 }
 
 /// Where a tool from the same installation as the one at `path` would be.
+#[inline]
 pub fn beside(path: &Path, name: &str) -> Vec<PathBuf> {
     in_folders(real_path(path).parent().map_or(Vec::new(), |folder| vec![folder.into()]), name)
 }
 
-#[inline(never)]
+#[inline]
 fn real_path(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
 }
 
-#[inline(never)]
+#[inline]
 fn path_folders() -> Vec<PathBuf> {
     env::var_os("PATH").map_or_else(Vec::new, |path| env::split_paths(&path).gather())
 }
 
+#[inline]
 fn on_path(name: &str) -> Vec<PathBuf> {
     in_folders(path_folders(), name)
 }
 
-#[inline(never)]
+#[inline]
 fn in_folders(mut paths: Vec<PathBuf>, name: &str) -> Vec<PathBuf> {
     for folder in &mut paths {
         folder.push(format!("{name}{EXE_SUFFIX}"));
@@ -66,13 +69,14 @@ fn in_folders(mut paths: Vec<PathBuf>, name: &str) -> Vec<PathBuf> {
     paths
 }
 
-#[inline(never)]
+#[inline]
 fn entries(folder: &Path) -> Vec<PathBuf> {
     let Ok(entries) = fs::read_dir(folder) else { return Vec::new() };
     entries.filter_map(|entry| Some(entry.ok()?.path())).gather()
 }
 
 /// Debian's `llc-19` and FreeBSD's `llc19`, newest first.
+#[inline]
 fn with_version_suffix(name: &str) -> Vec<PathBuf> {
     let version = |path: &PathBuf| {
         let suffix = path.file_name()?.to_str()?.strip_prefix(name)?.strip_suffix(EXE_SUFFIX)?;
@@ -87,6 +91,7 @@ fn with_version_suffix(name: &str) -> Vec<PathBuf> {
 }
 
 /// `rustup component add llvm-tools` installs them in the sysroot.
+#[inline]
 fn in_rustup(name: &str) -> Vec<PathBuf> {
     let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
     let asked = process::run(rustc.args(["--print", "sysroot"]), vec![], Duration::from_secs(20));

@@ -1,6 +1,9 @@
 //! Uses that are cheap only if the builder avoids walking what it has built. Each is large enough
 //! to take minutes otherwise, and checks that the shortcut gives the right text.
 
+use std::collections::HashSet;
+
+use llscribe::array::IrTuple;
 use llscribe::{Block, Builder, Global, I8, I32, I64, Module, Target, Type, VOID, Value};
 
 use crate::{Random, running};
@@ -195,4 +198,46 @@ fn the_last_node_of_each_of_many_kinds_is_attached() {
     });
     assert_eq!(text.matches(" !1").count(), MANY as usize);
     assert!(text.contains("%0, !k0 !1, !k1 !1, ") && !text.contains(" !0"));
+}
+
+#[test]
+fn names_that_look_numbered_stay_distinct_from_those_that_are() {
+    let (module, mut random) = (Module::new("names", Target::host()), Random(3));
+    let mut taken = HashSet::new();
+    for _ in 0..3000 {
+        let count = random.below(3);
+        let suffixes = (0..count).map(|_| random.pick(&[".0", ".1", ".01", ".2", ".30", "."]));
+        let name = format!("x{}", suffixes.collect::<String>());
+        let numbered = (1..).map(|number| format!("{name}.{number}"));
+        let expected = [name.clone()].into_iter().chain(numbered).find(|it| !taken.contains(it));
+        let given = module.named_struct(&name).to_string()[1..].to_owned();
+        assert_eq!(Some(&given), expected.as_ref());
+        taken.insert(given);
+    }
+}
+
+#[test]
+fn many_kernels_can_reach_shared_memory_through_one_long_chain() {
+    let module = Module::new("chain", Target::nvptx64());
+    let first =
+        module.function("", VOID, [], |b, []| b.shared_array("", "s32[12000]").write(b, [0], 1));
+    let last = (0..MANY)
+        .fold(first, |last, _| module.function("", VOID, [], |b, []| _ = b.call(last, ())));
+    (0..MANY).for_each(|_| _ = module.kernel("", [], |b, []| _ = b.call(last, ())));
+    module.kernel("over", [], |b, []| {
+        b.call(last, ());
+        b.shared_array("own", "s32[1000]").write(b, [0], 1);
+    });
+    let error = module.finish().unwrap_err();
+    assert!(error.message().contains("shared memory of `over` to 52000 bytes"), "{error}");
+}
+
+#[test]
+fn a_huge_tuple_is_refused() {
+    let module = Module::new("tuple", Target::host());
+    module.function("f", VOID, [I8.ptr(), I32], |b, [table, choice]| {
+        let tuple = IrTuple::new(b, table, usize::MAX);
+        tuple.select(b, choice, &tuple, &tuple);
+    });
+    assert!(module.finish().unwrap_err().message().contains("at most 1048576 elements"));
 }

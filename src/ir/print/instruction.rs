@@ -1,7 +1,5 @@
 //! Instructions.
 
-use std::fmt::Write;
-
 use super::Printer;
 use crate::ir::attribute::{Attribute, Attributes, Place};
 use crate::ir::body::{Body, Inst};
@@ -19,7 +17,7 @@ impl Printer<'_> {
         }
         self.text(inst.op.mnemonic());
         if inst.flags != Flags::NONE {
-            let _ = write!(self.out, " {:?}", inst.flags);
+            let _ = inst.flags.write(&mut self.short(" ").out);
         }
         match (inst.op, operands) {
             (Op::Binary(_), &[x, y]) => {
