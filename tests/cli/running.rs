@@ -143,6 +143,17 @@ fn limits_stop_a_run() {
 }
 
 #[test]
+fn a_repeated_index_in_a_unique_scatter_is_named_as_the_cause_of_its_race() {
+    let hlo = "sum { a = s32[] parameter(0)  b = s32[] parameter(1)  c = add(a, b) }
+        main { x = s32[100] iota(), iota_dimension=0  at = s32[64] parameter(0)
+               y = scatter(x, at, at), update_window_dims={}, inserted_window_dims={0},
+                   scatter_dims_to_operand_dims={0}, index_vector_dim=1, unique_indices=true,
+                   to_apply=sum }";
+    let project = Project::new(hlo, &[Array::from_values([64], &[5; 64]).unwrap()]);
+    assert_says(&project.failure("run m.hlo 0.npy --out out"), "if an index repeats");
+}
+
+#[test]
 fn a_device_checks_its_inputs_and_reports_progress() {
     let program = lower::compile(&NEGATE.parse().unwrap(), Target::nvptx64()).unwrap();
     let (sender, reports) = mpsc::channel();

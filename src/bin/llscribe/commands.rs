@@ -3,6 +3,7 @@
 use llscribe::Target;
 use llscribe::lower::Program;
 use llscribe::run::{self, Device, Gpu};
+use llscribe::sim::Kind;
 use llscribe::toolchain::Llc;
 
 use crate::arguments::{Bench, DeviceName, GpuCode, Limits, Print, Ptx, Run, Source};
@@ -97,6 +98,9 @@ fn explain(error: run::Error, program: &Program) -> String {
         run::Error::InputCount { expected: 1..=20, .. } => {
             let shapes: Vec<_> = program.plan().parameters().map(|s| format!("{s:#}")).collect();
             format!("{error}: give a .npy file for each of {}", shapes.join(", "))
+        }
+        run::Error::Simulator(finding) if finding.kind() == Kind::DataRace => {
+            format!("{finding}\na scatter with unique_indices=true does this if an index repeats")
         }
         _ => error.to_string(),
     }
