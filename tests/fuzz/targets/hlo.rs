@@ -24,7 +24,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
 // Shapes must agree from line to line, so changing bytes in one place seldom gets past the checks.
 libfuzzer_sys::fuzz_mutator!(|bytes: &mut [u8], len: usize, most: usize, seed: u32| {
-    let text = str::from_utf8(&bytes[..len]).ok().filter(|_| seed % 2 == 0);
+    let text = str::from_utf8(&bytes[..len]).ok().filter(|_| seed.is_multiple_of(2));
     match text.and_then(|text| renamed(text, seed as usize / 2)).filter(|new| new.len() <= most) {
         Some(new) => {
             bytes[..new.len()].copy_from_slice(new.as_bytes());
