@@ -21,8 +21,8 @@ pub(crate) struct Inst {
     pub operand_count: u16,
 }
 
-/// The `operand_count` of a list that is too long for one. The real count then follows the list, and
-/// `first_operand` points at that.
+/// The `operand_count` of a list that is too long for one. The real count then follows the list,
+/// and `first_operand` points at that.
 const LONG: u16 = u16::MAX;
 
 impl Inst {

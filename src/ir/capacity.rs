@@ -45,8 +45,13 @@ pub(super) fn check_capacity(contents: &Contents) -> Result<(), Error> {
     }
     let mut end = 0;
     for global in contents.globals.iter().filter(|global| global.space == AddressSpace::CONSTANT) {
-        let what = format_args!("the module's constant memory");
-        end = place(contents, global, end, MAX_CONSTANT_BYTES, what)?;
+        end = place(
+            contents,
+            global,
+            end,
+            MAX_CONSTANT_BYTES,
+            format_args!("the module's constant memory"),
+        )?;
     }
     let mut users = Users::new(contents);
     let (fixed, dynamic) = (static_bytes(&mut users)?, dynamic_bytes(&mut users));

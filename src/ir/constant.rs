@@ -42,7 +42,10 @@ pub(crate) struct ConstantPool {
 
 impl ConstantPool {
     pub fn intern(&mut self, ty: Type, constant: Constant) -> Ref {
-        let is_it = |index: u32| matches!(&self.entries[index as usize], (its, it, _) if *its == ty && *it == constant);
+        let is_it = |index: u32| {
+            let (its_type, it, _) = &self.entries[index as usize];
+            *its_type == ty && *it == constant
+        };
         match self.indices.find_or_add((ty, &constant), self.entries.len() as u32, &is_it) {
             Some(index) => Ref::Pooled(index),
             None => self.push(ty, constant),

@@ -1,7 +1,7 @@
 //! LLVM IR: types, constants, modules, the builder, the verifier and the printer.
 //!
 //! A function is built as a [`draft::Draft`], which allows insertion anywhere. When its builder is
-//! dropped the draft is [`seal`]ed into a dense [`body::Body`], which the verifier, the printer and the
+//! dropped the draft is sealed into a dense [`body::Body`], which the verifier, the printer and the
 //! simulator read. Each builder call checks its own operands; [`verify`] checks what only a whole
 //! function shows.
 

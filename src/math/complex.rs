@@ -69,7 +69,7 @@ impl Complex {
     #[track_caller]
     pub fn abs(self, b: &Builder<'_>) -> Value {
         let parts = [self.re.into(), self.im.into()];
-        formula!(b, "complex.abs", Inline, parts, |re, im| [Z { re, im }.abs()])[0]
+        formula!(b, "complex.abs", Inline, parts, 1, |re, im| [Z { re, im }.abs()])[0]
     }
 }
 
@@ -80,8 +80,9 @@ macro_rules! methods {
             #[inline]
             #[track_caller]
             pub fn $name(self, b: &Builder<'_>, $($other: Complex)?) -> Complex {
-                let parts = [self.re.into(), self.im.into(), $($other.re.into(), $other.im.into())?];
-                let [re, im, ..] = formula!(b, concat!("complex.", stringify!($name)), $placement, parts, 2, |re, im $(, $re, $im)?| {
+                const NAME: &str = concat!("complex.", stringify!($name));
+                let parts = [self.re, self.im, $($other.re, $other.im)?].map(Into::into);
+                let [re, im, ..] = formula!(b, NAME, $placement, parts, 2, |re, im $(, $re, $im)?| {
                     let z = Z { re, im }.$name($(Z { re: $re, im: $im })?);
                     [z.re, z.im]
                 });

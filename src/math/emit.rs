@@ -100,20 +100,19 @@ impl Formula {
     }
 }
 
-/// Emits a formula, such as `formula!(b, "name", Inline, operands, |x, y| [x * y])`. It gives an
-/// array that starts with the results, of which there is one unless a count follows the operands.
+/// Emits a formula, such as `formula!(b, "name", Inline, operands, 1, |x, y| [x * y])`, where 1 is
+/// the number of results. It gives an array that starts with those.
 macro_rules! formula {
-    ($b:expr, $name:expr, $placement:ident, $operands:expr, |$($arg:ident),+| $results:expr) => {
-        $crate::math::emit::formula!($b, $name, $placement, $operands, 1, |$($arg),+| $results)
-    };
-    ($b:expr, $name:expr, $placement:ident, $operands:expr, $count:literal, |$($arg:ident),+| $results:expr) => {{
-        const FORMULA: $crate::math::emit::Formula = $crate::math::emit::Formula {
+    ($b:expr, $name:expr, $placement:ident, $operands:expr, $count:literal,
+     |$($arg:ident),+| $results:expr) => {{
+        use $crate::math::emit::{Formula, Placement, unwrap_all};
+        const FORMULA: Formula = Formula {
             name: $name,
-            placement: $crate::math::emit::Placement::$placement,
+            placement: Placement::$placement,
             results: $count,
             body: |args, out| {
                 let &[$($arg),+] = args else { return };
-                $crate::math::emit::unwrap_all(&$results, out);
+                unwrap_all(&$results, out);
             },
         };
         FORMULA.emit($b, &$operands)

@@ -22,7 +22,7 @@ macro_rules! approximations {
             if double || !b.target().is_gpu() {
                 return $accurate(b, $($arg),+);
             }
-            formula!(b, stringify!($name), Inline, operands, |$($arg),+| [$formula])[0]
+            formula!(b, stringify!($name), Inline, operands, 1, |$($arg),+| [$formula])[0]
         }
     )*};
 }

@@ -52,7 +52,10 @@ macro_rules! functions {
         #[doc = $doc]
         #[track_caller]
         pub fn $name(b: &Builder<'_>, $($arg: impl Into<Operand>),+) -> Value {
-            formula!(b, stringify!($name), $placement, [$($arg.into()),+], |$($arg),+| [$formula($($arg),+)])[0]
+            let operands = [$($arg.into()),+];
+            formula!(b, stringify!($name), $placement, operands, 1, |$($arg),+| {
+                [$formula($($arg),+)]
+            })[0]
         }
     )*};
 }

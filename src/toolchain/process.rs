@@ -19,8 +19,8 @@ pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration) -> io::Result
     output
 }
 
-/// Each pipe has its own thread, so that none can fill up while another is waited for. Only a thread
-/// that has finished is joined, because a process that the child started may hold a pipe open.
+/// Each pipe has its own thread, so that none can fill up while another is waited for. Only a
+/// finished one is joined, because a process that the child started may hold a pipe open.
 #[inline]
 fn converse(child: &mut Child, input: Vec<u8>, limit: Duration) -> io::Result<Option<Output>> {
     let start = Instant::now();

@@ -73,7 +73,7 @@ impl Builder<'_> {
         self.shufflevector(self.insertelement(empty, value, 0), empty, &vec![0; lanes])
     }
 
-    /// Applies a scalar operation to each lane of operands of type `ty`, or once if that is no vector.
+    /// Applies a scalar operation to each lane of operands of type `ty`, or once to scalars.
     pub(crate) fn per_lane(&self, ty: Type, scalar: &dyn Fn(Lane<'_>) -> Value) -> Value {
         let Some(lanes) = ty.lanes() else { return scalar(&|value| value) };
         let lane = |lane| scalar(&|vector| self.extractelement(vector, lane));
