@@ -38,7 +38,7 @@ pub use plan::{Buffer, BufferId, Place, Plan, Step};
 pub use stamp::Stamp;
 
 use self::emit::{Context, Shared};
-use self::graph::Flattener;
+use self::graph::{Flattener, Origin};
 use crate::hlo::{self, ValueShape};
 use crate::{FinishedModule, Module, Target};
 
@@ -50,11 +50,21 @@ pub const MAX_OPERATIONS: usize = 4_000_000;
 #[error("{message}")]
 pub struct Error {
     message: String,
+    line: Option<u32>,
 }
 
 impl Error {
+    /// The line of the instruction at fault, from 1, if there is one and it was parsed.
+    pub fn line(&self) -> Option<u32> {
+        self.line
+    }
+
     fn new(message: impl Into<String>) -> Error {
-        Error { message: message.into() }
+        Error { message: message.into(), line: None }
+    }
+
+    fn at(origin: &Origin, fault: &str) -> Error {
+        Error { message: format!("`{}` {fault}", origin.name), line: origin.line }
     }
 
     fn too_many_operations() -> Error {
@@ -93,7 +103,7 @@ pub fn compile(source: &hlo::Module, target: Target) -> Result<Program, Error> {
     let module = Module::new(source.name(), target);
     let context = Context { regions: &flattener.regions, shared: &Shared::default() };
     plan.steps = match parallel {
-        true => kernel::Launcher::new(&module, context, &plan.buffers).steps(&tasks),
+        true => kernel::Launcher::new(&module, context, &plan.buffers).plan(&tasks)?,
         false => vec![serial::entry(&module, context, &plan.buffers, &tasks)],
     };
     let module = module.finish().map_err(|error| Error::new(error.message()))?;

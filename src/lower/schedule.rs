@@ -23,6 +23,9 @@ pub(super) fn schedule(
     [parameters, results]: [Vec<&Shape>; 2],
     parallel: bool,
 ) -> Result<(Plan, Vec<Task>), Error> {
+    if unrolled_size(regions, id, &mut FxHashMap::default()) > MAX_OPERATIONS {
+        return Err(Error::too_many_operations());
+    }
     let buffer = |place, shape: &Shape| Buffer { place, shape: shape.clone() };
     let mut buffers = Vec::new();
     buffers
@@ -30,8 +33,7 @@ pub(super) fn schedule(
     buffers.extend(results.iter().enumerate().map(|(n, shape)| buffer(Place::Result(n), shape)));
     let (inputs, outputs) =
         ((0..parameters.len()).collect_vec(), (parameters.len()..buffers.len()).collect_vec());
-    let mut scheduler =
-        Scheduler { regions, parallel, buffers, heap: Heap::default(), operations: 0 };
+    let mut scheduler = Scheduler { regions, parallel, buffers, heap: Heap::default() };
     let tasks = scheduler.region(id, &inputs, &outputs)?;
     Ok((
         Plan { temp_bytes: scheduler.heap.size(), buffers: scheduler.buffers, steps: Vec::new() },
@@ -39,12 +41,31 @@ pub(super) fn schedule(
     ))
 }
 
+/// The nodes to schedule, since each use of a loop or a branch gets kernels of its own.
+fn unrolled_size(
+    regions: &[Rc<Region>],
+    id: RegionId,
+    known: &mut FxHashMap<RegionId, usize>,
+) -> usize {
+    if let Some(&size) = known.get(&id) {
+        return size;
+    }
+    let inner = regions[id].nodes.iter().flat_map(|node| match &node.kind {
+        &Kind::While { condition, body, .. } => vec![condition, body],
+        Kind::Conditional(branches) => branches.clone(),
+        _ => Vec::new(),
+    });
+    let sizes = inner.map(|inner| unrolled_size(regions, inner, known));
+    let size = sizes.fold(regions[id].nodes.len() + 1, usize::saturating_add);
+    known.insert(id, size);
+    size
+}
+
 struct Scheduler<'a> {
     regions: &'a [Rc<Region>],
     parallel: bool,
     buffers: Vec<Buffer>,
     heap: Heap,
-    operations: usize,
 }
 
 /// Which arrays of a region share a buffer, and for how long. The first of them stands for all.
@@ -137,10 +158,7 @@ impl Scheduler<'_> {
         results: &[BufferId],
     ) -> Result<Vec<Task>, Error> {
         let region = &self.regions[id];
-        self.operations += region.nodes.len() + 1;
-        if self.operations > MAX_OPERATIONS {
-            return Err(Error::too_many_operations());
-        }
+
         let kernels = fuse(region, self.regions, self.parallel);
         let mut sharing = Sharing::new(region, &kernels, parameters, results);
         let (mut tasks, mut dying) = (Vec::new(), FxHashMap::<usize, Vec<BufferId>>::default());

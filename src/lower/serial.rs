@@ -78,7 +78,7 @@ impl Serial<'_> {
     /// Each loop nest is a function of its own, since llc is slow on large ones.
     fn work(&self, work: &Work) {
         let (ids, index) = (work.arguments(), work.kernel.members[0].node);
-        let name = self.context.shared.unique_name(&work.region.names[index]);
+        let name = self.context.shared.unique_name(&work.region.origins[index].name);
         let function = self.b.function(&name, VOID, vec![I8.ptr(); ids.len()], |b, pointers| {
             loops(&work.emitter(b, self.context, &pointers, |array, _| array), index);
         });

@@ -53,7 +53,7 @@ impl Work {
             self.arguments().into_iter().zip(pointers.iter().copied()).collect();
         let memory = |&array: &Array| {
             let buffer = self.buffers[&array];
-            let pointer = b.name(&self.region.names[array.node], pointers[&buffer]);
+            let pointer = b.name(&self.region.origins[array.node].name, pointers[&buffer]);
             (array, describe(self.region.extent(array).at(b, pointer), !self.writes(buffer)))
         };
         let mut emitter = Emitter::new(b, context, &self.region);

@@ -17,6 +17,18 @@ error: m.hlo:3:16: unknown operation `frob`
 }
 
 #[test]
+fn the_compiler_too_shows_the_line_that_it_refuses() {
+    let text = "main {\r\n  x = s8[8796093022208] parameter(0)\r\n  y = negate(x)\r\n}";
+    let expected = "\
+error: m.hlo:3:3: `y` needs more blocks or arrays than a launch can have
+  |
+3 |   y = negate(x)
+  |   ^^^^^^^^^^^^^
+";
+    assert_eq!(Project::new(text, &[]).failure("emit m.hlo"), expected);
+}
+
+#[test]
 fn a_long_line_is_cut_around_the_fault() {
     let comment = format!("/* {} */", "é\t字".repeat(9000));
     let project = Project::new(format!("main {{ {comment} y = f32[] frob() {comment} }}"), &[]);

@@ -7,6 +7,7 @@ mod support;
 
 mod execution;
 mod functions;
+mod limits;
 mod loops;
 mod nested;
 mod operations;

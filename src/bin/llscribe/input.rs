@@ -4,32 +4,31 @@ use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use llscribe::hlo::limits::MAX_TEXT_BYTES;
 use llscribe::lower::{self, Plan, Program};
 use llscribe::run::Array;
 use llscribe::{Target, hlo};
 
-use crate::Result;
+use crate::{Result, diagnostic};
 
-/// A parsed module, and the name to put on its errors.
+/// A parsed module, with the name and the text to put in its errors.
 pub struct Hlo {
     name: String,
+    bytes: Vec<u8>,
     module: hlo::Module,
 }
 
 impl Hlo {
     pub fn read(path: &Path) -> Result<Hlo> {
-        let name = name_of(path);
-        match hlo::Module::from_bytes(&text_file(path)?) {
-            Ok(module) => Ok(Hlo { name, module }),
-            Err(error) => Err(diagnostic(&name, &error).into()),
-        }
+        let (name, bytes) = (name_of(path), text_file(path)?);
+        let module = hlo::Module::from_bytes(&bytes)
+            .map_err(|error| diagnostic::of_parser(&name, &error))?;
+        Ok(Hlo { name, bytes, module })
     }
 
     pub fn compile(&self, target: Target) -> Result<Program> {
-        Ok(lower::compile(&self.module, target)
-            .map_err(|error| format!("{}: {error}", self.name))?)
+        let explain = |error| diagnostic::of_compiler(&self.name, &self.bytes, &error);
+        Ok(lower::compile(&self.module, target).map_err(explain)?)
     }
 }
 
@@ -72,28 +71,4 @@ fn text_file(path: &Path) -> Result<Vec<u8>> {
         return Err(format!("{}: a text file takes at most {limit} bytes", name_of(path)).into());
     }
     Ok(bytes)
-}
-
-/// The error's place and message, and then its line with carets under the fault.
-fn diagnostic(name: &str, error: &hlo::Error) -> String {
-    /// A line that holds a constant can run to megabytes.
-    const CONTEXT_CHARS: usize = 60;
-
-    let place = (error.line(), error.column(), error.source_line(), error.span());
-    let (Some(line), Some(column), Some(text), Some(span)) = place else {
-        return format!("{name}: {error}");
-    };
-    let offset = |chars| text.char_indices().nth(chars).map_or(text.len(), |(offset, _)| offset);
-    let before = column as usize - 1;
-    let (first, last) =
-        (offset(before.saturating_sub(CONTEXT_CHARS)), offset(before + CONTEXT_CHARS));
-    let [opening, closing] = [first > 0, last < text.len()].map(|cut| if cut { "..." } else { "" });
-    let shown = format!("{opening}{}{closing}", &text[first..last]);
-    let start = opening.len() + offset(before) - first;
-    let end = start + span.len().min(last - offset(before));
-
-    let carets = AnnotationKind::Primary.span(start..end);
-    let snippet = Snippet::source(&shown).line_start(line as usize).annotation(carets);
-    let picture = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
-    format!("{name}:{line}:{column}: {}\n{picture}", error.message())
 }

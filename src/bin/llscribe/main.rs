@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod diagnostic;
 mod input;
 mod output;
 mod progress;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Array, Extent, Graph, Kind, Region, RegionId, Windows, product, reduction};
+use super::{Array, Extent, Graph, Kind, Origin, Region, RegionId, Windows, product, reduction};
 use crate::array::{ElementType, Shape};
 use crate::hlo::{self, Computation, ComputationId, Instruction, Op, ValueShape};
 use crate::lower::{Error, MAX_OPERATIONS};
@@ -17,6 +17,8 @@ pub(in crate::lower) struct Flattener<'h> {
     pub(super) adders: FxHashMap<ElementType, RegionId>,
     /// The instructions translated so far, counting each inlined copy.
     operations: usize,
+    /// The instructions of each computation once its calls and loop bodies are inlined.
+    inlined_sizes: FxHashMap<ComputationId, usize>,
 }
 
 fn extent(shape: &Shape) -> Extent {
@@ -25,8 +27,8 @@ fn extent(shape: &Shape) -> Extent {
 
 impl<'h> Flattener<'h> {
     pub fn new(module: &'h hlo::Module) -> Self {
-        let (known, adders) = Default::default();
-        Flattener { module, regions: Vec::new(), known, adders, operations: 0 }
+        let (known, adders, inlined_sizes) = Default::default();
+        Flattener { module, regions: Vec::new(), known, adders, operations: 0, inlined_sizes }
     }
 
     /// A computation whose parameters and results lie in memory as these shapes say.
@@ -40,7 +42,8 @@ impl<'h> Flattener<'h> {
         let mut graph = Graph::new(self.computation(id)?.name(), parallel);
         let shapes = parameters.iter().flat_map(ValueShape::arrays).collect_vec();
         let physical = shapes.iter().map(|shape| graph.parameter(extent(shape))).collect_vec();
-        graph.region.names = (0..shapes.len()).map(|at| format!("input{at}").into()).collect();
+        let origin = |at| Origin { name: format!("input{at}").into(), line: None };
+        graph.region.origins = (0..shapes.len()).map(origin).collect();
         let logical =
             physical.iter().zip(shapes).map(|(&array, shape)| graph.read_layout(array, shape));
         let mut logical = logical.collect_vec().into_iter();
@@ -95,9 +98,9 @@ impl<'h> Flattener<'h> {
 
     pub(super) fn finish(&mut self, graph: Graph, results: Vec<Array>) -> Result<RegionId, Error> {
         let region = graph.finish(results);
-        for (node, name) in region.nodes.iter().zip(&region.names) {
+        for (node, origin) in region.nodes.iter().zip(&region.origins) {
             if node.outputs.iter().any(|output| output.bytes() > Shape::MAX_BYTES) {
-                return Err(Error::new(format!("`{name}` would touch more than 2^56 bytes")));
+                return Err(Error::at(origin, "would touch more than 2^56 bytes"));
             }
         }
         self.regions.push(region.into());
@@ -112,13 +115,16 @@ impl<'h> Flattener<'h> {
         arguments: Vec<Vec<Array>>,
     ) -> Result<Vec<Array>, Error> {
         let computation = self.computation(id)?;
+        if self.inlined_size(id)? > MAX_OPERATIONS {
+            return Err(Error::too_many_operations());
+        }
         let instructions = computation.instructions();
         let mut values: Vec<Vec<Array>> = Vec::with_capacity(instructions.len());
         for instruction in instructions {
             let operands = instruction.operands().iter().map(|operand| operand.index());
             let shapes = operands.clone().map(|at| instructions[at].shape()).collect_vec();
             let operands = operands.map(|at| &values[at][..]).collect_vec();
-            graph.name = instruction.name().into();
+            graph.origin = Origin { name: instruction.name().into(), line: instruction.line() };
             let value = match instruction.op() {
                 Op::Parameter(number) => arguments[*number].clone(),
                 _ => self.translate(graph, instruction, &operands, &shapes)?,
@@ -130,6 +136,24 @@ impl<'h> Flattener<'h> {
             values.push(value);
         }
         Ok(values.swap_remove(computation.root().index()))
+    }
+
+    /// Counting first refuses an exponential module before any of it is built.
+    fn inlined_size(&mut self, id: ComputationId) -> Result<usize, Error> {
+        if let Some(&size) = self.inlined_sizes.get(&id) {
+            return Ok(size);
+        }
+        let instructions = self.computation(id)?.instructions();
+        let mut size = instructions.len();
+        for instruction in instructions {
+            if let Op::Call(callee) | Op::Fusion(callee) | Op::While { body: callee, .. } =
+                instruction.op()
+            {
+                size = size.saturating_add(self.inlined_size(*callee)?);
+            }
+        }
+        self.inlined_sizes.insert(id, size);
+        Ok(size)
     }
 
     /// Translates the operations that may take or give tuples.

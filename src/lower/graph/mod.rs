@@ -142,13 +142,20 @@ impl Node {
     }
 }
 
+/// The HLO instruction that a node came from.
+#[derive(Clone, Debug)]
+pub(super) struct Origin {
+    pub name: Rc<str>,
+    pub line: Option<u32>,
+}
+
 /// A function on arrays. Each node comes after its operands, and the parameters come first.
 #[derive(Debug, Default)]
 pub(super) struct Region {
     pub name: Rc<str>,
     pub nodes: Vec<Rc<Node>>,
-    /// For each node, the HLO instruction that it came from.
-    pub names: Vec<Rc<str>>,
+    /// One for each node.
+    pub origins: Vec<Origin>,
     pub parameters: Vec<Array>,
     pub results: Vec<Array>,
 }
@@ -234,7 +241,7 @@ pub(super) struct Graph {
     ids: FxHashMap<Rc<Node>, usize>,
     offsets: Offsets,
     /// The instruction being translated.
-    name: Rc<str>,
+    origin: Origin,
     /// Whether the region becomes GPU kernels, rather than serial loops.
     parallel: bool,
     /// Whether the parameters are a loop's state, which may be updated in place.
@@ -247,7 +254,7 @@ impl Graph {
             region: Region { name: name.into(), ..Region::default() },
             ids: FxHashMap::default(),
             offsets: Offsets::default(),
-            name: name.into(),
+            origin: Origin { name: name.into(), line: None },
             parallel,
             owns_parameters: false,
         }
@@ -269,7 +276,7 @@ impl Graph {
         let node = Node { kind, operands: operands.to_vec(), outputs: outputs.to_vec() };
         let index = *self.ids.entry(Rc::new(node)).or_insert_with_key(|node| {
             self.region.nodes.push(node.clone());
-            self.region.names.push(self.name.clone());
+            self.region.origins.push(self.origin.clone());
             self.region.nodes.len() - 1
         });
         self.region.outputs(index).collect()

@@ -18,9 +18,12 @@ mod survey;
 mod sweep;
 mod transpose;
 
+use std::cell::OnceCell;
+
 use itertools::Itertools;
 
 use self::sizing::{dividing, floor_power_of_two};
+use super::Error;
 use super::emit::{Context, Emitter};
 use super::fusion::Form;
 use super::graph::Kind;
@@ -44,6 +47,8 @@ pub(super) struct Launcher<'a> {
     module: &'a Module,
     context: Context<'a>,
     buffers: &'a [Buffer],
+    /// The first kernel that could not be launched.
+    refusal: OnceCell<Error>,
 }
 
 /// The size of a launch along x.
@@ -69,10 +74,15 @@ struct Ids {
 
 impl<'a> Launcher<'a> {
     pub fn new(module: &'a Module, context: Context<'a>, buffers: &'a [Buffer]) -> Self {
-        Launcher { module, context, buffers }
+        Launcher { module, context, buffers, refusal: OnceCell::new() }
     }
 
-    pub fn steps(&self, tasks: &[Task]) -> Vec<Step> {
+    pub fn plan(self, tasks: &[Task]) -> Result<Vec<Step>, Error> {
+        let steps = self.steps(tasks);
+        self.refusal.into_inner().map_or(Ok(steps), Err)
+    }
+
+    fn steps(&self, tasks: &[Task]) -> Vec<Step> {
         let steps = tasks.iter().flat_map(|task| match task {
             Task::Kernel(work) => self.work(work),
             Task::While { condition, predicate, body } => {
@@ -114,15 +124,15 @@ impl<'a> Launcher<'a> {
         grid: Grid,
         body: impl FnOnce(&Emitter<'_>, Ids),
     ) -> Step {
-        let root = &work.region.names[work.kernel.members[work.kernel.members.len() - 1].node];
+        let root = &work.region.origins[work.kernel.members[work.kernel.members.len() - 1].node];
         let arguments = work.arguments();
         if grid.blocks > MAX_BLOCKS || arguments.len() > MAX_ARGUMENTS {
-            self.module
-                .fail(format_args!("`{root}` needs more blocks or arrays than a launch can have"));
+            let refusal = || Error::at(root, "needs more blocks or arrays than a launch can have");
+            self.module.fail(self.refusal.get_or_init(refusal));
         }
         let launch = Launch::new(grid.blocks as u32, grid.threads as u32)
             .with_shared_bytes(grid.shared_bytes as u32);
-        let name = self.context.shared.unique_name(&format!("{strategy}_{root}"));
+        let name = self.context.shared.unique_name(&format!("{strategy}_{}", root.name));
         let types =
             arguments.iter().map(|&id| self.buffers[id].shape.element().ir_type().global_ptr());
         let kernel = self.module.kernel(&name, types.collect_vec(), |b, pointers| {
