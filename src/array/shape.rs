@@ -9,11 +9,10 @@ use crate::ir::lists::Gather;
 use crate::{I32, I64, Module, Type};
 
 /// Why a shape could not be made.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ShapeError {
     /// The text does not have the form `f32[2,3]{1,0}`.
-    #[error("expected {expected} at byte {offset} of a shape such as f32[2,3]{{1,0}}")]
     #[non_exhaustive]
     Syntax {
         /// What would have been legal.
@@ -22,10 +21,8 @@ pub enum ShapeError {
         offset: usize,
     },
     /// The text names no [`ElementType`].
-    #[error("unknown element type `{0}`")]
     UnknownElementType(String),
     /// The layout does not list each dimension once.
-    #[error("layout {{{}}} must list each of the {rank} dimensions once", layout.iter().format(","))]
     #[non_exhaustive]
     Layout {
         /// The layout as given.
@@ -34,11 +31,33 @@ pub enum ShapeError {
         rank: usize,
     },
     /// There are more than [`Shape::MAX_RANK`] dimensions.
-    #[error("a shape has at most {} dimensions, but this one has {}", Shape::MAX_RANK, .0)]
     Rank(usize),
     /// The array would take more than [`Shape::MAX_BYTES`].
-    #[error("the shape is too large: an array takes at most 2^56 bytes")]
     TooLarge,
+}
+
+impl std::error::Error for ShapeError {}
+
+impl fmt::Display for ShapeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Syntax { expected, offset } => {
+                write!(f, "expected {expected} at byte {offset} of a shape such as f32[2,3]{{1,0}}")
+            }
+            Self::UnknownElementType(name) => write!(f, "unknown element type `{name}`"),
+            Self::Layout { layout, rank } => {
+                let layout = layout.iter().format(",");
+                write!(f, "layout {{{layout}}} must list each of the {rank} dimensions once")
+            }
+            Self::Rank(rank) => {
+                let most = Shape::MAX_RANK;
+                write!(f, "a shape has at most {most} dimensions, but this one has {rank}")
+            }
+            Self::TooLarge => {
+                write!(f, "the shape is too large: an array takes at most 2^56 bytes")
+            }
+        }
+    }
 }
 
 /// An array's element type, dimensions and layout, such as `f32[2,3]{1,0}`.

@@ -40,8 +40,7 @@ impl Origins {
 }
 
 /// The first mistake made while building a module, as [`Module::finish`] returns it.
-#[derive(Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{}:{}: {message}", location.file(), location.line())]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Error {
     location: Origin,
     message: String,
@@ -62,6 +61,14 @@ impl Error {
     /// What was wrong, without the location.
     pub fn message(&self) -> &str {
         &self.message
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}: {}", self.location.file(), self.location.line(), self.message)
     }
 }
 

@@ -4,10 +4,11 @@
 //! find adjacent accesses, and to leave out the divisions that cancel.
 
 use std::cell::RefCell;
-use std::rc::Rc;
 
+use indexmap::IndexMap;
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use smallvec::{SmallVec, smallvec};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Offset(u32);
@@ -23,17 +24,19 @@ pub(super) enum Atom {
     Clamped(Offset, u64),
 }
 
+/// Inline, since millions of small allocations fragment the heap and slow every later one.
+type Terms = SmallVec<[(Atom, i128); 4]>;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Sum {
-    pub terms: Vec<(Atom, i128)>,
+    pub terms: Terms,
     pub constant: i128,
 }
 
 #[derive(Default)]
 struct Table {
     /// Each sum with its least and greatest value.
-    sums: Vec<(Rc<Sum>, i128, i128)>,
-    ids: FxHashMap<Rc<Sum>, Offset>,
+    sums: IndexMap<Sum, (i128, i128), FxBuildHasher>,
     variables: u32,
 }
 
@@ -45,14 +48,13 @@ pub(super) fn gcd(a: u128, b: u128) -> u128 {
 }
 
 impl Offsets {
-    pub fn sum(&self, offset: Offset) -> Rc<Sum> {
-        self.0.borrow().sums[offset.0 as usize].0.clone()
+    pub fn sum(&self, offset: Offset) -> Sum {
+        self.0.borrow().sums.keys()[offset.0 as usize].clone()
     }
 
     /// The least and the greatest value.
     pub fn range(&self, offset: Offset) -> (i128, i128) {
-        let (_, least, greatest) = self.0.borrow().sums[offset.0 as usize];
-        (least, greatest)
+        self.0.borrow().sums[offset.0 as usize]
     }
 
     /// Whether `0 <= offset < bound` is sure to hold.
@@ -62,7 +64,7 @@ impl Offsets {
     }
 
     pub fn constant(&self, constant: impl Into<i128>) -> Offset {
-        self.intern(Sum { terms: Vec::new(), constant: constant.into() })
+        self.intern(Sum { terms: Terms::new(), constant: constant.into() })
     }
 
     /// A new unknown below `bound`.
@@ -79,7 +81,7 @@ impl Offsets {
 
     pub fn plus(&self, offset: Offset, constant: impl Into<i128>) -> Offset {
         let sum = self.sum(offset);
-        self.intern(Sum { terms: sum.terms.clone(), constant: sum.constant + constant.into() })
+        self.intern(Sum { constant: sum.constant + constant.into(), ..sum })
     }
 
     /// `major * scale + minor`.
@@ -93,7 +95,7 @@ impl Offsets {
         parts: impl IntoIterator<Item = (Offset, i128)>,
         constant: i128,
     ) -> Offset {
-        let mut sum = Sum { terms: Vec::new(), constant };
+        let mut sum = Sum { terms: Terms::new(), constant };
         parts.into_iter().for_each(|(part, scale)| self.accumulate(&mut sum, part, scale));
         loop {
             sum.terms.sort_unstable();
@@ -207,7 +209,7 @@ impl Offsets {
     }
 
     pub fn atom(&self, atom: Atom) -> Offset {
-        let terms = if self.limit(atom) > 0 { vec![(atom, 1)] } else { Vec::new() };
+        let terms = if self.limit(atom) > 0 { smallvec![(atom, 1)] } else { Terms::new() };
         self.intern(Sum { terms, constant: 0 })
     }
 
@@ -260,7 +262,8 @@ impl Offsets {
     /// The terms that are multiples of `scale`, divided by it, and the rest with the constant.
     fn separate(&self, offset: Offset, scale: i128) -> (Offset, Offset) {
         let sum = self.sum(offset);
-        let (mut whole, rest): (Vec<_>, _) = sum.terms.iter().partition(|term| term.1 % scale == 0);
+        let (mut whole, rest): (Terms, _) =
+            sum.terms.iter().copied().partition(|term| term.1 % scale == 0);
         whole.iter_mut().for_each(|term: &mut (Atom, i128)| term.1 /= scale);
         let whole = self.intern(Sum { terms: whole, constant: 0 });
         (whole, self.intern(Sum { terms: rest, constant: sum.constant }))
@@ -300,18 +303,14 @@ impl Offsets {
     }
 
     fn intern(&self, sum: Sum) -> Offset {
-        if let Some(&known) = self.0.borrow().ids.get(&sum) {
-            return known;
+        if let Some(known) = self.0.borrow().sums.get_index_of(&sum) {
+            return Offset(known as u32);
         }
         let (mut least, mut greatest) = (sum.constant, sum.constant);
         for &(atom, scale) in &sum.terms {
             *(if scale < 0 { &mut least } else { &mut greatest }) += scale * self.limit(atom);
         }
-        let (mut table, sum) = (self.0.borrow_mut(), Rc::new(sum));
-        let id = Offset(table.sums.len() as u32);
-        table.sums.push((sum.clone(), least, greatest));
-        table.ids.insert(sum, id);
-        id
+        Offset(self.0.borrow_mut().sums.insert_full(sum, (least, greatest)).0 as u32)
     }
 }
 

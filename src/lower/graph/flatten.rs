@@ -25,6 +25,17 @@ fn extent(shape: &Shape) -> Extent {
     Extent { element: shape.element(), count: shape.element_count() }
 }
 
+/// Where each element of a tuple starts among its arrays, and where the last ends.
+fn element_bounds(tuple: &ValueShape) -> Vec<usize> {
+    let mut bounds = vec![0];
+    if let ValueShape::Tuple(elements) = tuple {
+        for (at, element) in elements.iter().enumerate() {
+            bounds.push(bounds[at] + element.arrays().len());
+        }
+    }
+    bounds
+}
+
 impl<'h> Flattener<'h> {
     pub fn new(module: &'h hlo::Module) -> Self {
         let (known, adders, inlined_sizes) = Default::default();
@@ -120,6 +131,7 @@ impl<'h> Flattener<'h> {
         }
         let instructions = computation.instructions();
         let mut values: Vec<Vec<Array>> = Vec::with_capacity(instructions.len());
+        let mut tuple_bounds = FxHashMap::default();
         for instruction in instructions {
             let operands = instruction.operands().iter().map(|operand| operand.index());
             let shapes = operands.clone().map(|at| instructions[at].shape()).collect_vec();
@@ -127,6 +139,12 @@ impl<'h> Flattener<'h> {
             graph.origin = Origin { name: instruction.name().into(), line: instruction.line() };
             let value = match instruction.op() {
                 Op::Parameter(number) => arguments[*number].clone(),
+                &Op::GetTupleElement(at) => {
+                    let bounds = tuple_bounds
+                        .entry(instruction.operands()[0])
+                        .or_insert_with(|| element_bounds(shapes[0]));
+                    operands[0][bounds[at]..bounds[at + 1]].to_vec()
+                }
                 _ => self.translate(graph, instruction, &operands, &shapes)?,
             };
             self.operations += value.len().max(1);
@@ -164,26 +182,20 @@ impl<'h> Flattener<'h> {
         operands: &[&[Array]],
         shapes: &[&ValueShape],
     ) -> Result<Vec<Array>, Error> {
-        Ok(match (instruction.op(), shapes) {
-            (Op::GetTupleElement(position), [ValueShape::Tuple(elements)]) => {
-                let start = elements[..*position].iter().map(|shape| shape.arrays().len()).sum();
-                operands[0][start..][..elements[*position].arrays().len()].to_vec()
-            }
-            (Op::Tuple, _) => operands.concat(),
-            (Op::Copy | Op::Reshape | Op::OptimizationBarrier | Op::AddDependency, _) => {
+        Ok(match instruction.op() {
+            Op::Tuple => operands.concat(),
+            Op::Copy | Op::Reshape | Op::OptimizationBarrier | Op::AddDependency => {
                 operands[0].to_vec()
             }
-            (Op::AfterAll, _) => Vec::new(),
-            (Op::Call(id) | Op::Fusion(id), _) => {
+            Op::AfterAll => Vec::new(),
+            Op::Call(id) | Op::Fusion(id) => {
                 self.call(graph, *id, operands.iter().map(|arrays| arrays.to_vec()).collect())?
             }
-            (&Op::While { condition, body }, _) => {
+            &Op::While { condition, body } => {
                 self.while_loop(graph, operands.concat(), condition, body)?
             }
-            (Op::Conditional(branches), _) => {
-                self.conditional(graph, operands.concat(), branches)?
-            }
-            (op, _) => {
+            Op::Conditional(branches) => self.conditional(graph, operands.concat(), branches)?,
+            op => {
                 let shapes = shapes.iter().flat_map(|shape| shape.arrays()).collect_vec();
                 self.translate_arrays(
                     graph,
