@@ -2,70 +2,72 @@
 
 use std::str::FromStr;
 
-use nom::character::complete::{alphanumeric1, char, multispace0, u64};
-use nom::combinator::eof;
-use nom::sequence::{delimited, preceded};
-use nom::{Parser, error::Error};
-
 use super::{Shape, ShapeError};
 use crate::ir::lists::Gather;
 
-/// The text that is left, and the whole text to measure offsets against.
+/// The text that is left, which never starts with a space, and the whole to measure offsets against.
+#[derive(Clone, Copy)]
 struct Cursor<'a> {
     text: &'a str,
     rest: &'a str,
 }
 
 impl<'a> Cursor<'a> {
-    fn expect<P>(&mut self, expected: &'static str, parser: P) -> Result<P::Output, ShapeError>
-    where
-        P: Parser<&'a str, Error = Error<&'a str>>,
-    {
-        let offset = self.text.len() - self.rest.len();
-        let parsed = spaced(parser).parse(self.rest);
-        let (rest, output) = parsed.map_err(|_| ShapeError::Syntax { expected, offset })?;
-        self.rest = rest;
-        Ok(output)
+    fn take(&mut self, bytes: usize) -> &'a str {
+        let (taken, rest) = self.rest.split_at(bytes);
+        self.rest = rest.trim_ascii_start();
+        taken
     }
 
-    /// Numbers with commas between them, if there are any.
+    fn take_while(&mut self, suits: fn(&u8) -> bool) -> &'a str {
+        self.take(self.rest.bytes().take_while(suits).count())
+    }
+
+    fn require(self, holds: bool, expected: &'static str) -> Result<(), ShapeError> {
+        let offset = self.text.len() - self.rest.len();
+        if holds { Ok(()) } else { Err(ShapeError::Syntax { expected, offset }) }
+    }
+
+    fn expect(&mut self, mark: char, expected: &'static str) -> Result<(), ShapeError> {
+        self.require(self.rest.starts_with(mark), expected)?;
+        self.take(mark.len_utf8());
+        Ok(())
+    }
+
+    /// Numbers with commas between them, if there are any. A comma that no number follows stays.
     fn numbers(&mut self) -> Vec<u64> {
-        let mut numbers = Vec::new();
-        let mut next = spaced(u64).parse(self.rest);
-        while let Ok((rest, number)) = next {
+        let (mut numbers, mut ahead) = (Vec::new(), *self);
+        while let Ok(number) = ahead.take_while(u8::is_ascii_digit).parse() {
             numbers.push(number);
-            self.rest = rest;
-            next = preceded(char(','), spaced(u64)).parse(rest);
+            *self = ahead;
+            if ahead.expect(',', "`,`").is_err() {
+                break;
+            }
         }
         numbers
     }
-}
-
-fn spaced<'a, P>(parser: P) -> impl Parser<&'a str, Output = P::Output, Error = Error<&'a str>>
-where
-    P: Parser<&'a str, Error = Error<&'a str>>,
-{
-    delimited(multispace0, parser, multispace0)
 }
 
 impl FromStr for Shape {
     type Err = ShapeError;
 
     fn from_str(text: &str) -> Result<Shape, ShapeError> {
-        let mut cursor = Cursor { text, rest: text };
-        let element = cursor.expect("an element type", alphanumeric1)?.parse()?;
-        cursor.expect("`[`", char('['))?;
+        let mut cursor = Cursor { text, rest: text.trim_ascii_start() };
+        let name = cursor.take_while(u8::is_ascii_alphanumeric);
+        cursor.require(!name.is_empty(), "an element type")?;
+        let element = name.parse()?;
+        cursor.expect('[', "`[`")?;
         let dims = cursor.numbers();
-        cursor.expect("a size or `]`", char(']'))?;
+        cursor.expect(']', "a size or `]`")?;
         let mut shape = Shape::new(element, dims)?;
         if !cursor.rest.is_empty() {
-            cursor.expect("`{` or the end", char('{'))?;
+            cursor.expect('{', "`{` or the end")?;
             let layout =
                 cursor.numbers().into_iter().map(|dim| dim.try_into().unwrap_or(usize::MAX));
-            cursor.expect("a dimension or `}`", char('}'))?;
+            cursor.expect('}', "a dimension or `}`")?;
             shape = shape.with_layout(layout.gather())?;
         }
-        cursor.expect("the end", eof)?;
+        cursor.require(cursor.rest.is_empty(), "the end")?;
         Ok(shape)
     }
 }
