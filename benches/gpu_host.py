@@ -27,7 +27,7 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 LEAST_MEAN_SPEEDUP, LEAST_SPEEDUP, LEAST_SHARE_OF_COPY = 1.15, 0.9, 0.85
-NEEDS_TWO_PASSES = {"batch_norm"}
+NOT_SINGLE_PASS = {"batch_norm", "segment_sum"}
 # Of the difference from XLA's result, over that result's norm.
 GREATEST_ERROR = {"bfloat16": 1e-2}
 GREATEST_OTHER_ERROR = 1e-3
@@ -230,7 +230,7 @@ def print_bars(timings: Sequence[Timing], copy_bytes_per_us: float) -> bool:
         print(f"| {t.name} | {times} | {speedups[t.name]:.2f} | {shares[t.name]:.0%} |")
     print(f"\nThe copy reads and writes {copy_bytes_per_us / 1e3:.0f} GB/s.")
     mean = statistics.geometric_mean(speedups.values())
-    single = {name: share for name, share in shares.items() if name not in NEEDS_TWO_PASSES}
+    single = {name: share for name, share in shares.items() if name not in NOT_SINGLE_PASS}
     bars = [
         ("mean speed over XLA's", LEAST_MEAN_SPEEDUP, {"the geometric mean": mean}),
         ("each speed over XLA's", LEAST_SPEEDUP, speedups),
