@@ -31,8 +31,8 @@ pub(super) struct Halo {
 
 impl Halo {
     /// `None` unless the input is read several times, in the same order as the loop's dimensions.
-    pub fn new(footprint: &Footprint, extent: Extent, dims: &[u64]) -> Option<Halo> {
-        let Footprint { steps, shifts, .. } = footprint;
+    pub fn new(footprint: &Footprint, dims: &[u64]) -> Option<Halo> {
+        let &Footprint { array, extent, ref steps, ref shifts } = footprint;
         let followed = || (0..dims.len()).filter(|&dim| steps[dim] != 0);
         if !(1..=MAX_PACE).contains(steps.last()?)
             || !followed().is_sorted_by(|&major, &minor| steps[major] > steps[minor])
@@ -55,7 +55,7 @@ impl Halo {
             });
             sides.push(Side { dim, pace: pace as u64, stride: stride as u64, span: 0 });
         }
-        let (mut corner, mut alignment) = (centre, SECTOR_BYTES / footprint.element_bytes);
+        let (mut corner, mut alignment) = (centre, SECTOR_BYTES / extent.element.bytes());
         for (at, side) in sides.iter_mut().enumerate() {
             let coordinates = reads.iter().map(|read| read.0[at]);
             let (least, greatest) = (coordinates.clone().min()?, coordinates.max()?);
@@ -66,8 +66,8 @@ impl Halo {
         }
         let slack = corner.rem_euclid(alignment.into());
         sides.last_mut()?.span += slack as u64;
-        let served_bytes = reads.len() as u64 * footprint.element_bytes;
-        let (array, corner) = (footprint.array, corner - slack);
+        let served_bytes = reads.len() as u64 * extent.element.bytes();
+        corner -= slack;
         (reads.len() > 1).then_some(Halo { array, extent, served_bytes, alignment, corner, sides })
     }
 

@@ -44,9 +44,7 @@ impl Launcher<'_> {
 
 impl<'a> Tiling<'a> {
     fn new(work: &Work, Survey { dims, footprints, .. }: &'a Survey) -> Option<Self> {
-        let halos = footprints.iter().filter_map(|footprint| {
-            Halo::new(footprint, work.region.extent(footprint.array), dims)
-        });
+        let halos = footprints.iter().filter_map(|footprint| Halo::new(footprint, dims));
         let halos = halos
             .sorted_by_key(|halo| Reverse(halo.served_bytes))
             .unique_by(|halo| halo.array)

@@ -8,7 +8,7 @@ use super::{Grid, Launcher, WARP};
 use crate::Module;
 use crate::lower::emit::{Context, Emitter, Shared};
 use crate::lower::fusion::Reach;
-use crate::lower::graph::Array;
+use crate::lower::graph::{Array, Extent};
 use crate::lower::offset::{Atom, Offset, Offsets};
 use crate::lower::task::Work;
 
@@ -29,7 +29,7 @@ pub(super) struct Survey {
 /// For the element at the coordinates `c`, an input is read at `Σ c * step` plus each shift.
 pub(super) struct Footprint {
     pub array: Array,
-    pub element_bytes: u64,
+    pub extent: Extent,
     pub steps: Vec<i128>,
     /// In ascending order.
     pub shifts: Vec<i128>,
@@ -41,7 +41,7 @@ type LinearRead = ((Array, Vec<i128>), Vec<i128>);
 impl Footprint {
     /// The bytes read for each element of the loop.
     pub fn bytes(&self) -> u64 {
-        self.shifts.len() as u64 * self.element_bytes
+        self.shifts.len() as u64 * self.extent.element.bytes()
     }
 }
 
@@ -113,7 +113,7 @@ fn footprints(e: &Emitter<'_>, reads: &[LinearRead]) -> Vec<Footprint> {
     let footprints = reads.chunk_by(|x, y| x.0 == y.0).map(|reads| {
         let (array, steps) = reads[0].0.clone();
         let shifts = reads.iter().flat_map(|read| &read.1).copied().sorted().dedup().collect();
-        Footprint { array, element_bytes: e.region.extent(array).element.bytes(), steps, shifts }
+        Footprint { array, extent: e.region.extent(array), steps, shifts }
     });
     footprints.collect()
 }
