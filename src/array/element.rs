@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::ShapeError;
-use crate::ir::float::{FloatFormat, Specials};
+use crate::ir::{FloatFormat, Specials};
 use crate::{F16, F32, F64, Type};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -106,7 +106,6 @@ impl ElementType {
     ///
     /// `f16`, `f32` and `f64` are LLVM's floats, and a complex number is a struct of two. All other
     /// types are integers of their size in memory: `pred` is `i8`, and `bf16` is `i16`.
-    #[inline(never)]
     pub fn ir_type(self) -> Type {
         match self {
             Self::F16 => F16,
@@ -176,7 +175,6 @@ impl ElementType {
     }
 
     /// The fields of a signed float type. `f8e8m0fnu` has no such form.
-    #[inline(never)]
     pub(crate) fn float_format(self) -> Option<FloatFormat> {
         let (exponent_bits, mantissa_bits, bias, specials) = match self {
             Self::F16 => return Some(FloatFormat::HALF),

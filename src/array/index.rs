@@ -3,9 +3,7 @@
 use std::borrow::Cow;
 
 use super::{IntoShape, Shape, checked_shape};
-use crate::ir::error::{bail, ensure};
-use crate::ir::lists::Gather;
-use crate::ir::operand::Sign;
+use crate::ir::{Sign, bail, ensure};
 use crate::{Builder, Flags, I32, I64, Operand, Operands, Type, Value};
 
 /// The position of an element in a shape: a coordinate for each dimension, and perhaps also its
@@ -41,7 +39,7 @@ impl Index {
     #[track_caller]
     pub fn new(b: &Builder<'_>, coordinates: impl Operands, shape: impl IntoShape) -> Index {
         Index::build(b, "Index::new", shape, |shape| {
-            let coordinates = coordinates.into_operands().gather();
+            let coordinates = coordinates.into_operands().collect::<Vec<_>>();
             let ty = widest(&coordinates)?.unwrap_or(shape.index_type());
             Ok((ty, widen(b, &coordinates, ty, shape)?, None))
         })
@@ -124,7 +122,6 @@ impl Index {
     }
 
     /// An `i1` that says whether the index lies within its shape.
-    #[inline(never)]
     #[track_caller]
     pub fn in_bounds(&self, b: &Builder<'_>) -> Value {
         let _site = b.call_site();
@@ -157,7 +154,6 @@ impl Index {
         Ok(())
     }
 
-    #[inline(never)]
     pub(super) fn offset_in(&self, b: &Builder<'_>, shape: &Shape) -> Value {
         self.linear_for(shape).unwrap_or_else(|| {
             let major_first = shape.layout().iter().rev();
@@ -183,7 +179,6 @@ impl Index {
         Index { shape, ty, coordinates, linear, multiple: 1 }
     }
 
-    #[inline(never)]
     fn of_coordinates(b: &Builder<'_>, given: &[Operand], shape: &Shape) -> Result<Index, String> {
         let ty = if widest(given)? == Some(I64) { I64 } else { shape.index_type() };
         let coordinates = b.only_if_used(|| widen(b, given, ty, shape))?;
@@ -223,7 +218,7 @@ impl<'a> IntoIndex<'a> for &'a Index {
 
 impl<'a, T: Operands> IntoIndex<'a> for T {
     fn into_index(self, b: &Builder<'_>, shape: &Shape) -> Result<Cow<'a, Index>, String> {
-        Index::of_coordinates(b, &self.into_operands().gather(), shape).map(Cow::Owned)
+        Index::of_coordinates(b, &self.into_operands().collect::<Vec<_>>(), shape).map(Cow::Owned)
     }
 }
 
@@ -233,7 +228,6 @@ mod sealed {
     impl<T: crate::Operands> Sealed for T {}
 }
 
-#[inline(never)]
 pub(crate) fn check_index_type(ty: Type, shape: &Shape) -> Result<(), String> {
     ensure!(ty == I32 || ty == I64, "an index is i32 or i64, not {ty}");
     ensure!(ty == I64 || shape.index_type() == I32, "i32 cannot count {shape:#}: use i64");
@@ -241,7 +235,6 @@ pub(crate) fn check_index_type(ty: Type, shape: &Shape) -> Result<(), String> {
 }
 
 /// The index type that holds all the values among the operands, if there are any.
-#[inline(never)]
 fn widest(operands: &[Operand]) -> Result<Option<Type>, String> {
     operands.iter().filter_map(|operand| operand.ty()).try_fold(None, |widest, ty| {
         let bits = ty.bits().filter(|&bits| ty.is_int() && bits <= 64);
@@ -259,10 +252,9 @@ fn widen(
     let (rank, count) = (shape.rank(), given.len());
     ensure!(count == rank, "{shape:#} has rank {rank}, but the index has rank {count}");
     check_index_type(ty, shape)?;
-    given.iter().map(|&coordinate| widened(b, coordinate, ty)).try_gather()
+    given.iter().map(|&coordinate| widened(b, coordinate, ty)).collect::<Result<Vec<_>, _>>()
 }
 
-#[inline(never)]
 fn widened(b: &Builder<'_>, operand: Operand, ty: Type) -> Result<Value, String> {
     let Some(given) = operand.ty() else { return b.typed(operand, ty, Sign::Signed) };
     ensure!(given.is_int() && given.bits() <= ty.bits(), "an {ty} index cannot hold {given}");
@@ -273,11 +265,10 @@ fn widened(b: &Builder<'_>, operand: Operand, ty: Type) -> Result<Value, String>
 pub(super) fn delinearize(b: &Builder<'_>, offset: Value, shape: &Shape) -> Vec<Value> {
     let count = shape.element_count();
     let dims = shape.dims().iter().zip(shape.strides());
-    dims.map(|(&size, stride)| digit(b, offset, count, stride, size)).gather()
+    dims.map(|(&size, stride)| digit(b, offset, count, stride, size)).collect::<Vec<_>>()
 }
 
 /// `number / stride % size` for a number below `count`, without the steps that change nothing.
-#[inline(never)]
 pub(super) fn digit(b: &Builder<'_>, number: Value, count: u64, stride: u64, size: u64) -> Value {
     if count == 0 || size == 1 {
         return b.zero(number.ty());

@@ -1,8 +1,7 @@
 //! An array in memory, and the reads and writes of its elements.
 
 use super::{Index, IntoIndex, IntoShape, Shape, checked_shape};
-use crate::ir::error::{bail, ensure};
-use crate::ir::lists::Gather;
+use crate::ir::{bail, ensure};
 use crate::{Access, AliasScope, Builder, I32, Instruction, Operand, Promise, Type, Value};
 
 /// A pointer, the shape of the array that it points to, and what is known about that memory.
@@ -202,7 +201,6 @@ impl IrArray {
         Ok(self.access(b, &*index.into_index(b, &self.shape)?, lanes))
     }
 
-    #[inline(never)]
     fn access(&self, b: &Builder<'_>, index: &Index, lanes: u32) -> (Value, Access) {
         let trap_unless = |condition| b.if_(b.not(condition), || b.trap());
         if self.bounds_checked {
@@ -245,7 +243,6 @@ impl IrArray {
         Ok(value)
     }
 
-    #[inline(never)]
     fn promise_scopes(&self, b: &Builder<'_>, access: Instruction) {
         if !self.scopes.is_empty() {
             b.promise(access, Promise::InScopes(self.scopes.clone()));
@@ -276,11 +273,10 @@ fn recast(b: &Builder<'_>, vector: Value, to: Type) -> Value {
         (1..each).fold(part(0), |word, k| b.or(word, part(k)))
     };
     let lanes = (0..wanted).map(|at| if wanted > given { unpack(at) } else { pack(at) });
-    b.aggregate(to, lanes.gather())
+    b.aggregate(to, lanes.collect::<Vec<_>>())
 }
 
 /// A pointer with another pointee, in the same address space.
-#[inline(never)]
 pub(super) fn pointer_to(b: &Builder<'_>, pointee: Type, pointer: Value) -> Result<Value, String> {
     let Some(space) = pointer.ty().address_space() else {
         bail!("needs a pointer, but got {}", pointer.ty())

@@ -3,8 +3,8 @@
 use super::index::check_index_type;
 use super::source_index::check_dimensions;
 use super::{Index, IntoShape, IrArray, Shape, ShapeError};
-use crate::ir::lists::{Gather, sorted_by_key};
 use crate::{Builder, Loop, Outcome, Type, Value, Values};
+use itertools::Itertools;
 
 /// A nest of loops with one loop for each dimension of a shape, in the order of its layout: the
 /// most major dimension is outermost.
@@ -94,7 +94,7 @@ impl LoopEmitter {
         outputs: impl IntoIterator<Item = &'a IrArray>,
         mut generator: impl FnMut(&Index) -> R,
     ) -> R::With<()> {
-        let (site, outputs) = (b.call_site(), outputs.into_iter().gather());
+        let (site, outputs) = (b.call_site(), outputs.into_iter().collect::<Vec<_>>());
         R::wrap(self.for_each(b, |index| {
             let values = site.callback(|| generator(index)).into_result()?.to_values();
             write_each(b, &outputs, index, &values);
@@ -118,13 +118,13 @@ impl LoopEmitter {
             }
         };
         let sizes = index.shape.dims();
-        let mut dims: Vec<usize> = index.shape.layout().iter().rev().copied().gather();
+        let mut dims: Vec<usize> = index.shape.layout().iter().rev().copied().collect::<Vec<_>>();
         dims.retain(|dim| chosen.is_none_or(|chosen| chosen.contains(dim)));
         // Loops of one pass go outside, so that a real loop is the one unrolled. An empty loop
         // goes outermost, so that nothing spins around it.
-        let dims = sorted_by_key(&dims, |&dim| sizes[dim].min(2) as u32);
+        let dims = dims.into_iter().sorted_by_key(|&dim| sizes[dim].min(2)).collect_vec();
         let range = |dim: usize| Loop::new(b.zero(index.ty), sizes[dim]);
-        let mut loops = dims.iter().map(|&dim| (dim, range(dim))).gather();
+        let mut loops = dims.iter().map(|&dim| (dim, range(dim))).collect::<Vec<_>>();
         if let Some((dim, innermost)) = loops.pop() {
             loops.push((dim, innermost.unroll(self.unroll)));
         }

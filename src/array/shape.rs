@@ -5,7 +5,6 @@ use std::fmt;
 use itertools::Itertools;
 
 use super::ElementType;
-use crate::ir::lists::Gather;
 use crate::{I32, I64, Module, Type};
 
 /// Why a shape could not be made.
@@ -96,7 +95,7 @@ impl Shape {
         if bytes.is_none_or(|bytes| bytes > Self::MAX_BYTES) {
             return Err(ShapeError::TooLarge);
         }
-        Ok(Shape { element, layout: (0..dims.len()).rev().gather(), dims })
+        Ok(Shape { element, layout: (0..dims.len()).rev().collect::<Vec<_>>(), dims })
     }
 
     /// The shape of a single element.
@@ -139,7 +138,6 @@ impl Shape {
     }
 
     /// The number of elements.
-    #[inline(never)]
     pub fn element_count(&self) -> u64 {
         self.dims.iter().product()
     }
@@ -150,7 +148,6 @@ impl Shape {
     }
 
     /// For each dimension, the distance in elements between neighbours along it.
-    #[inline(never)]
     pub fn strides(&self) -> Vec<u64> {
         let mut strides = vec![0; self.rank()];
         let mut stride = 1;
@@ -167,7 +164,6 @@ impl Shape {
     }
 
     /// The narrower of `i32` and `i64` that holds every size and the element count, as signed.
-    #[inline(never)]
     pub fn index_type(&self) -> Type {
         let count: u64 = self.dims.iter().map(|&size| size.max(1)).product();
         if i32::try_from(count).is_ok() { I32 } else { I64 }
@@ -186,14 +182,13 @@ impl Shape {
     }
 
     /// The size and stride of each run of dimensions that are neighbours in memory as well.
-    #[inline(never)]
     fn runs(&self) -> Vec<(u64, u64)> {
         let dims = self.dims.iter().copied().zip(self.strides()).filter(|&(size, _)| size != 1);
         let merge = |outer: (u64, u64), inner: (u64, u64)| match outer.1 == inner.0 * inner.1 {
             true => Ok((outer.0 * inner.0, inner.1)),
             false => Err((outer, inner)),
         };
-        dims.coalesce(merge).gather()
+        dims.coalesce(merge).collect::<Vec<_>>()
     }
 }
 
@@ -239,7 +234,6 @@ pub(crate) fn checked_shape(module: &Module, call: &str, shape: impl IntoShape) 
     or_stand_in(module, call, shape.into_shape())
 }
 
-#[inline(never)]
 #[track_caller]
 fn or_stand_in(module: &Module, call: &str, shape: Result<Shape, ShapeError>) -> Shape {
     let shape = shape.map_err(|error| error.to_string());

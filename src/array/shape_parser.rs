@@ -3,7 +3,6 @@
 use std::str::FromStr;
 
 use super::{Shape, ShapeError};
-use crate::ir::lists::Gather;
 
 /// The text that is left, which never starts with a space, and the whole to measure offsets against.
 #[derive(Clone, Copy)]
@@ -65,7 +64,7 @@ impl FromStr for Shape {
             let layout =
                 cursor.numbers().into_iter().map(|dim| dim.try_into().unwrap_or(usize::MAX));
             cursor.expect('}', "a dimension or `}`")?;
-            shape = shape.with_layout(layout.gather())?;
+            shape = shape.with_layout(layout.collect::<Vec<_>>())?;
         }
         cursor.require(cursor.rest.is_empty(), "the end")?;
         Ok(shape)

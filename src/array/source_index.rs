@@ -6,8 +6,7 @@ use itertools::izip;
 
 use super::index::{check_index_type, delinearize, digit, join_digits};
 use super::{Index, IntoShape, Shape};
-use crate::ir::error::ensure;
-use crate::ir::lists::Gather;
+use crate::ir::ensure;
 use crate::{Builder, Flags, Value};
 
 /// # Source indices
@@ -39,7 +38,8 @@ impl Index {
             if self.linear.is_some() {
                 return Ok((delinearize(b, offset, source), Some(offset)));
             }
-            let major_first = |shape: &Shape| shape.layout().iter().rev().copied().gather();
+            let major_first =
+                |shape: &Shape| shape.layout().iter().rev().copied().collect::<Vec<_>>();
             let (ours, theirs) = (major_first(&self.shape), major_first(source));
             Ok((self.regrouped(b, &ours, source, &theirs), Some(offset)))
         })
@@ -115,7 +115,7 @@ impl Index {
                 ensure!(fits, "{size} elements from {start} by {stride} are no slice of {limit}");
                 Ok(exact.add(exact.mul(at, if size > 1 { stride } else { 1 }), start))
             });
-            Ok((coordinates.try_gather()?, None))
+            Ok((coordinates.collect::<Result<Vec<_>, _>>()?, None))
         })
     }
 
@@ -155,25 +155,22 @@ impl Index {
         Index { multiple: self.multiple_of(index.linear), ..index }
     }
 
-    #[inline]
     fn check_count(&self, source: &Shape) -> Result<(), String> {
         let same = self.shape.element_count() == source.element_count();
         ensure!(same, "{source:#} and {:#} differ in their element counts", self.shape);
         Ok(())
     }
 
-    #[inline]
     fn reshaped(&self, b: &Builder<'_>, source: &Shape) -> Vec<Value> {
         if let Some(offset) = self.linear_for(source) {
             return delinearize(b, offset, source);
         }
-        let logical = |shape: &Shape| (0..shape.rank()).gather();
+        let logical = |shape: &Shape| (0..shape.rank()).collect::<Vec<_>>();
         self.regrouped(b, &logical(&self.shape), source, &logical(source))
     }
 
     /// The coordinates in `source` of the element with the same rank, where each shape's elements
     /// are ranked by its dimensions in the given order.
-    #[inline]
     fn regrouped(
         &self,
         b: &Builder<'_>,
@@ -185,8 +182,9 @@ impl Index {
         if source.element_count() == 0 {
             return coordinates;
         }
-        let sizes =
-            |shape: &Shape, order: &[usize]| order.iter().map(|&dim| shape.dims()[dim]).gather();
+        let sizes = |shape: &Shape, order: &[usize]| {
+            order.iter().map(|&dim| shape.dims()[dim]).collect::<Vec<_>>()
+        };
         for (from, to, count) in common_factors(&sizes(&self.shape, ours), &sizes(source, theirs)) {
             let digits =
                 ours[from].iter().map(|&dim| (self.coordinates[dim], self.shape.dims()[dim]));
@@ -201,7 +199,6 @@ impl Index {
 
     /// The index whose coordinate `i` is our coordinate `dims[i]`. Its offset follows from ours if
     /// those dimensions lie together in our memory, in the order that they have in the source's.
-    #[inline]
     fn picked(
         &self,
         b: &Builder<'_>,
@@ -209,11 +206,11 @@ impl Index {
         dims: &[usize],
     ) -> (Vec<Value>, Option<Value>) {
         let pick = |(&dim, &size)| if size == 1 { b.zero(self.ty) } else { self.coordinates[dim] };
-        let coordinates = dims.iter().zip(source.dims()).map(pick).gather();
+        let coordinates = dims.iter().zip(source.dims()).map(pick).collect::<Vec<_>>();
         let (ours, count) = (self.shape.strides(), self.shape.element_count());
         let linear = self.linear.filter(|_| count > 0).and_then(|offset| {
             let strides = izip!(dims, source.dims(), source.strides()).filter(|dim| *dim.1 > 1);
-            let strides = strides.map(|(&dim, _, theirs)| (ours[dim], theirs)).gather();
+            let strides = strides.map(|(&dim, _, theirs)| (ours[dim], theirs)).collect::<Vec<_>>();
             let least = strides.iter().map(|&(ours, _)| ours).min().unwrap_or(1);
             let together =
                 strides.iter().all(|&(ours, theirs)| theirs.checked_mul(least) == Some(ours));
@@ -231,7 +228,6 @@ pub(super) fn check_dimensions(dims: &[usize], shape: &Shape) -> Result<(), Stri
 
 /// Cuts two lists of positive sizes with one product wherever their running products agree. Gives
 /// the two parts of each group, and its product.
-#[inline]
 fn common_factors(left: &[u64], right: &[u64]) -> Vec<(Range<usize>, Range<usize>, u64)> {
     let (mut groups, mut i, mut j) = (Vec::new(), 0, 0);
     while i < left.len() {

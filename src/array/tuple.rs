@@ -2,8 +2,7 @@
 
 use super::ir_array::pointer_to;
 use super::{IntoShape, IrArray, checked_shape};
-use crate::ir::error::ensure;
-use crate::ir::lists::Gather;
+use crate::ir::ensure;
 use crate::{AddressSpace, Builder, I1, I8, Promise, Value};
 
 const MAX_LEN: usize = 1 << 20;
@@ -61,7 +60,6 @@ impl IrTuple {
     }
 
     /// The pointer to an element, as an `i8*`.
-    #[inline(never)]
     #[track_caller]
     pub fn pointer(&self, b: &Builder<'_>, element: usize) -> Value {
         b.build("pointer", || Ok(b.load(self.slot(b, element)?)))
@@ -89,7 +87,7 @@ impl IrTuple {
             self.check_len(on_true.len).and(self.check_len(on_false.len))?;
             let holds = if predicate.ty() == I1 { predicate } else { b.ne(predicate, 0) };
             let choose = |at| b.select(holds, on_true.pointer(b, at), on_false.pointer(b, at));
-            self.write(b, &(0..self.len).map(choose).gather());
+            self.write(b, &(0..self.len).map(choose).collect::<Vec<_>>());
             Ok(self.table)
         });
     }
@@ -99,7 +97,6 @@ impl IrTuple {
         Ok(())
     }
 
-    #[inline(never)]
     fn slot(&self, b: &Builder<'_>, element: usize) -> Result<Value, String> {
         ensure!(element < self.len, "a tuple of {} has no element {element}", self.len);
         Ok(if element == 0 { self.table } else { b.inbounds_gep(self.table, [element]) })

@@ -1,9 +1,7 @@
 //! Choices between arms: `if_`, `if_else` and `match_`.
 
 use super::join::Join;
-use crate::ir::lists::Gather;
-use crate::ir::outcome::regroup;
-use crate::{Builder, Operand, Outcome, Value, Values};
+use crate::ir::{Builder, Operand, Outcome, Value, Values, regroup};
 
 /// Where arms that give a `T` meet.
 struct Arms<T> {
@@ -104,10 +102,10 @@ impl Builder<'_> {
         cases: impl IntoIterator<Item = C>,
         mut arm: impl FnMut(Option<C>) -> R,
     ) -> R::With<R::Values> {
-        let cases = cases.into_iter().gather();
+        let cases = cases.into_iter().collect::<Vec<_>>();
         R::wrap(self.construct(|callbacks| {
             let (mut arms, default) = (Arms::new("match_", "endmatch"), self.block("default"));
-            let cases = cases.iter().map(|&case| (case, self.block("case"))).gather();
+            let cases = cases.iter().map(|&case| (case, self.block("case"))).collect::<Vec<_>>();
             self.switch(value, default, cases.iter().copied());
             for (case, block) in cases {
                 self.position_at_end(block);

@@ -7,8 +7,7 @@ use super::counter::Counter;
 use super::join::Join;
 use super::range::{Loop, LoopHint, Unroll};
 use super::repeat::{Body, Form, Header, Iteration, Passes, State, Stopped};
-use crate::ir::error::ensure;
-use crate::{Builder, Outcome, Value, Values};
+use crate::ir::{Builder, Outcome, Value, Values, ensure};
 
 /// # Counted loops
 ///
@@ -187,7 +186,6 @@ impl Stages<'_, '_> {
     }
 
     /// Emits passes one after another. Gives the last one's counter, and the pass after it.
-    #[inline(never)]
     fn straight(&mut self, mut at: Start, count: u128) -> Result<(Value, Start), Stopped> {
         let (b, mut last) = (self.passes.b, at.i);
         for remaining in (0..count).rev() {
@@ -203,7 +201,6 @@ impl Stages<'_, '_> {
 
     /// Emits a loop. An unrolled one has so many copies, and hands over to what follows when the
     /// counter equals its stop. Any other is the last stage, and runs to the end of the range.
-    #[inline(never)]
     fn rolled(
         &mut self,
         at: Start,

@@ -4,10 +4,7 @@
 //! So wherever a step might leave the type, the test compares that distance with the step's size.
 
 use super::range::Loop;
-use crate::ir::error::{bail, ensure};
-use crate::ir::eval::mask;
-use crate::ir::operand::{Operand, Sign};
-use crate::{Builder, Flags, I32, I64, Type, Value};
+use crate::ir::{Builder, Flags, I32, I64, Operand, Sign, Type, Value, bail, ensure, mask};
 
 #[derive(Clone, Copy)]
 enum Direction {
@@ -110,14 +107,12 @@ impl<'b> Counter<'b> {
     }
 
     /// Whether the step that passes the end is known to stay within the type.
-    #[inline(never)]
     fn has_room(&self) -> bool {
         let room = self.progress(self.end).map_or(0, |end| self.max_count() - end);
         self.b.as_u128(self.stride).is_some_and(|stride| stride - 1 <= room)
     }
 
     /// How far a constant lies from the edge of the type that the counter moves away from.
-    #[inline(never)]
     fn progress(&self, value: Value) -> Option<u128> {
         let sign_bit = if self.unsigned { 0 } else { self.max_count() / 2 + 1 };
         let from_least = self.b.as_u128(value)? ^ sign_bit;
@@ -128,7 +123,6 @@ impl<'b> Counter<'b> {
         }
     }
 
-    #[inline(never)]
     fn is_before_end(&self, i: Value) -> Value {
         let (b, end) = (self.b, self.end);
         match self.unsigned {
@@ -137,7 +131,6 @@ impl<'b> Counter<'b> {
         }
     }
 
-    #[inline(never)]
     fn distance(&self, i: Value) -> Value {
         self.by_direction(&|| self.b.sub(self.end, i), &|| self.b.sub(i, self.end))
     }

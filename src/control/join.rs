@@ -1,9 +1,6 @@
 //! Where paths of control meet, and the frame that every construct is built in.
 
-use crate::ir::error::CallSite;
-use crate::ir::lists::Gather;
-use crate::ir::outcome::TypesOf;
-use crate::{Block, Builder, I1, Outcome, Value};
+use crate::ir::{Block, Builder, CallSite, I1, Outcome, TypesOf, Value};
 
 /// A point that paths lead to, each with values. It gets a block only if something jumps there,
 /// and a phi only for a value that differs between the paths.
@@ -21,7 +18,6 @@ impl Join {
     }
 
     /// The block to name in the terminator that the current block is about to get.
-    #[inline(never)]
     pub fn edge(&mut self, b: &Builder<'_>, values: &[Value]) -> Block {
         if let Some((_, first)) = self.edges.first() {
             check_alike(b, self.call, first, values);
@@ -37,14 +33,13 @@ impl Join {
 
     /// Leads the current path here too, unless it has ended in a terminator of its own. Then moves
     /// here, and gives the values that arrive. If no path does, the builder stays where it is.
-    #[inline(never)]
     pub fn meet(mut self, b: &Builder<'_>, values: Vec<Value>) -> Vec<Value> {
         let Some(block) = self.block else { return values };
         if !b.is_terminated() {
             self.jump(b, &values);
         }
         b.position_at_end(block);
-        (0..self.edges[0].1.len()).map(|at| self.merge(b, at)).gather()
+        (0..self.edges[0].1.len()).map(|at| self.merge(b, at)).collect::<Vec<_>>()
     }
 
     fn merge(&self, b: &Builder<'_>, at: usize) -> Value {
@@ -62,7 +57,6 @@ impl Join {
 }
 
 /// Checks that two paths carry values of the same types.
-#[inline(never)]
 pub(super) fn check_alike(b: &Builder<'_>, call: &str, one: &[Value], other: &[Value]) {
     let (one, other) = (TypesOf(one), TypesOf(other));
     if one != other {
@@ -94,12 +88,10 @@ impl Builder<'_> {
         result
     }
 
-    #[inline(never)]
     fn set_aside(&self) -> Option<Block> {
         self.is_inside_block().then(|| self.split_block("rest"))
     }
 
-    #[inline(never)]
     fn take_up(&self, rest: Option<Block>) {
         let Some(rest) = rest else { return };
         if !self.is_terminated() {
@@ -109,7 +101,6 @@ impl Builder<'_> {
     }
 
     /// Goes on in a new block if the condition holds, and else jumps to `otherwise`.
-    #[inline(never)]
     pub(super) fn proceed_if(&self, call: &str, condition: Value, name: &str, otherwise: Block) {
         if condition.ty() != I1 {
             self.fail(format_args!("{call}: the condition is {}, but must be i1", condition.ty()));

@@ -2,11 +2,9 @@
 
 use itertools::Itertools;
 
-use crate::ir::error::ensure;
-use crate::ir::lists::Gather;
-use crate::ir::outcome::regroup;
-use crate::{
+use crate::ir::{
     Attribute, Builder, Flags, Function, Linkage, Outcome, Place, Type, VOID, Value, Values,
+    ensure, regroup,
 };
 
 /// The attribute that lists which of an outlined function's arguments are absent. The function's
@@ -84,7 +82,7 @@ impl Builder<'_> {
         A: Values + IntoIterator<Item: Into<Option<Value>>>,
     {
         let (site, outline, values) = (self.call_site(), outline.into(), args.to_values());
-        let params = values.iter().map(|value| value.ty()).gather();
+        let params = values.iter().map(|value| value.ty()).collect::<Vec<_>>();
         let slots = regroup(&args, &values).into_iter();
         let absent = slots.positions(|slot| slot.into().is_none()).format(",").to_string();
         let ty = Type::function(outline.result, &params);

@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeTo};
 
-use crate::{Builder, I32, MetadataItem, Operand};
+use crate::ir::{Builder, I32, MetadataItem, Operand};
 
 /// The bounds, step and options of a counted loop. `0..300`, `x..y` and `..n` convert to one.
 ///

@@ -4,9 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::fmt;
 
 use super::join::{Callbacks, Join, check_alike};
-use crate::ir::lists::Gather;
-use crate::ir::outcome::regroup;
-use crate::{Block, Builder, I1, Outcome, Value, Values};
+use crate::ir::{Block, Builder, I1, Outcome, Value, Values, regroup};
 
 /// One pass through the body of a loop that carries a state of type `T`.
 pub struct Iteration<'a, T> {
@@ -149,7 +147,6 @@ pub(super) struct Header {
 
 impl Header {
     /// Moves into `block`, which the current block has just branched to.
-    #[inline(never)]
     pub fn enter(b: &Builder<'_>, block: Block, first: Value, init: &[Value]) -> Header {
         let from = b.current_block();
         b.position_at_end(block);
@@ -158,7 +155,7 @@ impl Header {
             b.add_incoming(phi, value, from);
             phi
         };
-        let phis = init.iter().copied().map(phi_of).gather();
+        let phis = init.iter().copied().map(phi_of).collect::<Vec<_>>();
         let first = if first == b.bool(false) { first } else { b.name("first", phi_of(first)) };
         Header { block, first, phis }
     }

@@ -1,7 +1,6 @@
 //! Atomic updates with any combiner, at any width.
 
-use crate::ir::build::atomic::has_atomicrmw;
-use crate::ir::error::{bail, ensure};
+use crate::ir::{bail, ensure, has_atomicrmw};
 use crate::{Access, AtomicOp, Builder, I8, I32, I64, Operand, Ordering, Outcome, Type, Value};
 
 /// # Atomic updates

@@ -8,7 +8,6 @@ use crate::{Builder, I1, I32, VOID, Value};
 /// without waiting.
 impl Builder<'_> {
     /// Waits for every thread of the block, whose earlier writes this thread then sees.
-    #[inline(never)]
     #[track_caller]
     pub fn barrier(&self) {
         self.build("barrier", || {
@@ -39,7 +38,6 @@ impl Builder<'_> {
         })
     }
 
-    #[inline(never)]
     fn polling_barrier(&self, intrinsic: &str, condition: Value) -> Result<Value, String> {
         self.require_gpu()?;
         let condition = self.zext(self.operand(condition.into(), I1)?, I32);

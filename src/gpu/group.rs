@@ -9,9 +9,7 @@ use std::cell::RefCell;
 use super::launch::WARP;
 use super::scratch::{Scratch, Slots};
 use super::warp::Warp;
-use crate::ir::error::ensure;
-use crate::ir::lists::Gather;
-use crate::ir::outcome::{TypesOf, regroup};
+use crate::ir::{TypesOf, ensure, regroup};
 use crate::{Builder, I32, Outcome, Value, Values};
 
 /// The longest run that every thread works through itself. A longer one is left to one thread,
@@ -118,20 +116,17 @@ impl<'b> Group<'b> {
     }
 
     /// `x` where the condition holds, and otherwise `y`.
-    #[inline(never)]
     pub fn select(&self, condition: Value, x: &[Value], y: &[Value]) -> Vec<Value> {
-        x.iter().zip(y).map(|(&x, &y)| self.b.select(condition, x, y)).gather()
+        x.iter().zip(y).map(|(&x, &y)| self.b.select(condition, x, y)).collect::<Vec<_>>()
     }
 
     /// The number of threads in a chunk.
-    #[inline(never)]
     pub fn chunk_len(&self, chunk: Value) -> Value {
         self.b
             .only_if_used(|| self.clipped(self.width, self.b.mul(chunk, self.width), self.threads))
     }
 
     /// Shuffles that stay within the thread's chunk.
-    #[inline(never)]
     pub fn warp(&self) -> Warp<'b> {
         let last = self.b.only_if_used(|| self.b.sub(self.chunk_len(self.chunk), 1));
         self.b.warp().members(self.b.live_lanes()).width(self.width).ending_at(last)
@@ -143,7 +138,6 @@ impl<'b> Group<'b> {
     }
 
     /// Puts each thread's values in its own slot, for all to read.
-    #[inline(never)]
     pub fn publish(&self) -> Slots<'b> {
         let own = self.scratch().thread_slots(self.b, self.thread);
         own.write(self.values);
@@ -193,25 +187,21 @@ impl<'b> Group<'b> {
         self.b.only_if_used(|| self.b.eq(self.b.or(self.rank, self.lane), 0))
     }
 
-    #[inline(never)]
     fn scratch(&self) -> &'b Scratch {
         Scratch::of(self.b, self.words)
     }
 
-    #[inline(never)]
     fn chunks(&self) -> Value {
         let b = self.b;
         b.only_if_used(|| b.lshr(b.add(self.threads, self.width - 1), self.width.ilog2()))
     }
 
-    #[inline(never)]
     fn chunk_run(&self, chunk: Value) -> Run<'b> {
         let slots = self.scratch().thread_slots(self.b, self.b.mul(chunk, self.width));
         Run { slots, len: self.chunk_len(chunk), most: self.width }
     }
 
     /// Waits for the totals of all chunks, and picks out the group's.
-    #[inline(never)]
     fn group_run(&self, totals: Slots<'b>) -> Run<'b> {
         let b = self.b;
         b.barrier();
@@ -221,7 +211,6 @@ impl<'b> Group<'b> {
     }
 
     /// The length of the piece at `start`, where `0..end` is cut into pieces of `size`.
-    #[inline(never)]
     fn clipped(&self, size: u32, start: Value, end: Value) -> Value {
         let b = self.b;
         if size == 1 || b.as_u128(end).is_some_and(|end| end.is_multiple_of(size.into())) {

@@ -11,28 +11,24 @@ use crate::{Builder, Flags, I32, I64, Promise, Value};
 /// and stays out of the text if nothing uses it.
 impl Builder<'_> {
     /// The thread's place in its block, as an `i32`.
-    #[inline(never)]
     #[track_caller]
     pub fn thread_id(&self, axis: Axis) -> Value {
         self.build("thread_id", || self.register("tid", axis, 0..=self.block_sizes(axis).end() - 1))
     }
 
     /// The block's place in the grid, as an `i32`.
-    #[inline(never)]
     #[track_caller]
     pub fn block_id(&self, axis: Axis) -> Value {
         self.build("block_id", || self.register("ctaid", axis, 0..=self.grid_sizes(axis).end() - 1))
     }
 
     /// The number of threads of a block along an axis, as an `i32`.
-    #[inline(never)]
     #[track_caller]
     pub fn block_size(&self, axis: Axis) -> Value {
         self.build("block_size", || self.register("ntid", axis, self.block_sizes(axis)))
     }
 
     /// The number of blocks of the grid along an axis, as an `i32`.
-    #[inline(never)]
     #[track_caller]
     pub fn grid_size(&self, axis: Axis) -> Value {
         self.build("grid_size", || self.register("nctaid", axis, self.grid_sizes(axis)))
@@ -46,7 +42,6 @@ impl Builder<'_> {
 
     /// The thread's place among all those of its block, as an `i32`. It counts along x first, then
     /// y, then z, and each run of 32 is a warp.
-    #[inline(never)]
     #[track_caller]
     pub fn linear_thread_id(&self) -> Value {
         self.build("linear_thread_id", || {
@@ -70,20 +65,17 @@ impl Builder<'_> {
     }
 
     /// The number of threads in the whole block, as an `i32`.
-    #[inline(never)]
     pub(super) fn block_threads(&self) -> Value {
         let times = |product, axis| self.with(Flags::NO_WRAP).mul(product, self.block_size(axis));
         self.only_if_used(|| Axis::ALL.into_iter().fold(self.i32(1), times))
     }
 
     /// `outer * size + inner`, which must not overflow.
-    #[inline(never)]
     pub(super) fn nest(&self, outer: Value, size: Value, inner: Value) -> Value {
         let exact = self.with(Flags::NO_WRAP);
         self.only_if_used(|| exact.add(exact.mul(outer, size), inner))
     }
 
-    #[inline(never)]
     fn block_sizes(&self, axis: Axis) -> RangeInclusive<u32> {
         sizes(self.known_block(), MAX_BLOCK.map(|limit| limit.min(self.max_threads())), axis)
     }
@@ -92,7 +84,6 @@ impl Builder<'_> {
         sizes(self.known_grid(), MAX_GRID, axis)
     }
 
-    #[inline(never)]
     fn register(
         &self,
         stem: &str,
@@ -102,7 +93,6 @@ impl Builder<'_> {
         self.named_register(&format!("{stem}.{}", axis.letter()), range)
     }
 
-    #[inline(never)]
     fn named_register(&self, name: &str, range: RangeInclusive<u32>) -> Result<Value, String> {
         self.require_gpu()?;
         let (first, last) = range.into_inner();

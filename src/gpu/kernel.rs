@@ -1,9 +1,7 @@
 //! Kernels, and what they promise about their launches.
 
 use super::launch::{Extent, Launch, MAX_THREADS, check_block};
-use crate::ir::capacity::max_shared_bytes;
-use crate::ir::error::ensure;
-use crate::ir::function::FunctionData;
+use crate::ir::{FunctionData, ensure, max_shared_bytes};
 use crate::{Builder, Convention, Function, Module, Outcome, Params, Type, VOID};
 
 const BLOCK: [&str; 3] = ["reqntidx", "reqntidy", "reqntidz"];
@@ -112,7 +110,6 @@ impl Builder<'_> {
         self.checked("set_min_blocks", set);
     }
 
-    #[inline(never)]
     pub(super) fn known_block(&self) -> Option<[u32; 3]> {
         self.read_kernel(block)?
     }
@@ -122,7 +119,6 @@ impl Builder<'_> {
     }
 
     /// The most threads that a block which runs this function can have.
-    #[inline(never)]
     pub(super) fn max_threads(&self) -> u32 {
         self.read_kernel(max_threads).unwrap_or(MAX_THREADS)
     }
@@ -131,7 +127,6 @@ impl Builder<'_> {
         self.read_kernel(|_| ()).is_some()
     }
 
-    #[inline(never)]
     pub(super) fn require_gpu(&self) -> Result<(), String> {
         ensure!(self.target().is_gpu(), "only a GPU has this: use Target::nvptx64()");
         Ok(())
@@ -153,7 +148,6 @@ impl Builder<'_> {
     }
 }
 
-#[inline(never)]
 fn require_block(kernel: &mut FunctionData, sizes: [u32; 3]) -> Result<(), String> {
     check_block(sizes)?;
     let known = block(kernel).unwrap_or(sizes);
@@ -168,7 +162,6 @@ fn require_block(kernel: &mut FunctionData, sizes: [u32; 3]) -> Result<(), Strin
     Ok(())
 }
 
-#[inline(never)]
 fn block(kernel: &FunctionData) -> Option<[u32; 3]> {
     let size = |axis: usize| annotation(kernel, BLOCK[axis]);
     Some([size(0)?, size(1)?, size(2)?])
@@ -179,12 +172,10 @@ fn max_threads(kernel: &FunctionData) -> u32 {
     exact.or(annotation(kernel, MAX_BLOCK_THREADS)).unwrap_or(MAX_THREADS)
 }
 
-#[inline(never)]
 fn annotation(kernel: &FunctionData, key: &str) -> Option<u32> {
     kernel.annotations.iter().find(|(known, _)| *known == key).map(|&(_, value)| value)
 }
 
-#[inline(never)]
 fn annotate(kernel: &mut FunctionData, key: &'static str, value: u32) {
     kernel.annotations.retain(|&(known, _)| known != key);
     kernel.annotations.push((key, value));

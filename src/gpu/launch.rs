@@ -1,6 +1,6 @@
 //! The sizes that a kernel is launched with, and the limits on them.
 
-use crate::ir::error::ensure;
+use crate::ir::ensure;
 
 pub(super) const WARP: u32 = 32;
 pub(super) const MAX_THREADS: u32 = 1024;

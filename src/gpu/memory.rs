@@ -1,8 +1,7 @@
 //! Arrays in shared and constant memory.
 
 use crate::array::{IntoShape, IrArray, checked_shape};
-use crate::ir::capacity::max_shared_bytes;
-use crate::ir::error::ensure;
+use crate::ir::{ensure, max_shared_bytes};
 use crate::{AddressSpace, Builder, Global, I8, Linkage, Type, Value};
 
 /// Enough for the widest access.

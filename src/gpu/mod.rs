@@ -19,7 +19,7 @@ mod scratch;
 mod warp;
 mod words;
 
-pub use crate::ir::capacity::max_shared_bytes;
+pub use crate::ir::max_shared_bytes;
 pub use launch::{Axis, Extent, Launch};
 pub use parallel_loop::ParallelLoopEmitter;
 pub use scan::Scan;

@@ -2,8 +2,7 @@
 
 use super::launch::{Axis, Launch, MAX_GRID};
 use crate::array::{Index, IntoShape, IrArray, Shape, ShapeError, check_index_type, write_each};
-use crate::ir::error::ensure;
-use crate::ir::lists::Gather;
+use crate::ir::ensure;
 use crate::{Builder, Flags, I32, I64, Loop, Outcome, Type, Value, Values};
 
 const THREADS: u32 = 128;
@@ -64,7 +63,6 @@ impl ParallelLoopEmitter {
     }
 
     /// A launch with a thread for each run, as far as a grid can have them, in blocks of 128.
-    #[inline]
     pub fn launch(&self) -> Launch {
         let elements = self.shape.as_ref().map_or(0, Shape::element_count);
         let unroll = u64::from(self.unroll.max(1));
@@ -97,10 +95,10 @@ impl ParallelLoopEmitter {
         outputs: impl IntoIterator<Item = &'a IrArray>,
         mut generator: impl FnMut(&Index) -> R,
     ) -> R::With<()> {
-        let (site, outputs) = (b.call_site(), outputs.into_iter().gather());
+        let (site, outputs) = (b.call_site(), outputs.into_iter().collect::<Vec<_>>());
         R::wrap(self.for_each_run(b, &mut |run| {
             let generate = |index| Ok(b.completed(site.callback(|| generator(index)))?.to_values());
-            write_run(b, &outputs, run, &run.iter().map(generate).try_gather()?);
+            write_run(b, &outputs, run, &run.iter().map(generate).collect::<Result<Vec<_>, _>>()?);
             Ok(())
         }))
     }
@@ -123,7 +121,6 @@ impl ParallelLoopEmitter {
         })
     }
 
-    #[inline]
     fn check(&self, b: &Builder<'_>) -> Result<(&Shape, Type), String> {
         b.require_gpu()?;
         let shape = self.shape.as_ref().map_err(ShapeError::to_string)?;
@@ -143,7 +140,6 @@ struct Grid<'b> {
 }
 
 impl<'b> Grid<'b> {
-    #[inline]
     fn new(b: &'b Builder<'b>, index_type: Type) -> Grid<'b> {
         let blocks = b.known_grid().unwrap_or(MAX_GRID).map(u128::from);
         let most = blocks.iter().product::<u128>() * u128::from(b.max_threads());
@@ -177,7 +173,6 @@ impl<'b> Grid<'b> {
 /// The indices of `len` elements from the offset `start` on, which is a multiple of `len`.
 ///
 /// Each knows what its offset is a multiple of, since llc merges only accesses that it sees aligned.
-#[inline]
 fn indices(b: &Builder<'_>, shape: &Shape, start: Value, len: u64) -> Vec<Index> {
     let first = Index::from_linear(b, start, shape).at_multiple_of(len);
     let minor = shape.layout().iter().copied().find(|&dim| shape.dims()[dim] > 1);
@@ -194,17 +189,16 @@ fn indices(b: &Builder<'_>, shape: &Shape, start: Value, len: u64) -> Vec<Index>
         };
         index.at_multiple_of(len | step)
     };
-    (0..len).map(nth).gather()
+    (0..len).map(nth).collect::<Vec<_>>()
 }
 
 /// `values` has a row for each index, with a value for each output.
-#[inline]
 fn write_run(b: &Builder<'_>, outputs: &[&IrArray], run: &[Index], values: &[Vec<Value>]) {
     if let Some(row) = values.iter().find(|row| row.len() != outputs.len()) {
         return write_each(b, outputs, &run[0], row);
     }
     for (column, output) in outputs.iter().enumerate() {
-        let lanes = values.iter().map(|row| row[column]).gather();
+        let lanes = values.iter().map(|row| row[column]).collect::<Vec<_>>();
         let element = output.shape().element();
         let is_vector = run.len() > 1
             && run.len().is_power_of_two()

@@ -1,7 +1,6 @@
 //! `printf` and assertions.
 
-use crate::ir::error::{bail, ensure};
-use crate::ir::lists::Gather;
+use crate::ir::{bail, ensure};
 use crate::{Builder, F64, I1, I8, I32, I64, Operand, Operands, Type, VOID, Value};
 
 /// The CUDA runtime prints any further conversions as they are written.
@@ -46,7 +45,6 @@ impl Builder<'_> {
 
     /// Stops the kernel unless a condition is true. The CUDA runtime then prints the message with
     /// the thread, the block and the Rust line of this call. On a CPU it only traps.
-    #[inline]
     #[track_caller]
     pub fn assert(&self, condition: Value, message: &str) {
         self.build("assert", || {
@@ -59,7 +57,6 @@ impl Builder<'_> {
         });
     }
 
-    #[inline]
     fn report_failure(&self, message: &str) {
         let (text, origin) = (I8.ptr(), self.origin());
         let function = self.symbol(self.current_function());
@@ -70,7 +67,6 @@ impl Builder<'_> {
         self.call(fail, (message, file, origin.line(), function, 1));
     }
 
-    #[inline]
     fn printf_arguments(
         &self,
         format: &str,
@@ -86,11 +82,10 @@ impl Builder<'_> {
         let promote = |(index, (conversion, arg))| {
             self.promote(conversion, arg).map_err(|why| format!("argument {index}: {why}"))
         };
-        conversions.into_iter().zip(args).enumerate().map(promote).try_gather()
+        conversions.into_iter().zip(args).enumerate().map(promote).collect::<Result<Vec<_>, _>>()
     }
 
     /// An argument as C would pass it.
-    #[inline]
     fn promote(&self, conversion: Conversion<'_>, arg: Operand) -> Result<Value, String> {
         let Conversion { text, kind, passed } = conversion;
         let arg = self.operand(arg, arg.ty().unwrap_or(passed))?;
@@ -112,12 +107,11 @@ impl Builder<'_> {
     }
 
     /// A GPU takes the arguments in memory, each at its own alignment.
-    #[inline]
     fn argument_buffer(&self, args: &[Value]) -> Value {
         if args.is_empty() {
             return self.zero(I8.ptr());
         }
-        let types = args.iter().map(|arg| arg.ty()).gather();
+        let types = args.iter().map(|arg| arg.ty()).collect::<Vec<_>>();
         let buffer = self.alloca_aligned(Type::structure(&types), 8);
         for (field, &arg) in (0..).zip(args) {
             self.store(self.struct_gep(buffer, field), arg);
@@ -141,7 +135,6 @@ struct Conversion<'f> {
     passed: Type,
 }
 
-#[inline]
 fn conversions(format: &str) -> Result<Vec<Conversion<'_>>, String> {
     ensure!(!format.contains('\0'), "a NUL would end the format early");
     let (mut found, mut rest) = (Vec::new(), format);
@@ -160,7 +153,6 @@ fn conversions(format: &str) -> Result<Vec<Conversion<'_>>, String> {
 }
 
 /// The conversion at the start of a text, which begins with `%`.
-#[inline]
 fn conversion(text: &str) -> Result<Conversion<'_>, String> {
     let digit = |c: char| c.is_ascii_digit();
     let rest = text[1..].trim_start_matches(['-', '+', ' ', '#', '0']).trim_start_matches(digit);

@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use super::group::{Group, Run, SHORT_RUN};
 use super::launch::WARP;
-use crate::ir::lists::Gather;
-use crate::ir::outcome::regroup;
+use crate::ir::regroup;
 use crate::{Builder, Outcome, Value, Values};
 
 /// # Reductions
@@ -81,7 +80,6 @@ impl Builder<'_> {
     }
 }
 
-#[inline]
 fn reduce(group: &Group<'_>) -> Vec<Value> {
     let total = |run: Run<'_>| tree(group, run, 0..run.most);
     let totals = if group.width == 1 {
@@ -89,7 +87,10 @@ fn reduce(group: &Group<'_>) -> Vec<Value> {
     } else if group.b.has_shuffles() {
         let (warp, in_first_lane) = (group.warp(), shuffle_tree(group));
         if group.span == 1 {
-            return in_first_lane.into_iter().map(|value| warp.shuffle(value, 0)).gather();
+            return in_first_lane
+                .into_iter()
+                .map(|value| warp.shuffle(value, 0))
+                .collect::<Vec<_>>();
         }
         group.totals_from_lane(group.b.i32(0), &in_first_lane)
     } else if group.width <= SHORT_RUN {
@@ -105,11 +106,10 @@ fn reduce(group: &Group<'_>) -> Vec<Value> {
 }
 
 /// Leaves each chunk's total in its first lane. Near lanes meet first, which keeps the order.
-#[inline]
 fn shuffle_tree(group: &Group<'_>) -> Vec<Value> {
     let (b, warp, len) = (group.b, group.warp(), group.chunk_len(group.chunk));
     group.distances().fold(group.values.to_vec(), |own, distance| {
-        let next = own.iter().map(|&value| warp.shuffle_down(value, distance)).gather();
+        let next = own.iter().map(|&value| warp.shuffle_down(value, distance)).collect::<Vec<_>>();
         let both = (group.combine)(&own, &next);
         // In a whole chunk the first lane never depends on one that read past the end.
         match b.as_u128(len) == Some(group.width.into()) {
@@ -120,7 +120,6 @@ fn shuffle_tree(group: &Group<'_>) -> Vec<Value> {
 }
 
 /// Combines those slots of a range that the run has, in the same tree as `shuffle_tree`.
-#[inline]
 fn tree(group: &Group<'_>, run: Run<'_>, slots: Range<u32>) -> Vec<Value> {
     let b = group.b;
     if slots.len() == 1 {

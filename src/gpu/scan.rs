@@ -2,8 +2,7 @@
 
 use super::group::{Group, Run, SHORT_RUN};
 use super::launch::WARP;
-use crate::ir::lists::Gather;
-use crate::ir::outcome::regroup;
+use crate::ir::regroup;
 use crate::{Builder, Loop, Outcome, Value, Values};
 
 /// What a scan gives each thread.
@@ -107,7 +106,6 @@ impl Builder<'_> {
 /// `inclusive`, `before` and `total`.
 type Parts = [Vec<Value>; 3];
 
-#[inline]
 fn scan(group: &Group<'_>) -> Parts {
     let b = group.b;
     let with_own = |before: &[Value]| after(group, before, group.lane, group.values);
@@ -126,11 +124,10 @@ fn scan(group: &Group<'_>) -> Parts {
     }
 }
 
-#[inline]
 fn shuffle_scan(group: &Group<'_>) -> Parts {
     let (b, warp) = (group.b, group.warp());
     let each = |values: &[Value], shuffle: &dyn Fn(Value) -> Value| -> Vec<Value> {
-        b.only_if_used(|| values.iter().copied().map(shuffle).gather())
+        b.only_if_used(|| values.iter().copied().map(shuffle).collect::<Vec<_>>())
     };
     let inclusive = group.distances().fold(group.values.to_vec(), |own, distance| {
         let both = (group.combine)(&each(&own, &|value| warp.shuffle_up(value, distance)), &own);
@@ -149,7 +146,6 @@ fn shuffle_scan(group: &Group<'_>) -> Parts {
 ///
 /// The totals are folded from the left, so a chunk's prefix is exactly the previous chunk's last
 /// `inclusive`.
-#[inline]
 fn across_chunks(
     group: &Group<'_>,
     totals: Run<'_>,
@@ -171,14 +167,12 @@ fn across_chunks(
 }
 
 /// `own` combined onto `prefix`, except at place 0, which has no prefix.
-#[inline]
 fn after(group: &Group<'_>, prefix: &[Value], place: Value, own: &[Value]) -> Vec<Value> {
     let b = group.b;
     b.only_if_used(|| group.select(b.eq(place, 0), own, &(group.combine)(prefix, own)))
 }
 
 /// What comes before one slot of a run, and the run's total.
-#[inline]
 fn prefix_at(group: &Group<'_>, run: Run<'_>, place: Value) -> (Vec<Value>, Vec<Value>) {
     let (b, first) = (group.b, run.slots.read(group.values));
     b.fold(later_slots(run), (first.clone(), first), |slot, (prefix, so_far)| {
@@ -188,7 +182,6 @@ fn prefix_at(group: &Group<'_>, run: Run<'_>, place: Value) -> (Vec<Value>, Vec<
 }
 
 /// Replaces each slot but the first by what comes before it, and gives the run's total.
-#[inline]
 fn prefixes_in_place(group: &Group<'_>, run: Run<'_>) -> Vec<Value> {
     group.b.fold(later_slots(run), run.slots.read(group.values), |slot, so_far| {
         let slot = run.slots.from(slot);
@@ -198,7 +191,6 @@ fn prefixes_in_place(group: &Group<'_>, run: Run<'_>) -> Vec<Value> {
     })
 }
 
-#[inline]
 fn later_slots(run: Run<'_>) -> Loop {
     let slots = Loop::new(1, run.len);
     if run.len.is_constant() { slots.unroll_fully() } else { slots }

@@ -8,7 +8,6 @@
 use std::cell::Cell;
 
 use super::launch::WARP;
-use crate::ir::lists::Gather;
 use crate::{AddressSpace, Block, Builder, I32, Operand, Value, Variable};
 
 pub(super) struct Scratch {
@@ -73,7 +72,6 @@ impl Scratch {
         self.slots(b).from(other)
     }
 
-    #[inline(never)]
     fn slots<'b>(&self, b: &'b Builder<'b>) -> Slots<'b> {
         let first = b.const_pointer_cast(self.global, I32.ptr_in(AddressSpace::SHARED));
         Slots { b, first, plane: self.plane }
@@ -100,14 +98,12 @@ impl Slots<'_> {
     }
 
     /// Reads the first slot, as values of the types that `form` has.
-    #[inline(never)]
     pub fn read(self, form: &[Value]) -> Vec<Value> {
         let mut words = self.words().map(|word| self.b.load(word));
-        form.iter().map(|value| self.b.join_words(value.ty(), &mut words)).gather()
+        form.iter().map(|value| self.b.join_words(value.ty(), &mut words)).collect::<Vec<_>>()
     }
 
     /// Writes the first slot.
-    #[inline(never)]
     pub fn write(self, values: &[Value]) {
         let mut words = Vec::new();
         for &value in values {

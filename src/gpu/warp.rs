@@ -1,7 +1,7 @@
 //! Shuffles and votes among the threads of a warp.
 
 use super::launch::WARP;
-use crate::ir::error::ensure;
+use crate::ir::ensure;
 use crate::{Builder, F32, I1, I32, Operand, Type, VOID, Value};
 
 /// Shuffles and votes among a warp's threads, from [`Builder::warp`]. They need `sm_70`.

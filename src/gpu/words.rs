@@ -1,7 +1,6 @@
 //! Any value as 32-bit words, which is what a shuffle moves and a bank of shared memory holds.
 
-use crate::ir::error::ensure;
-use crate::ir::lists::Gather;
+use crate::ir::ensure;
 use crate::{Builder, I32, I64, Type, TypeKind, Value};
 
 /// Each word takes a register, and a thread has no more than these.
@@ -37,7 +36,7 @@ impl Builder<'_> {
 
     pub(super) fn join_words(&self, ty: Type, words: &mut dyn Iterator<Item = Value>) -> Value {
         if let Some(members) = self.member_types(ty) {
-            let members = members.iter().map(|&ty| self.join_words(ty, words)).gather();
+            let members = members.iter().map(|&ty| self.join_words(ty, words)).collect::<Vec<_>>();
             return self.aggregate(ty, members);
         }
         let count = self.words_in(ty) as u32;
@@ -49,19 +48,16 @@ impl Builder<'_> {
     }
 
     /// The integer type that is as wide as a scalar or a vector.
-    #[inline(never)]
     pub(super) fn bits_type(&self, ty: Type) -> Type {
         let pointer = self.size_of(I64.ptr()) as u32 * 8;
         Type::int(ty.scalar().bits().unwrap_or(pointer).saturating_mul(ty.lanes().unwrap_or(1)))
     }
 
-    #[inline(never)]
     pub(super) fn bits_of(&self, value: Value) -> Value {
         let bits = self.bits_type(value.ty());
         if value.ty().is_pointer() { self.ptrtoint(value, bits) } else { self.bitcast(value, bits) }
     }
 
-    #[inline(never)]
     pub(super) fn with_bits(&self, ty: Type, bits: Value) -> Value {
         if ty.is_pointer() { self.inttoptr(bits, ty) } else { self.bitcast(bits, ty) }
     }
@@ -83,7 +79,6 @@ impl Builder<'_> {
         words.max(1)
     }
 
-    #[inline(never)]
     fn member_types(&self, ty: Type) -> Option<Vec<Type>> {
         match ty.kind() {
             TypeKind::Array { element, len } => Some(vec![element; len as usize]),

@@ -12,17 +12,6 @@ pub(crate) trait Gather: Iterator + Sized {
         }
         list
     }
-
-    fn try_gather<T, E>(self) -> Result<Vec<T>, E>
-    where
-        Self: Iterator<Item = Result<T, E>>,
-    {
-        let mut list = Vec::new();
-        for item in self {
-            list.push(item?);
-        }
-        Ok(list)
-    }
 }
 
 impl<I: Iterator> Gather for I {}

@@ -41,3 +41,22 @@ pub(crate) mod types;
 mod typing;
 pub(crate) mod value;
 mod verify;
+
+pub(crate) use crate::ir::{
+    attribute::{Attribute, Place},
+    build::atomic::has_atomicrmw,
+    builder::Builder,
+    error::{CallSite, bail, ensure},
+    eval::mask,
+    flags::Flags,
+    float::{FloatFormat, Specials},
+    function::{Function, FunctionData},
+    global::Linkage,
+    metadata::MetadataItem,
+    opcode::Class,
+    operand::{Operand, Sign},
+    outcome::{Outcome, TypesOf, Values, regroup},
+    types::{I1, I32, I64, Type, VOID},
+    value::{Block, Value},
+};
+pub use capacity::max_shared_bytes;

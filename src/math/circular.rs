@@ -6,7 +6,6 @@ use super::pair::Pair;
 use super::quadrant::{Reduced, reduce};
 
 /// The sine of a reduced angle, with all but the first term in the low part.
-#[inline]
 fn small_sin(Pair { high: r, low }: Pair<'_>) -> Pair<'_> {
     let square = r * r;
     let bend = square.polynomial(r.format().sin).mul_add(r, -0.5 * low);
@@ -14,7 +13,6 @@ fn small_sin(Pair { high: r, low }: Pair<'_>) -> Pair<'_> {
 }
 
 /// The cosine of a reduced angle, with all but the first two terms in the low part.
-#[inline]
 fn small_cos(Pair { high: r, low }: Pair<'_>) -> Pair<'_> {
     let (square, terms) = (r * r, r.format().cos);
     let (slope, one) = (r * terms[0], r.constant(1));
@@ -24,7 +22,6 @@ fn small_cos(Pair { high: r, low }: Pair<'_>) -> Pair<'_> {
 }
 
 /// The sine of an angle that is not negative, after some more quarter turns.
-#[inline]
 fn shifted_sin(angle: Num<'_>, more_quarters: i32) -> Num<'_> {
     let Reduced { quarters, rest } = reduce(angle);
     let quarters = quarters + more_quarters;
@@ -32,18 +29,15 @@ fn shifted_sin(angle: Num<'_>, more_quarters: i32) -> Num<'_> {
     (quarters & 2).eq(0).select(value, -value)
 }
 
-#[inline]
 pub(super) fn sin(x: Num<'_>) -> Num<'_> {
     let value = shifted_sin(x.abs(), 0);
     value.unless(x.is_negative(), -value)
 }
 
-#[inline]
 pub(super) fn cos(x: Num<'_>) -> Num<'_> {
     shifted_sin(x.abs(), 1)
 }
 
-#[inline]
 pub(super) fn tan(x: Num<'_>) -> Num<'_> {
     let Reduced { quarters, rest } = reduce(x.abs());
     let (sin, cos) = (small_sin(rest).normalised(), small_cos(rest).normalised());
@@ -53,14 +47,12 @@ pub(super) fn tan(x: Num<'_>) -> Num<'_> {
 }
 
 /// `quarters * π/2 + angle`, for 0, 1 or 2 quarters and an angle that is smaller unless they are 0.
-#[inline]
 fn turned<'b>(quarters: Num<'b>, angle: Pair<'b>) -> Num<'b> {
     let [high, low, _] = quarters.format().half_pi;
     Pair::ordered_sum(quarters * high, angle.high).plus(quarters.mul_add(low, angle.low)).rounded()
 }
 
 /// `asin(a)` up to ½ and, where the flag is set, `acos(a)` beyond that.
-#[inline]
 fn short_arc(a: Num<'_>) -> (Num<'_>, Pair<'_>) {
     // acos(a) = 2 asin(sqrt((1 - a) / 2))
     let steep = a.gt(0.5);
@@ -71,25 +63,21 @@ fn short_arc(a: Num<'_>) -> (Num<'_>, Pair<'_>) {
     (steep, Pair { low, ..sine }.map(|part| part * times))
 }
 
-#[inline]
 pub(super) fn asin(x: Num<'_>) -> Num<'_> {
     let (steep, arc) = short_arc(x.abs());
     steep.select(turned(x.constant(1), -arc), arc.rounded()).copysign(x)
 }
 
-#[inline]
 pub(super) fn acos(x: Num<'_>) -> Num<'_> {
     let ((steep, arc), negative) = (short_arc(x.abs()), x.lt(0));
     let quarters = steep.select(negative.select(x.constant(2), 0), 1);
     turned(quarters, (-arc).unless(steep ^ negative, arc))
 }
 
-#[inline]
 pub(super) fn atan(x: Num<'_>) -> Num<'_> {
     atan2(x, x.constant(1))
 }
 
-#[inline]
 pub(super) fn atan2<'b>(y: Num<'b>, x: Num<'b>) -> Num<'b> {
     let (rise, run) = (y.abs(), x.abs());
     let (steep, left) = (rise.gt(run), x.is_negative());

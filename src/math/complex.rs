@@ -2,9 +2,7 @@
 
 use super::complex_formulas::Z;
 use super::emit::formula;
-use crate::ir::error::ensure;
-use crate::ir::opcode::Class;
-use crate::ir::operand::Sign;
+use crate::ir::{Class, Sign, ensure};
 use crate::{Builder, Type, TypeKind, Value, Values};
 
 /// A complex number: two floats, or two vectors of them, of one type.
@@ -65,7 +63,6 @@ impl Complex {
     }
 
     /// The distance from 0.
-    #[inline]
     #[track_caller]
     pub fn abs(self, b: &Builder<'_>) -> Value {
         let parts = [self.re.into(), self.im.into()];
@@ -77,7 +74,6 @@ macro_rules! methods {
     ($($name:ident($($other:ident: $re:ident $im:ident)?) $placement:ident $doc:literal)*) => {
         impl Complex {$(
             #[doc = $doc]
-            #[inline]
             #[track_caller]
             pub fn $name(self, b: &Builder<'_>, $($other: Complex)?) -> Complex {
                 const NAME: &str = concat!("complex.", stringify!($name));

@@ -11,7 +11,6 @@ use crate::math;
 /// Lets formulas call the real functions, which decide for themselves what to inline.
 macro_rules! real_functions {
     ($($name:ident($($other:ident)?))*) => {$(
-        #[inline]
         fn $name<'b>(x: Num<'b>, $($other: Num<'b>)?) -> Num<'b> {
             x.with(math::$name(x.b, x, $($other)?))
         }
@@ -28,27 +27,22 @@ pub(super) struct Z<'b> {
 
 /// Arithmetic.
 impl<'b> Z<'b> {
-    #[inline(never)]
     pub fn add(self, other: Self) -> Self {
         Z { re: self.re + other.re, im: self.im + other.im }
     }
 
-    #[inline(never)]
     pub fn sub(self, other: Self) -> Self {
         Z { re: self.re - other.re, im: self.im - other.im }
     }
 
-    #[inline(never)]
     pub fn neg(self) -> Self {
         self.map(|part| -part)
     }
 
-    #[inline(never)]
     pub fn mul(self, Z { re, im }: Self) -> Self {
         Z { re: self.re * re - self.im * im, im: self.re * im + self.im * re }
     }
 
-    #[inline]
     pub fn div(self, other: Self) -> Self {
         let ((top, top_power), (bottom, bottom_power)) = (self.moderated(), other.moderated());
         let quotient = top.smith_div(bottom).map(|part| part.scale(top_power - bottom_power));
@@ -65,7 +59,6 @@ impl<'b> Z<'b> {
     }
 
     /// Smith's method, which divides by the divisor's larger part first, and so squares nothing.
-    #[inline]
     fn smith_div(self, other: Self) -> Self {
         let steep = other.re.abs().lt(other.im.abs());
         let (top, bottom) =
@@ -76,20 +69,17 @@ impl<'b> Z<'b> {
             .map(|part| part / divisor)
     }
 
-    #[inline]
     pub fn abs(self) -> Num<'b> {
         let (unit, power) = self.near_one();
         (unit.plain_abs() * self.re.two_to(power)).unless(self.is_infinite(), f64::INFINITY)
     }
 
-    #[inline]
     pub fn sign(self) -> Self {
         let (unit, _) = self.near_one();
         let length = unit.plain_abs();
         unit.map(|part| part / length).unless(self.is(0), self.real(0.0))
     }
 
-    #[inline]
     pub fn sqrt(self) -> Self {
         let (z, power) = self.moderated();
         let large = (0.5 * (z.re.abs() + z.abs())).sqrt() * z.re.two_to(power >> 1);
@@ -99,7 +89,6 @@ impl<'b> Z<'b> {
         Z { im: root.im.copysign(self.im), ..root }
     }
 
-    #[inline]
     pub fn rsqrt(self) -> Self {
         self.real(1.0).div(self.sqrt())
     }
@@ -107,49 +96,41 @@ impl<'b> Z<'b> {
 
 /// Exponentials and logarithms.
 impl<'b> Z<'b> {
-    #[inline]
     pub fn exp(self) -> Self {
         Z::polar(Growth { whole: exp(self.re), root: exp(0.5 * self.re), rest: 1.0 }, self.im)
     }
 
-    #[inline]
     pub fn exp2(self) -> Self {
         let length = Growth { whole: exp2(self.re), root: exp2(0.5 * self.re), rest: 1.0 };
         Z::polar(length, self.im * LN_2)
     }
 
-    #[inline]
     pub fn expm1(self) -> Self {
         let (exp, half_sine) = (self.exp(), sin(0.5 * self.im));
         let near = expm1(self.re).mul_add(cos(self.im), -2.0 * half_sine * half_sine);
         Z { re: self.re.abs().lt(1).select(near, exp.re - 1), ..exp }
     }
 
-    #[inline]
     pub fn logistic(self) -> Self {
         let negative = self.re.lt(0);
         let (small, one) = (self.neg().unless(negative, self).exp(), self.real(1.0));
         one.unless(negative, small).div(one.add(small))
     }
 
-    #[inline]
     pub fn log(self) -> Self {
         self.log_with(self.re.constant(0))
     }
 
-    #[inline]
     pub fn log2(self) -> Self {
         self.log().map(|part| part * LOG2_E)
     }
 
-    #[inline]
     pub fn log1p(self) -> Self {
         let sum = Pair::sum(self.re, self.re.constant(1));
         Z { re: sum.high, ..self }.log_with(sum.low)
     }
 
     /// The logarithm, with more bits of the real part. Exact squares keep it right near `|z| = 1`.
-    #[inline]
     fn log_with(self, low: Num<'b>) -> Self {
         let (unit, power) = self.near_one();
         let low = low * low.two_to(-power);
@@ -162,7 +143,6 @@ impl<'b> Z<'b> {
         Z { re, im: atan2(self.im, self.re) }
     }
 
-    #[inline]
     pub fn pow(self, exponent: Self) -> Self {
         let (log, length, real) = (self.log(), self.abs(), exponent.im.eq(0));
         let product = exponent.mul(log);
@@ -177,7 +157,6 @@ impl<'b> Z<'b> {
             .unless(self.is(1) | exponent.is(0), self.real(1.0))
     }
 
-    #[inline]
     fn polar(length: Growth<'b>, angle: Num<'b>) -> Self {
         Z { re: length.times(cos(angle)), im: length.times(sin(angle)) }
     }
@@ -185,31 +164,26 @@ impl<'b> Z<'b> {
 
 /// Trigonometry.
 impl<'b> Z<'b> {
-    #[inline]
     pub fn sin(self) -> Self {
         self.hyperbolic_mix(sin(self.re), cos(self.re))
     }
 
-    #[inline]
     pub fn cos(self) -> Self {
         self.hyperbolic_mix(cos(self.re), -sin(self.re))
     }
 
     /// `even * cosh(im) + i * odd * sinh(im)`.
-    #[inline]
     fn hyperbolic_mix(self, even: Num<'b>, odd: Num<'b>) -> Self {
         let (a, root) = (self.im.abs(), exp(0.5 * self.im.abs()));
         let [cosh, sinh] = [cosh(a), sinh(a)].map(|whole| Growth { whole, root, rest: 0.5 });
         Z { re: cosh.times(even), im: sinh.times(odd.unless(self.im.is_negative(), -odd)) }
     }
 
-    #[inline]
     pub fn tan(self) -> Self {
         self.over_i().tanh().over_i().neg()
     }
 
     /// Kahan's formula, in which nothing cancels near the poles.
-    #[inline]
     pub fn tanh(self) -> Self {
         let (t, s) = (tan(self.im), sinh(self.re));
         let secant_squared = t.mul_add(t, 1);
@@ -224,7 +198,6 @@ impl<'b> Z<'b> {
         Z { im: z.im.unless(self.im.eq(0), self.im), ..z }
     }
 
-    #[inline]
     pub fn atan2(self, x: Self) -> Self {
         // Only the ratio matters, so both shrink or grow until their squares are in range.
         let (_, power) = Z { re: self.larger_part(), im: x.larger_part() }.near_one();
@@ -244,7 +217,6 @@ struct Growth<'b> {
 
 impl<'b> Growth<'b> {
     /// The product, which is finite if it can be, and 0 for 0.
-    #[inline]
     fn times(self, x: Num<'b>) -> Num<'b> {
         let in_steps = self.root * self.rest * x * self.root;
         (self.whole * x).unless(self.whole.is_infinite(), in_steps).unless(x.eq(0), x)
@@ -257,13 +229,11 @@ impl<'b> Z<'b> {
         Z { re: part(self.re), im: part(self.im) }
     }
 
-    #[inline(never)]
     fn unless(self, condition: Num<'b>, instead: Self) -> Self {
         Z { re: self.re.unless(condition, instead.re), im: self.im.unless(condition, instead.im) }
     }
 
     /// A real constant of the same type.
-    #[inline(never)]
     fn real(self, value: f64) -> Self {
         Z { re: self.re.constant(value), im: self.re.constant(0) }
     }
@@ -280,34 +250,28 @@ impl<'b> Z<'b> {
         self.re.eq(real.into()) & self.im.eq(0)
     }
 
-    #[inline(never)]
     fn is_finite(self) -> Num<'b> {
         self.re.is_finite() & self.im.is_finite()
     }
 
-    #[inline(never)]
     fn is_infinite(self) -> Num<'b> {
         self.re.is_infinite() | self.im.is_infinite()
     }
 
     /// ±1 for each infinite part, and ±0 for others.
-    #[inline]
     fn direction(self) -> Self {
         self.map(|part| part.is_infinite().select(part.constant(1), 0).copysign(part))
     }
 
-    #[inline(never)]
     fn larger_part(self) -> Num<'b> {
         self.re.abs().max(self.im.abs())
     }
 
-    #[inline]
     fn plain_abs(self) -> Num<'b> {
         self.re.mul_add(self.re, self.im * self.im).sqrt()
     }
 
     /// The number as `unit * 2^power`, where the unit can be squared.
-    #[inline]
     fn near_one(self) -> (Self, Num<'b>) {
         let format = self.re.format();
         let field = self.larger_part().bits() >> format.mantissa_bits;
@@ -318,7 +282,6 @@ impl<'b> Z<'b> {
 
     /// The number as `moderate * 2^power` for an even power, which is 0 except near the ends of the
     /// range. Unlike `near_one`, this keeps a part that is far smaller than the other.
-    #[inline]
     fn moderated(self) -> (Self, Num<'b>) {
         let (size, format) = (self.larger_part(), self.re.format());
         let lift = 2 * format.mantissa_bits;

@@ -4,8 +4,7 @@ use super::Complex;
 use super::narrow::{decode, encode, rounding_sum};
 use super::num::Num;
 use crate::array::ElementType;
-use crate::ir::error::ensure;
-use crate::ir::float::FloatFormat;
+use crate::ir::{FloatFormat, ensure};
 use crate::{Builder, F32, F64, Flags, I8, I32, Value};
 
 /// Converts a value of `from.ir_type()`, or a vector of them, as XLA's `convert` does.
@@ -29,7 +28,6 @@ use crate::{Builder, F32, F64, Flags, I8, I32, Value};
 /// assert!(module.finish()?.to_string().contains("ret float 1.0"));
 /// # Ok::<(), llscribe::Error>(())
 /// ```
-#[inline]
 #[track_caller]
 pub fn convert(b: &Builder<'_>, x: Value, from: ElementType, to: ElementType) -> Value {
     b.build("convert", || {
@@ -43,7 +41,6 @@ pub fn convert(b: &Builder<'_>, x: Value, from: ElementType, to: ElementType) ->
 ///
 /// The mantissa is rounded to the nearest, ties to even. Then what is too large for the exponent
 /// becomes infinite, and what would be subnormal becomes zero. NaN stays NaN.
-#[inline]
 #[track_caller]
 pub fn reduce_precision(
     b: &Builder<'_>,
@@ -69,7 +66,6 @@ pub fn reduce_precision(
     })
 }
 
-#[inline]
 fn each_element<'b>(
     b: &'b Builder<'b>,
     x: Value,
@@ -83,7 +79,6 @@ fn each_element<'b>(
     Ok(b.fast_math(Flags::NONE, || b.only_if_used(lanes)))
 }
 
-#[inline]
 fn converted(x: Num<'_>, from: ElementType, to: ElementType) -> Num<'_> {
     let b = x.b;
     if from == to {
@@ -113,7 +108,6 @@ fn converted(x: Num<'_>, from: ElementType, to: ElementType) -> Num<'_> {
 }
 
 /// Converts a `float` or a `double` to a real type.
-#[inline]
 fn from_float(x: Num<'_>, to: ElementType) -> Num<'_> {
     let ty = to.ir_type();
     match to {
@@ -131,7 +125,6 @@ fn from_float(x: Num<'_>, to: ElementType) -> Num<'_> {
     }
 }
 
-#[inline]
 fn from_integer<'b>(x: Num<'b>, signed: bool, to: ElementType) -> Num<'b> {
     let (b, ty) = (x.b, to.ir_type());
     let as_float = |ty| x.cast(if signed { Builder::sitofp } else { Builder::uitofp }, ty);
@@ -153,13 +146,11 @@ fn from_integer<'b>(x: Num<'b>, signed: bool, to: ElementType) -> Num<'b> {
 
 /// Of the two floats around an inexact value, the one whose last bit is set. Unlike the nearest, it
 /// is never a tie for a narrower format, so rounding it again is as good as rounding once.
-#[inline]
 fn rounded_to_odd<'b>(nearest: Num<'b>, inexact: Num<'b>, too_large: Num<'b>) -> Num<'b> {
     let truncated = nearest.bits() - too_large.cast(Builder::zext, I32);
     nearest.with_bits(truncated | inexact.cast(Builder::zext, I32))
 }
 
-#[inline]
 fn reduced(x: Num<'_>, format: FloatFormat, exponent_bits: u32, mantissa_bits: u32) -> Num<'_> {
     let (mut bits, shift) = (x.bits(), format.mantissa_bits);
     let (infinity, unsigned) = (format.largest() + 1, format.sign_bit() - 1);

@@ -1,9 +1,7 @@
 //! Turns a formula on `float` or `double` scalars into code for the operands that a caller has.
 
 use super::num::Num;
-use crate::ir::lists::Gather;
-use crate::ir::opcode::Class;
-use crate::ir::operand::Sign;
+use crate::ir::{Class, Sign};
 use crate::{Builder, F32, F64, Flags, Operand, Type, Value};
 
 /// Where a formula's instructions go.
@@ -30,7 +28,6 @@ pub(super) struct Formula {
 
 impl Formula {
     /// Checks the operands, and applies the formula to each lane with no fast-math flag.
-    #[inline(never)]
     #[track_caller]
     pub fn emit(&self, b: &Builder<'_>, operands: &[Operand]) -> [Value; MOST] {
         let _site = b.call_site();
@@ -49,14 +46,13 @@ impl Formula {
             }
             self.on_scalars(b, &mut scalars)
         };
-        let by_lane = (0..lanes).map(lane).gather();
+        let by_lane = (0..lanes).map(lane).collect::<Vec<_>>();
         for (at, result) in results[..self.results].iter_mut().enumerate() {
-            *result = b.aggregate(ty, by_lane.iter().map(|lane| lane[at]).gather());
+            *result = b.aggregate(ty, by_lane.iter().map(|lane| lane[at]).collect::<Vec<_>>());
         }
         results
     }
 
-    #[inline(never)]
     fn on_scalars(&self, b: &Builder<'_>, args: &mut [Value]) -> [Value; MOST] {
         let ty = args[0].ty();
         let wide = if ty == F64 { F64 } else { F32 };
@@ -91,9 +87,8 @@ impl Formula {
         results
     }
 
-    #[inline(never)]
     fn apply(&self, b: &Builder<'_>, args: &[Value]) -> [Value; MOST] {
-        let args = args.iter().map(|&value| Num { b, value }).gather();
+        let args = args.iter().map(|&value| Num { b, value }).collect::<Vec<_>>();
         let mut results = [Value::INVALID; MOST];
         b.fast_math(Flags::NONE, || b.only_if_used(|| (self.body)(&args, &mut results)));
         results
@@ -120,7 +115,6 @@ macro_rules! formula {
 }
 pub(super) use formula;
 
-#[inline(never)]
 pub(super) fn unwrap_all(results: &[Num<'_>], out: &mut [Value]) {
     for (out, result) in out.iter_mut().zip(results) {
         *out = result.value;

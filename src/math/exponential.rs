@@ -15,13 +15,11 @@ pub(super) struct Exponential<'b> {
 }
 
 impl<'b> Exponential<'b> {
-    #[inline]
     fn of(x: Num<'b>) -> Self {
         Self::of_sum(x, None)
     }
 
     /// `exp(x + low)`, for a tiny `low`.
-    #[inline]
     pub fn of_sum(x: Num<'b>, low: Option<Num<'b>>) -> Self {
         let (format, limit) = (x.format(), last_power(x) * LN_2);
         let clamped = x.clamp(-limit, limit);
@@ -33,7 +31,6 @@ impl<'b> Exponential<'b> {
         Self::reduced(power, Pair { high: whole.fma(-format.ln_2[0], clamped), low: small })
     }
 
-    #[inline]
     fn reduced(power: Num<'b>, argument: Pair<'b>) -> Self {
         let r = argument.rounded();
         let low = (r * r).mul_add(r.polynomial(r.format().exp), argument.low);
@@ -41,23 +38,19 @@ impl<'b> Exponential<'b> {
     }
 
     /// `first + rest`, where `first` is the larger or 0.
-    #[inline]
     fn added_to(self, first: Num<'b>) -> Pair<'b> {
         Pair::ordered_sum(first, self.rest.high).plus(self.rest.low)
     }
 
-    #[inline]
     fn significand(self) -> Pair<'b> {
         self.added_to(self.rest.high.constant(1))
     }
 
-    #[inline]
     pub fn rounded(self) -> Num<'b> {
         self.significand().rounded().scale(self.power)
     }
 
     /// `2^-power`, or something as negligible beside 1.
-    #[inline]
     fn inverse_scale(self) -> Num<'b> {
         self.rest.high.two_to(-self.power.min(60))
     }
@@ -68,7 +61,6 @@ fn last_power(x: Num<'_>) -> f64 {
     (x.format().bias + x.format().mantissa_bits + 4).into()
 }
 
-#[inline]
 pub(super) fn exp(x: Num<'_>) -> Num<'_> {
     if !x.has_hardware() {
         return Exponential::of(x).rounded();
@@ -82,7 +74,6 @@ pub(super) fn exp(x: Num<'_>) -> Num<'_> {
     fraction.hardware(EX2) * x.with_bits(sum.bits() << 23)
 }
 
-#[inline]
 pub(super) fn exp2(x: Num<'_>) -> Num<'_> {
     let x = x.clamp(-last_power(x), last_power(x));
     let rounder = x.constant(x.format().rounder());
@@ -92,19 +83,16 @@ pub(super) fn exp2(x: Num<'_>) -> Num<'_> {
 }
 
 /// `2^x`, for a small correction: a few ULP off, and perhaps 0 in place of a subnormal.
-#[inline]
 pub(super) fn rough_exp2(x: Num<'_>) -> Num<'_> {
     if x.has_hardware() { x.hardware(EX2) } else { exp2(x) }
 }
 
-#[inline]
 pub(super) fn expm1(x: Num<'_>) -> Num<'_> {
     let e = Exponential::of(x.unless(x.lt(-40), -40));
     let unscaled = e.added_to(1.0 - e.inverse_scale()).rounded();
     unscaled.scale(e.power).unless(x.eq(0), x)
 }
 
-#[inline]
 pub(super) fn logistic(x: Num<'_>) -> Num<'_> {
     let e = Exponential::of(-x.abs()).rounded();
     let numerator = x.lt(0).select(e, 1);
@@ -115,7 +103,6 @@ pub(super) fn logistic(x: Num<'_>) -> Num<'_> {
 }
 
 /// `(exp(x) + sign * exp(-x)) / 2` for `x >= 0`. It overflows later than `exp(x)`.
-#[inline]
 fn half_sum(x: Num<'_>, sign: f64) -> Num<'_> {
     let e = Exponential::of(x);
     let (rising, inverse_scale) = (e.significand(), e.inverse_scale());
@@ -123,18 +110,15 @@ fn half_sum(x: Num<'_>, sign: f64) -> Num<'_> {
     (rising + falling).rounded().scale(e.power - 1)
 }
 
-#[inline]
 pub(super) fn sinh(x: Num<'_>) -> Num<'_> {
     let a = x.abs();
     a.lt(1).select(a.odd_polynomial(x.format().sinh), half_sum(a, -1.0)).copysign(x)
 }
 
-#[inline]
 pub(super) fn cosh(x: Num<'_>) -> Num<'_> {
     half_sum(x.abs(), 1.0)
 }
 
-#[inline]
 pub(super) fn tanh(x: Num<'_>) -> Num<'_> {
     let (a, format) = (x.abs(), x.format());
     let e = rough_exp2(a * (-2.0 * LOG2_E));
@@ -142,7 +126,6 @@ pub(super) fn tanh(x: Num<'_>) -> Num<'_> {
     a.lt(1.0625).select(a.odd_polynomial(format.tanh), large).copysign(x)
 }
 
-#[inline]
 pub(super) fn erf(x: Num<'_>) -> Num<'_> {
     let (a, format) = (x.abs(), x.format());
     let last = if format.mantissa_bits == 23 { 4 } else { 6 };

@@ -51,7 +51,6 @@ approximations! {
 }
 
 /// `1 / (1 + 2^x)`.
-#[inline]
 fn falling_step(x: Num<'_>) -> Num<'_> {
     x.constant(1).rough_div(1.0 + x.hardware(EX2))
 }

@@ -19,14 +19,12 @@ pub(super) struct Split<'b> {
 }
 
 impl<'b> Split<'b> {
-    #[inline]
     pub fn of(x: Num<'b>) -> Self {
         let (format, subnormal) = (x.format(), x.lt(two_to(1 - x.format().bias)));
         let split = Split::of_normal(x.unless(subnormal, x * two_to(format.mantissa_bits)));
         Split { power: split.power.unless(subnormal, split.power - format.mantissa_bits), ..split }
     }
 
-    #[inline]
     fn of_normal(normal: Num<'b>) -> Self {
         let shift = normal.format().mantissa_bits;
         let above = normal.bits() - normal.constant(FRAC_1_SQRT_2).bits();
@@ -35,7 +33,6 @@ impl<'b> Split<'b> {
     }
 
     /// Puts right a logarithm of what is not positive and finite.
-    #[inline]
     fn with_special_values(self, log: Num<'b>) -> Num<'b> {
         let x = self.normal;
         // Such a number's bits, less 1, are at least those of the largest float.
@@ -46,20 +43,17 @@ impl<'b> Split<'b> {
 }
 
 /// The logarithm of a number that is not positive and finite.
-#[inline(never)]
 pub(super) fn special_log(x: Num<'_>) -> Num<'_> {
     x.unless(x.lt(0), f64::NAN).unless(x.eq(0), f64::NEG_INFINITY)
 }
 
 /// `power * ln(2) + log(1 + f) + tiny`.
-#[inline]
 fn assemble<'b>(power: Num<'b>, f: Num<'b>, tiny: Num<'b>) -> Num<'b> {
     let (k, format) = (f.with_int(power), f.format());
     let tail = (f * f).mul_add(f.polynomial(format.log), k.mul_add(format.ln_2[1], tiny));
     k.fma(format.ln_2[0], f + tail)
 }
 
-#[inline]
 pub(super) fn log(x: Num<'_>) -> Num<'_> {
     let (split, format) = (Split::of(x), x.format());
     let f = split.significand - 1;
@@ -72,7 +66,6 @@ pub(super) fn log(x: Num<'_>) -> Num<'_> {
     })
 }
 
-#[inline]
 pub(super) fn log2(x: Num<'_>) -> Num<'_> {
     let (split, format) = (Split::of(x), x.format());
     let (f, [high, low]) = (split.significand - 1, format.log2_e);
@@ -81,7 +74,6 @@ pub(super) fn log2(x: Num<'_>) -> Num<'_> {
 }
 
 /// `log(x * 2^power)` for a positive normal `x`, which keeps its precision near 1.
-#[inline]
 pub(super) fn log_of_pair<'b>(x: Pair<'b>, power: Option<Num<'b>>) -> Num<'b> {
     let split = Split::of_normal(x.high);
     let low = x.low * x.low.two_to(-split.power.min(x.low.format().bias - 1));
@@ -91,7 +83,6 @@ pub(super) fn log_of_pair<'b>(x: Pair<'b>, power: Option<Num<'b>>) -> Num<'b> {
 }
 
 /// The logarithm of a positive finite number, with as many extra bits as an exponent has.
-#[inline]
 pub(super) fn long_log(x: Num<'_>) -> Pair<'_> {
     let (split, format) = (Split::of(x), x.format());
     let s = Pair::exact(split.significand - 1) / Pair::sum(split.significand, x.constant(1));
@@ -102,7 +93,6 @@ pub(super) fn long_log(x: Num<'_>) -> Pair<'_> {
     (Pair::constant(x, &format.ln_2) * x.with_int(split.power) + series).normalised()
 }
 
-#[inline]
 pub(super) fn log1p(x: Num<'_>) -> Num<'_> {
     let sum = Pair::sum(x, x.constant(1));
     let ordinary = x.gt(-1) & x.is_finite();
@@ -110,7 +100,6 @@ pub(super) fn log1p(x: Num<'_>) -> Num<'_> {
 }
 
 /// `log(x + sqrt(x² + offset))` for `x >= 0`, where that is real.
-#[inline]
 fn area(x: Num<'_>, offset: i32) -> Num<'_> {
     let root = (Pair::product(x, x) + x.constant(offset)).normalised().sqrt();
     // The square of a huge number overflows, but its root is the number again.
@@ -121,22 +110,18 @@ fn area(x: Num<'_>, offset: i32) -> Num<'_> {
 }
 
 /// Whether an odd function with a slope of 1 rounds to its argument.
-#[inline(never)]
 fn is_tiny(x: Num<'_>) -> Num<'_> {
     x.abs().lt(1.0 / x.format().root_of_precision())
 }
 
-#[inline]
 pub(super) fn asinh(x: Num<'_>) -> Num<'_> {
     area(x.abs(), 1).copysign(x).unless(is_tiny(x), x)
 }
 
-#[inline]
 pub(super) fn acosh(x: Num<'_>) -> Num<'_> {
     area(x, -1).unless(x.lt(1), f64::NAN)
 }
 
-#[inline]
 pub(super) fn atanh(x: Num<'_>) -> Num<'_> {
     let (a, one) = (x.abs(), x.constant(1));
     let ratio = Pair::ordered_sum(one, a) / Pair::ordered_sum(one, -a);

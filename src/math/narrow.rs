@@ -3,11 +3,10 @@
 use super::format::two_to;
 use super::num::Num;
 use crate::array::ElementType;
-use crate::ir::float::{FloatFormat, Specials};
+use crate::ir::{FloatFormat, Specials};
 use crate::{BF16, Builder, F32, I32};
 
 /// The exact value of a `bf16`, or of a float of 8 bits or fewer.
-#[inline]
 pub(super) fn decode(pattern: Num<'_>, element: ElementType) -> Num<'_> {
     let bits = pattern.cast(Builder::zext, I32);
     let Some(format) = element.float_format() else {
@@ -36,7 +35,6 @@ pub(super) fn decode(pattern: Num<'_>, element: ElementType) -> Num<'_> {
 }
 
 /// The nearest pattern to a `float`, as [`ElementType::float_to_bits`] finds it.
-#[inline]
 pub(super) fn encode(x: Num<'_>, element: ElementType) -> Num<'_> {
     let target = x.b.target();
     let bits = match element.float_format() {
@@ -61,7 +59,6 @@ pub(super) fn rounding_sum(bits: Num<'_>, dropped: u32) -> Num<'_> {
     bits + (bits.unsigned_shr(dropped) & 1) + ((1u64 << (dropped - 1)) - 1)
 }
 
-#[inline]
 fn encode_small(x: Num<'_>, format: FloatFormat) -> Num<'_> {
     let (a, dropped) = (x.abs(), 23 - format.mantissa_bits);
     let normal = (rounding_sum(a.bits(), dropped) - ((127 - format.bias) << 23)) >> dropped;

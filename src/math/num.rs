@@ -5,7 +5,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 use super::coefficients::{DOUBLE, SINGLE};
 use super::format::Format;
 use super::pair::Pair;
-use crate::ir::operand::Sign;
+use crate::ir::Sign;
 use crate::{Builder, F32, F64, Operand, Type, Value};
 
 /// A scalar of any type, and its builder. Integers are signed unless a method says otherwise.
@@ -26,7 +26,6 @@ macro_rules! operators {
         impl<T: Into<Operand>> $operator<T> for Num<'_> {
             type Output = Self;
 
-            #[inline(never)]
             fn $method(self, other: T) -> Self {
                 self.either(other.into(), Builder::$float, Builder::$int)
             }
@@ -35,7 +34,6 @@ macro_rules! operators {
         impl<'b> $operator<Num<'b>> for f64 {
             type Output = Num<'b>;
 
-            #[inline(never)]
             fn $method(self, other: Num<'b>) -> Num<'b> {
                 other.constant(self).$method(other)
             }
@@ -58,7 +56,6 @@ operators! {
 macro_rules! methods {
     ($($method:ident: $float:ident $int:ident,)*) => {
         impl Num<'_> {$(
-            #[inline(never)]
             pub fn $method(self, other: impl Into<Operand>) -> Self {
                 self.either(other.into(), Builder::$float, Builder::$int)
             }
@@ -84,7 +81,6 @@ methods! {
 impl Neg for Num<'_> {
     type Output = Self;
 
-    #[inline(never)]
     fn neg(self) -> Self {
         self.with(if self.ty().is_float() {
             self.b.fneg(self.value)
@@ -97,7 +93,6 @@ impl Neg for Num<'_> {
 impl Not for Num<'_> {
     type Output = Self;
 
-    #[inline(never)]
     fn not(self) -> Self {
         self.with(self.b.not(self.value))
     }
@@ -115,29 +110,24 @@ impl<'b> Num<'b> {
     }
 
     /// A literal of the same type.
-    #[inline(never)]
     pub fn constant(self, literal: impl Into<Operand>) -> Self {
         self.with(self.b.constant(self.ty(), literal))
     }
 
     /// Applies one of the builder's casts.
-    #[inline(never)]
     pub fn cast(self, cast: fn(&Builder<'b>, Value, Type) -> Value, to: Type) -> Self {
         self.with(cast(self.b, self.value, to))
     }
 
-    #[inline(never)]
     pub fn select(self, if_true: impl Into<Operand>, if_false: impl Into<Operand>) -> Self {
         self.with(self.b.select(self.value, if_true, if_false))
     }
 
     /// This, unless the condition holds.
-    #[inline(never)]
     pub fn unless(self, condition: Self, instead: impl Into<Operand>) -> Self {
         condition.select(instead, self)
     }
 
-    #[inline(never)]
     fn either(self, other: Operand, float: Method<'b>, int: Method<'b>) -> Self {
         let method = if self.ty().is_float() { float } else { int };
         self.with(method(self.b, self.value, other))
@@ -150,62 +140,51 @@ impl Num<'_> {
         if self.ty() == F64 { &DOUBLE } else { &SINGLE }
     }
 
-    #[inline(never)]
     pub fn bits(self) -> Self {
         self.cast(Builder::bitcast, Type::int(self.ty().bits().unwrap_or(0)))
     }
 
     /// The float of the same type that has these bits.
-    #[inline(never)]
     pub fn with_bits(self, bits: Self) -> Self {
         bits.cast(Builder::bitcast, self.ty())
     }
 
     /// An integer, as a float of the same type.
-    #[inline(never)]
     pub fn with_int(self, int: Self) -> Self {
         int.cast(Builder::sitofp, self.ty())
     }
 
-    #[inline(never)]
     pub fn abs(self) -> Self {
         self.with(self.b.fabs(self.value))
     }
 
-    #[inline(never)]
     pub fn sqrt(self) -> Self {
         self.with(self.b.sqrt(self.value))
     }
 
-    #[inline(never)]
     pub fn is_nan(self) -> Self {
         self.with(self.b.funo(self, self))
     }
 
-    #[inline(never)]
     pub fn is_infinite(self) -> Self {
         self.abs().eq(f64::INFINITY)
     }
 
-    #[inline(never)]
     pub fn is_finite(self) -> Self {
         self.abs().lt(f64::INFINITY)
     }
 
     /// Whether the sign bit is set.
-    #[inline(never)]
     pub fn is_negative(self) -> Self {
         self.bits().lt(0)
     }
 
     /// Keeps NaN, unlike `min` and `max`.
-    #[inline(never)]
     pub fn clamp(self, least: f64, most: f64) -> Self {
         self.unless(self.lt(least), least).unless(self.gt(most), most)
     }
 
     /// The number times `factor`, rounded to a whole one: as a float and as an integer.
-    #[inline(never)]
     pub fn round_times(self, factor: f64) -> (Self, Self) {
         let rounder = self.constant(self.format().rounder());
         let sum = self.mul_add(factor, rounder);
@@ -213,32 +192,27 @@ impl Num<'_> {
     }
 
     /// The float of the same type that is 2 to a power in the normal range.
-    #[inline(never)]
     pub fn two_to(self, power: Self) -> Self {
         let format = self.format();
         self.with_bits((power + format.bias) << format.mantissa_bits)
     }
 
     /// Multiplies by 2 to a power of up to twice the normal range.
-    #[inline(never)]
     pub fn scale(self, power: Self) -> Self {
         let half = power >> 1;
         self * self.two_to(half) * self.two_to(power - half)
     }
 
     /// `self * y + z`, fused where that is as fast.
-    #[inline(never)]
     pub fn mul_add(self, y: impl Into<Operand>, z: impl Into<Operand>) -> Self {
         self.multiply_add(y.into(), z.into(), false)
     }
 
     /// `self * y + z` with an exact product. Without the instruction, llc would call libm.
-    #[inline(never)]
     pub fn fma(self, y: impl Into<Operand>, z: impl Into<Operand>) -> Self {
         self.multiply_add(y.into(), z.into(), true)
     }
 
-    #[inline(never)]
     fn multiply_add(self, y: Operand, z: Operand, exact: bool) -> Self {
         let b = self.b;
         if self.can_fuse() {
@@ -262,33 +236,28 @@ impl Num<'_> {
     }
 
     /// A polynomial's value here, from its terms with the lowest first.
-    #[inline(never)]
     pub fn polynomial(self, terms: &[f64]) -> Self {
         let terms = terms.iter().rev().map(|&term| self.constant(term));
         terms.reduce(|sum, term| sum.mul_add(self, term)).unwrap_or(self)
     }
 
     /// `x + x³ P(x²)`.
-    #[inline(never)]
     pub fn odd_polynomial(self, terms: &[f64]) -> Self {
         let square = self * self;
         (square * square.polynomial(terms)).mul_add(self, self)
     }
 
     /// Whether the GPU's approximate instructions take this type.
-    #[inline(never)]
     pub fn has_hardware(self) -> bool {
         self.ty() == F32 && self.b.target().is_gpu()
     }
 
     /// Applies one of those instructions.
-    #[inline(never)]
     pub fn hardware(self, intrinsic: &str) -> Self {
         self.with(self.b.pure_intrinsic(intrinsic, &[], F32, &[self.value]))
     }
 
     /// A quotient within 2 ULP, if the operands and the result are normal and below 2^126.
-    #[inline(never)]
     pub fn rough_div(self, divisor: Self) -> Self {
         if !self.has_hardware() {
             return self / divisor;
@@ -297,7 +266,6 @@ impl Num<'_> {
         self.with(self.b.pure_intrinsic("llvm.nvvm.div.approx.ftz.f", &[], F32, &operands))
     }
 
-    #[inline(never)]
     fn can_fuse(self) -> bool {
         ["nvptx64", "aarch64", "arm64", "powerpc64le"].contains(&self.b.target().arch())
     }

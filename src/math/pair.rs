@@ -12,19 +12,16 @@ pub(super) struct Pair<'b> {
 }
 
 impl<'b> Pair<'b> {
-    #[inline(never)]
     pub fn exact(high: Num<'b>) -> Self {
         Pair { high, low: high.constant(0) }
     }
 
     /// A constant of the type of `like`, from its first two parts.
-    #[inline(never)]
     pub fn constant(like: Num<'b>, parts: &[f64]) -> Self {
         Pair { high: like.constant(parts[0]), low: like.constant(parts[1]) }
     }
 
     /// The exact sum.
-    #[inline(never)]
     pub fn sum(x: Num<'b>, y: Num<'b>) -> Self {
         let high = x + y;
         let from_y = high - x;
@@ -32,21 +29,18 @@ impl<'b> Pair<'b> {
     }
 
     /// The exact sum in half the instructions, if `large` is the larger or 0.
-    #[inline(never)]
     pub fn ordered_sum(large: Num<'b>, small: Num<'b>) -> Self {
         let high = large + small;
         Pair { high, low: small - (high - large) }
     }
 
     /// The exact product.
-    #[inline(never)]
     pub fn product(x: Num<'b>, y: Num<'b>) -> Self {
         let high = x * y;
         Pair { high, low: x.fma(y, -high) }
     }
 
     /// Adds to the low part.
-    #[inline(never)]
     pub fn plus(self, small: Num<'b>) -> Self {
         Pair { low: self.low + small, ..self }
     }
@@ -61,7 +55,6 @@ impl<'b> Pair<'b> {
         self.high + self.low
     }
 
-    #[inline(never)]
     pub fn sqrt(self) -> Self {
         let high = self.high.sqrt();
         let low = ((-high).fma(high, self.high) + self.low) / (high + high);
@@ -73,7 +66,6 @@ impl<'b> Pair<'b> {
     }
 
     /// This, unless the condition holds.
-    #[inline(never)]
     pub fn unless(self, condition: Num<'b>, instead: Self) -> Self {
         Pair {
             high: self.high.unless(condition, instead.high),
@@ -85,7 +77,6 @@ impl<'b> Pair<'b> {
 impl Neg for Pair<'_> {
     type Output = Self;
 
-    #[inline(never)]
     fn neg(self) -> Self {
         self.map(Num::neg)
     }
@@ -94,7 +85,6 @@ impl Neg for Pair<'_> {
 impl Add for Pair<'_> {
     type Output = Self;
 
-    #[inline(never)]
     fn add(self, other: Self) -> Self {
         Pair::sum(self.high, other.high).plus(self.low + other.low)
     }
@@ -103,7 +93,6 @@ impl Add for Pair<'_> {
 impl<'b> Add<Num<'b>> for Pair<'b> {
     type Output = Self;
 
-    #[inline(never)]
     fn add(self, other: Num<'b>) -> Self {
         Pair::sum(self.high, other).plus(self.low)
     }
@@ -112,7 +101,6 @@ impl<'b> Add<Num<'b>> for Pair<'b> {
 impl Mul for Pair<'_> {
     type Output = Self;
 
-    #[inline(never)]
     fn mul(self, other: Self) -> Self {
         let product = self * other.high;
         Pair { low: self.high.mul_add(other.low, product.low), ..product }
@@ -122,7 +110,6 @@ impl Mul for Pair<'_> {
 impl<'b> Mul<Num<'b>> for Pair<'b> {
     type Output = Self;
 
-    #[inline(never)]
     fn mul(self, other: Num<'b>) -> Self {
         let product = Pair::product(self.high, other);
         Pair { low: self.low.mul_add(other, product.low), ..product }
@@ -132,7 +119,6 @@ impl<'b> Mul<Num<'b>> for Pair<'b> {
 impl Div for Pair<'_> {
     type Output = Self;
 
-    #[inline(never)]
     fn div(self, other: Self) -> Self {
         let high = self.high / other.high;
         let rest = (-high).fma(other.high, self.high) + self.low;

@@ -7,7 +7,6 @@ use super::num::Num;
 use super::pair::Pair;
 use crate::{Builder, F64, I32};
 
-#[inline]
 pub(super) fn pow<'b>(x: Num<'b>, y: Num<'b>) -> Num<'b> {
     let a = x.abs();
     let log = long_log(a).unless(!(a.gt(0) & a.is_finite()), Pair::exact(special_log(a)));
@@ -23,18 +22,15 @@ pub(super) fn pow<'b>(x: Num<'b>, y: Num<'b>) -> Num<'b> {
 }
 
 /// Infinities count as whole.
-#[inline]
 fn is_whole(x: Num<'_>) -> Num<'_> {
     let (a, no_fraction) = (x.abs(), two_to(x.format().mantissa_bits));
     a.ge(no_fraction) | (a + no_fraction - no_fraction).eq(a)
 }
 
-#[inline]
 pub(super) fn rsqrt(x: Num<'_>) -> Num<'_> {
     if x.has_hardware() { x.hardware("llvm.nvvm.rsqrt.approx.f") } else { 1.0 / x.sqrt() }
 }
 
-#[inline]
 pub(super) fn cbrt(x: Num<'_>) -> Num<'_> {
     const INVERSE_ROOTS: [f64; 2] = [0.7937005259840998, 0.6299605249474366];
     let split = Split::of(x.abs());

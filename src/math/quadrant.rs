@@ -16,7 +16,6 @@ pub(super) struct Reduced<'b> {
 }
 
 /// Reduces an angle that is not negative. The rest of infinity is NaN.
-#[inline]
 pub(super) fn reduce(x: Num<'_>) -> Reduced<'_> {
     let b = x.b;
     let limit = two_to(x.format().mantissa_bits * 3 / 4);
@@ -28,7 +27,6 @@ pub(super) fn reduce(x: Num<'_>) -> Reduced<'_> {
 }
 
 /// Subtracts a multiple of each of the three parts of π/2, the first two exactly.
-#[inline]
 fn small(x: Num<'_>) -> Vec<Value> {
     let [first, second, third] = x.format().half_pi;
     let (whole, quarters) = x.round_times(FRAC_2_PI);
@@ -37,7 +35,6 @@ fn small(x: Num<'_>) -> Vec<Value> {
     vec![quarters.value, rest.high.value, rest.low.value]
 }
 
-#[inline]
 fn huge(x: Num<'_>) -> Vec<Value> {
     let wide = [x.b.fpext(x.value, F64).into()];
     let parts = formula!(x.b, "reduce_angle", Outlined, wide, 3, |x| long_reduction(x));
@@ -49,7 +46,6 @@ fn huge(x: Num<'_>) -> Vec<Value> {
 
 /// Payne and Hanek's method: only 192 bits of 2/π matter to `x * 2/π` modulo 4, since earlier ones
 /// add whole turns and later ones too little.
-#[inline]
 fn long_reduction(x: Num<'_>) -> [Num<'_>; 3] {
     let wide = |word: Num<'_>| word.cast(Builder::zext, I128).value;
     let significand = x.with(wide(x.bits() & ((1i64 << 52) - 1) | (1i64 << 52)));
@@ -73,7 +69,6 @@ fn long_reduction(x: Num<'_>) -> [Num<'_>; 3] {
     [x.with_int(quarters), rest.high, rest.low]
 }
 
-#[inline]
 fn table(b: &Builder<'_>) -> Value {
     let words = b.const_aggregate(I64.array(TWO_OVER_PI.len() as u64), TWO_OVER_PI);
     let space = if b.target().is_gpu() { AddressSpace::GLOBAL } else { AddressSpace::GENERIC };

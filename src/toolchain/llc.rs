@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::tool::leading_number;
 use super::{Error, Tool, search};
-use crate::ir::lists::{Gather, sorted_by_key};
 use crate::{FinishedModule, Target};
+use itertools::Itertools;
 
 /// The functions that the CUDA driver supplies when it loads PTX.
 const DRIVER_FUNCTIONS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
@@ -32,7 +32,6 @@ pub struct Llc {
 
 impl Llc {
     /// The first llc, in the order of [`Tool::find`], that can compile for a target.
-    #[inline]
     pub fn find(target: &Target) -> Result<Llc, Error> {
         Tool::first("llc", &|tool| Llc::new(tool.clone()).check(target)).map(Llc::new)
     }
@@ -43,7 +42,6 @@ impl Llc {
     }
 
     /// Every llc that runs, in the order of [`Tool::find`].
-    #[inline]
     pub fn installed() -> impl Iterator<Item = Llc> {
         search::candidates("llc").filter_map(|path| Llc::at(path).ok())
     }
@@ -69,7 +67,6 @@ impl Llc {
     }
 
     /// Lets PTX call this function without defining it, for a later link step to supply.
-    #[inline]
     pub fn with_extern(mut self, symbol: &str) -> Llc {
         self.externs.push(symbol.to_owned());
         self
@@ -81,7 +78,6 @@ impl Llc {
     }
 
     /// The compute capabilities that it knows, ascending. There are none without NVPTX.
-    #[inline]
     pub fn sms(&self) -> Result<Vec<u32>, Error> {
         if !self.has_nvptx() {
             return Ok(Vec::new());
@@ -89,13 +85,12 @@ impl Llc {
         let help = self.tool.output(["-march=nvptx64", "-mcpu=help"], Vec::new())?.stderr;
         let help = String::from_utf8_lossy(&help);
         let sms = help.lines().filter_map(|line| leading_number(line.trim().strip_prefix("sm_")?));
-        let mut sms = sorted_by_key(&sms.gather(), |&sm| sm);
+        let mut sms = sms.sorted().collect_vec();
         sms.dedup();
         Ok(sms)
     }
 
     /// Says why it cannot compile for a target, if it cannot.
-    #[inline]
     pub fn check(&self, target: &Target) -> Result<(), Error> {
         self.tool.check_version(target.llvm())?;
         if target.is_gpu() && !self.has_nvptx() {
@@ -113,7 +108,6 @@ impl Llc {
     }
 
     /// A module's PTX, or its assembly for a CPU.
-    #[inline]
     pub fn compile(&self, module: &FinishedModule) -> Result<String, Error> {
         self.compile_text(module.to_string(), module.target())
     }
@@ -134,12 +128,10 @@ impl Llc {
         Ok(code)
     }
 
-    #[inline]
     fn has_nvptx(&self) -> bool {
         self.tool.banner.contains("nvptx64 ")
     }
 
-    #[inline]
     fn linked(&self, ir: Vec<u8>) -> Result<Vec<u8>, Error> {
         if self.bitcode.is_empty() {
             return Ok(ir);
@@ -150,7 +142,6 @@ impl Llc {
         self.tool.companion("llvm-link")?.run(args, ir)
     }
 
-    #[inline]
     fn optimised(&self, ir: Vec<u8>, target: &Target) -> Result<Vec<u8>, Error> {
         let Some(level) = self.opt_level else { return Ok(ir) };
         let mut args = vec![format!("-O{level}"), "-o=-".into()];
@@ -158,7 +149,6 @@ impl Llc {
         self.tool.companion("opt")?.run(args, ir)
     }
 
-    #[inline]
     fn check_ptx(&self, ptx: &str, warnings: &str) -> Result<(), Error> {
         if !ptx.lines().any(|line| line.starts_with(".target sm_")) {
             return Err(self.tool.failure("printed no PTX", warnings));

@@ -24,7 +24,6 @@ pub use tool::Tool;
 use crate::FinishedModule;
 
 /// A module's PTX, or its assembly for a CPU, from the first installed llc that can compile it.
-#[inline]
 pub fn compile(module: &FinishedModule) -> Result<String, Error> {
     Llc::find(module.target())?.compile(module)
 }

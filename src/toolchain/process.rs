@@ -7,7 +7,6 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 /// What the command printed when given `input`, or `None` if it had to be stopped.
-#[inline]
 pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration) -> io::Result<Option<Output>> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn()?;
@@ -21,7 +20,6 @@ pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration) -> io::Result
 
 /// Each pipe has its own thread, so that none can fill up while another is waited for. Only a
 /// finished one is joined, because a process that the child started may hold a pipe open.
-#[inline]
 fn converse(child: &mut Child, input: Vec<u8>, limit: Duration) -> io::Result<Option<Output>> {
     let start = Instant::now();
     if let Some(mut stdin) = child.stdin.take() {
@@ -43,18 +41,15 @@ fn converse(child: &mut Child, input: Vec<u8>, limit: Duration) -> io::Result<Op
 
 type Bytes = io::Result<Vec<u8>>;
 
-#[inline]
 fn drain(pipe: Option<impl Read + Send + 'static>) -> io::Result<JoinHandle<Bytes>> {
     let (mut pipe, mut bytes) = (pipe.ok_or(io::ErrorKind::BrokenPipe)?, Vec::new());
     spawn(Box::new(move || pipe.read_to_end(&mut bytes).map(|_| bytes)))
 }
 
-#[inline]
 fn spawn(work: Box<dyn FnOnce() -> Bytes + Send>) -> io::Result<JoinHandle<Bytes>> {
     thread::Builder::new().spawn(work)
 }
 
-#[inline]
 fn join(reader: JoinHandle<Bytes>) -> Bytes {
     reader.join().unwrap_or_else(|_| Err(io::ErrorKind::BrokenPipe.into()))
 }

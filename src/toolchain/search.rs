@@ -7,10 +7,9 @@ use std::time::Duration;
 use std::{env, fs, iter};
 
 use super::process;
-use crate::ir::lists::{Gather, sorted_by_key};
+use itertools::Itertools;
 
 /// The environment variable that names the copy of a tool to use.
-#[inline(never)]
 pub fn setting(name: &str) -> String {
     format!("LLSCRIBE_{}", name.to_uppercase().replace('-', "_"))
 }
@@ -18,7 +17,6 @@ pub fn setting(name: &str) -> String {
 /// The paths to try, best first. A setting is the only one, so that a wrong one is noticed.
 ///
 /// A place is searched only once the paths from the earlier ones are used up.
-#[inline]
 pub fn candidates(name: &str) -> impl Iterator<Item = PathBuf> {
     let set = env::var_os(setting(name)).filter(|path| !path.is_empty());
     let places: &[fn(&str) -> Vec<PathBuf>] =
@@ -40,27 +38,22 @@ pub fn candidates(name: &str) -> impl Iterator<Item = PathBuf> {
 }
 
 /// Where a tool from the same installation as the one at `path` would be.
-#[inline]
 pub fn beside(path: &Path, name: &str) -> Vec<PathBuf> {
     in_folders(real_path(path).parent().map_or(Vec::new(), |folder| vec![folder.into()]), name)
 }
 
-#[inline]
 fn real_path(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
 }
 
-#[inline]
 fn path_folders() -> Vec<PathBuf> {
-    env::var_os("PATH").map_or_else(Vec::new, |path| env::split_paths(&path).gather())
+    env::var_os("PATH").map_or_else(Vec::new, |path| env::split_paths(&path).collect::<Vec<_>>())
 }
 
-#[inline]
 fn on_path(name: &str) -> Vec<PathBuf> {
     in_folders(path_folders(), name)
 }
 
-#[inline]
 fn in_folders(mut paths: Vec<PathBuf>, name: &str) -> Vec<PathBuf> {
     for folder in &mut paths {
         folder.push(format!("{name}{EXE_SUFFIX}"));
@@ -69,14 +62,12 @@ fn in_folders(mut paths: Vec<PathBuf>, name: &str) -> Vec<PathBuf> {
     paths
 }
 
-#[inline]
 fn entries(folder: &Path) -> Vec<PathBuf> {
     let Ok(entries) = fs::read_dir(folder) else { return Vec::new() };
-    entries.filter_map(|entry| Some(entry.ok()?.path())).gather()
+    entries.filter_map(|entry| Some(entry.ok()?.path())).collect::<Vec<_>>()
 }
 
 /// Debian's `llc-19` and FreeBSD's `llc19`, newest first.
-#[inline]
 fn with_version_suffix(name: &str) -> Vec<PathBuf> {
     let version = |path: &PathBuf| {
         let suffix = path.file_name()?.to_str()?.strip_prefix(name)?.strip_suffix(EXE_SUFFIX)?;
@@ -87,11 +78,10 @@ fn with_version_suffix(name: &str) -> Vec<PathBuf> {
         found.append(&mut entries(folder));
     }
     found.retain(|path| version(path).is_some());
-    sorted_by_key(&found, |path| u32::MAX - version(path).unwrap_or(0))
+    found.into_iter().sorted_by_key(|path| std::cmp::Reverse(version(path))).collect()
 }
 
 /// `rustup component add llvm-tools` installs them in the sysroot.
-#[inline]
 fn in_rustup(name: &str) -> Vec<PathBuf> {
     let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
     let asked = process::run(rustc.args(["--print", "sysroot"]), vec![], Duration::from_secs(20));

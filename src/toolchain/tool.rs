@@ -29,7 +29,6 @@ impl Tool {
     /// If the environment variable `LLSCRIBE_LLC` (for `llc`, and likewise for others) is set, only
     /// that path is tried. Otherwise the order is `llc` on `PATH`, then `llc-22` and its like from
     /// newest to oldest, then rustup's `llvm-tools`.
-    #[inline]
     pub fn find(name: &str, oldest: u32) -> Result<Tool, Error> {
         Self::first(name, &|tool| tool.check_version(oldest))
     }
@@ -39,7 +38,6 @@ impl Tool {
         Self::identify(path.into())
     }
 
-    #[inline]
     fn identify(path: PathBuf) -> Result<Tool, Error> {
         let time_limit = Duration::from_secs(60);
         let unknown = Tool { path, version: 0, banner: String::new(), time_limit };
@@ -83,7 +81,6 @@ impl Tool {
         self.execute(Command::new(&self.path).args(args), input)
     }
 
-    #[inline]
     fn execute(&self, command: &mut Command, input: Vec<u8>) -> Result<Output, Error> {
         let (tool, limit) = (self.path.clone(), self.time_limit);
         // Naming the frames of a crash takes seconds, and they are not shown.
@@ -100,14 +97,12 @@ impl Tool {
     }
 
     /// An error that quotes what the tool said, up to any stack dump.
-    #[inline]
     pub(super) fn failure(&self, outcome: &str, said: &str) -> Error {
         let lines = said.lines().take_while(|line| !line.starts_with("PLEASE submit a bug"));
         let words = format!("{:.400}", lines.dedup().take(20).format("\n")).trim_end().to_owned();
         Error::Failed { tool: self.path.clone(), outcome: outcome.to_owned(), words }
     }
 
-    #[inline]
     pub(super) fn check_version(&self, oldest: u32) -> Result<(), Error> {
         if self.version < oldest {
             return Err(self.unsuitable(format_args!("is older than LLVM {oldest}")));
@@ -115,13 +110,11 @@ impl Tool {
         Ok(())
     }
 
-    #[inline]
     pub(super) fn unsuitable(&self, why: fmt::Arguments<'_>) -> Error {
         Error::Unsuitable(format!("{} (LLVM {}) {why}", self.path.display(), self.version))
     }
 
     /// The first installed copy that `accept` takes, or else why each was turned down.
-    #[inline]
     pub(super) fn first(
         name: &str,
         accept: &dyn Fn(&Tool) -> Result<(), Error>,
@@ -144,7 +137,6 @@ impl Tool {
     }
 
     /// Another tool of the same version, since bitcode cannot go from a newer to an older one.
-    #[inline]
     pub(super) fn companion(&self, name: &str) -> Result<Tool, Error> {
         let same_version = |tool: &Tool| match tool.version == self.version {
             true => Ok(()),
@@ -157,7 +149,6 @@ impl Tool {
     }
 }
 
-#[inline]
 pub(super) fn leading_number(text: &str) -> Option<u32> {
     text.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
