@@ -4,7 +4,8 @@
 
 use serde::Serialize;
 
-use super::{Buffer, BufferId, Place, Plan, Program, Step};
+use super::plan::{Buffer, BufferId, Place, Plan, Step};
+use super::program::Program;
 
 /// It goes up only when a reader of the earlier format would do the wrong thing.
 const VERSION: u32 = 1;

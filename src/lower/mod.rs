@@ -15,97 +15,35 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// The stages are `graph` (a normal form), `fusion` (kernels), `schedule` (buffers), and then
-// `kernel` for a GPU or `serial` for a CPU, both of which get elements from `emit`.
+// The stages, each of which imports only from those above it:
+//
+//   graph     the normal form that the later stages read
+//   flatten   translates HLO to that form
+//   fusion    chooses the arrays to store, and groups them into kernels
+//   schedule  assigns buffers, and nests kernels in loops and conditionals
+//   emit      gives the code for any element of any array
+//   serial    runs that code in loops: for a CPU, and for nested computations
+//   kernel    divides it among a GPU's threads
 mod emit;
+mod error;
+mod flatten;
 mod fusion;
 mod graph;
-mod heap;
 #[cfg(feature = "json")]
 mod json;
 mod kernel;
+mod limits;
 mod nested;
 mod offset;
 mod plan;
+mod program;
 mod schedule;
 mod serial;
-mod sorting;
 mod stamp;
-mod task;
 
+pub use error::Error;
+pub use limits::MAX_OPERATIONS;
 pub use nested::NestedEmitter;
 pub use plan::{Buffer, BufferId, Place, Plan, Step};
+pub use program::{Program, compile};
 pub use stamp::Stamp;
-
-use self::emit::{Context, Shared};
-use self::graph::{Flattener, Origin};
-use crate::hlo::{self, ValueShape};
-use crate::{FinishedModule, Module, Target};
-
-/// The most operations that a module can have once its calls are inlined.
-pub const MAX_OPERATIONS: usize = 4_000_000;
-
-/// Why a valid HLO module could not be compiled.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct Error {
-    message: String,
-    line: Option<u32>,
-}
-
-impl Error {
-    /// The line of the instruction at fault, from 1, if there is one and it was parsed.
-    pub fn line(&self) -> Option<u32> {
-        self.line
-    }
-
-    fn new(message: impl Into<String>) -> Error {
-        Error { message: message.into(), line: None }
-    }
-
-    fn at(origin: &Origin, fault: &str) -> Error {
-        Error { message: format!("`{}` {fault}", origin.name), line: origin.line }
-    }
-
-    fn too_many_operations() -> Error {
-        Error::new(format!("with calls inlined, the module has over {MAX_OPERATIONS} operations"))
-    }
-}
-
-/// A compiled HLO module: its code, and the plan that runs it.
-#[derive(Clone, Debug)]
-pub struct Program {
-    module: FinishedModule,
-    plan: Plan,
-}
-
-impl Program {
-    /// The kernels, or for a CPU the function to call.
-    pub fn module(&self) -> &FinishedModule {
-        &self.module
-    }
-
-    /// The buffers and the steps.
-    pub fn plan(&self) -> &Plan {
-        &self.plan
-    }
-}
-
-/// Compiles a module to fused kernels for a GPU, or to serial loops for a CPU.
-pub fn compile(source: &hlo::Module, target: Target) -> Result<Program, Error> {
-    let (parameters, result, parallel) =
-        (source.parameter_shapes(), source.result_shape(), target.is_gpu());
-    let mut flattener = Flattener::new(source);
-    let entry = flattener.with_layouts(source.entry(), parameters, result, parallel)?;
-    let arrays = [parameters.iter().flat_map(ValueShape::arrays).collect(), result.arrays()];
-    let (mut plan, tasks) = schedule::schedule(&flattener.regions, entry, arrays, parallel)?;
-
-    let module = Module::new(source.name(), target);
-    let context = Context { regions: &flattener.regions, shared: &Shared::default() };
-    plan.steps = match parallel {
-        true => kernel::Launcher::new(&module, context, &plan.buffers).plan(&tasks)?,
-        false => vec![serial::entry(&module, context, &plan.buffers, &tasks)],
-    };
-    let module = module.finish().map_err(|error| Error::new(error.message()))?;
-    Ok(Program { module, plan })
-}

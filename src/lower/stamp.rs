@@ -2,14 +2,14 @@
 
 use std::fmt;
 
-use super::Program;
 use crate::Target;
 
 const OPENING: &str = "llscribe stamp: ";
 
 /// A program's target and a fingerprint of its text.
 ///
-/// It prints as one line, which [`Program::ir`] passes through any llc into a comment of the PTX.
+/// It prints as one line, which [`Program::ir`](super::Program::ir) passes through any llc into a
+/// comment of the PTX.
 /// Launching PTX by another program's plan would corrupt memory, so a host compares stamps first.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stamp {
@@ -19,7 +19,7 @@ pub struct Stamp {
 
 impl Stamp {
     /// The hash is FNV-1a, which is the same on every machine.
-    fn new(target: &Target, text: &str) -> Stamp {
+    pub(super) fn new(target: &Target, text: &str) -> Stamp {
         let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         let fingerprint = text.bytes().fold(0xcbf2_9ce4_8422_2325, step);
         // Stating the default version makes equal targets compare equal.
@@ -51,22 +51,5 @@ impl fmt::Display for Stamp {
             None => write!(f, "{OPENING}{}", self.target.triple())?,
         }
         write!(f, " llvm_{} {:016x}", self.target.llvm(), self.fingerprint)
-    }
-}
-
-impl Program {
-    /// The module's text, and for a GPU a last line that carries the [`Stamp`] into the PTX.
-    pub fn ir(&self) -> String {
-        let (text, target) = (self.module().to_string(), self.module().target());
-        if !target.is_gpu() {
-            return text;
-        }
-        let stamp = Stamp::new(target, &text);
-        text + &format!("\nmodule asm \"// {stamp}\"\n")
-    }
-
-    /// The stamp that PTX made from [`ir`](Self::ir) carries.
-    pub fn stamp(&self) -> Stamp {
-        Stamp::new(self.module().target(), &self.module().to_string())
     }
 }

@@ -1,6 +1,6 @@
 //! Offsets as instructions. Each is computed in 32 bits if its range allows.
 
-use super::{Emitter, Key};
+use super::emitter::{Emitter, Key};
 use crate::array::ElementType;
 use crate::lower::offset::{Atom, Offset};
 use crate::{Flags, I32, I64, Type, Value};

@@ -2,9 +2,11 @@
 
 use itertools::Itertools;
 
-use super::{Emitter, Key, UNROLLED_REDUCTION, scalar};
+use super::emitter::{Emitter, Key};
+use super::scalar;
 use crate::array::ElementType;
 use crate::lower::graph::{Array, Axis, Kind, Node, Reduction};
+use crate::lower::limits::UNROLLED_REDUCTION;
 use crate::lower::offset::Offset;
 use crate::{I64, Value, math};
 

@@ -2,30 +2,11 @@
 
 use itertools::Itertools;
 
-use super::{Emitter, Key};
+use super::emitter::{Emitter, Key};
+use super::shared_tile::Patch;
 use crate::array::IrArray;
 use crate::lower::graph::Array;
-use crate::lower::offset::{Offset, Offsets};
-
-/// A box of an input's elements in shared memory. The cell with the row-major coordinates `c` holds
-/// the element at `corner + Σ c * stride`, or any other if the input has none there.
-pub(in crate::lower) struct Patch {
-    pub cells: IrArray,
-    pub corner: Offset,
-    pub sizes: Vec<u64>,
-    pub strides: Vec<u64>,
-}
-
-impl Patch {
-    /// The cell for an offset, if that is sure to lie in the box.
-    fn cell(&self, o: &Offsets, offset: Offset) -> Option<Offset> {
-        [offset, o.unconfined(offset)].into_iter().find_map(|offset| {
-            let coordinates = o.decompose(o.join(self.corner, -1, offset), &self.strides);
-            let inside = coordinates.iter().zip(&self.sizes).all(|(&at, &size)| o.below(at, size));
-            inside.then(|| o.offset(&coordinates, &self.sizes))
-        })
-    }
-}
+use crate::lower::offset::Offset;
 
 impl Emitter<'_> {
     /// From now on, reads of the array use the patch where they can.

@@ -5,23 +5,12 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Emitter;
-use crate::array::{ElementType, IrArray, Shape};
-use crate::lower::Plan;
+use super::emitter::Emitter;
+use crate::array::{ElementType, IrArray};
 use crate::lower::graph::{Array, Extent};
 use crate::lower::offset::Offset;
+use crate::lower::plan::Plan;
 use crate::{Builder, Global, I8, Linkage, Value};
-
-impl Extent {
-    pub fn shape(self) -> Shape {
-        Shape::new(self.element, [self.count]).unwrap_or_else(|_| Shape::scalar(self.element))
-    }
-
-    /// The flat array at a pointer.
-    pub fn at(self, b: &Builder<'_>, pointer: Value) -> IrArray {
-        IrArray::new(b, pointer, self.shape())
-    }
-}
 
 impl Emitter<'_> {
     /// Reads distinct offsets.
@@ -131,11 +120,14 @@ impl Emitter<'_> {
             return fixed.into_iter().map(|bytes| constant(b, extent.element, bytes)).collect();
         }
         let table =
-            *self.context.shared.constants.borrow_mut().entry(bytes.clone()).or_insert_with(|| {
-                let table = Global::new(b.const_data(I8, bytes)).constant();
-                b.global("", table.linkage(Linkage::Private).align(Plan::ALIGNMENT))
-            });
-        self.load(&extent.at(b, table).aligned(Plan::ALIGNMENT).invariant(), offsets)
+            *self.context.globals.constants.borrow_mut().entry(bytes.clone()).or_insert_with(
+                || {
+                    let table = Global::new(b.const_data(I8, bytes)).constant();
+                    b.global("", table.linkage(Linkage::Private).align(Plan::ALIGNMENT))
+                },
+            );
+        let table = IrArray::new(b, table, extent.shape());
+        self.load(&table.aligned(Plan::ALIGNMENT).invariant(), offsets)
     }
 
     /// The positions in a batch, grouped into aligned runs of adjacent offsets.

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Emitter;
+use super::emitter::Emitter;
 use crate::Value;
 use crate::hlo::Padding;
 use crate::lower::graph::{Array, Node, Windows, padded_size};

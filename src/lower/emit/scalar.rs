@@ -8,12 +8,12 @@ use crate::math::{self, Complex};
 use crate::{Builder, I1, I8, I32, Type, Value};
 
 /// A stored `pred` as a condition.
-pub(in crate::lower) fn truth(b: &Builder<'_>, pred: Value) -> Value {
+pub(crate) fn truth(b: &Builder<'_>, pred: Value) -> Value {
     b.ne(pred, 0)
 }
 
 /// `x * y + sum` in the type that products accumulate in.
-pub(in crate::lower) fn multiply_add(
+pub(crate) fn multiply_add(
     b: &Builder<'_>,
     element: ElementType,
     [x, y, sum]: [Value; 3],

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Emitter;
+use super::emitter::Emitter;
 use crate::array::ElementType;
 use crate::hlo::BinaryOp;
 use crate::lower::graph::{Kind, Node, RegionId, Windows};
@@ -11,7 +11,7 @@ use crate::{Access, AtomicOp, Ordering, Value};
 
 /// Whether other threads may update the same element.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::lower) enum Collisions {
+pub(crate) enum Collisions {
     Possible,
     Impossible,
 }

@@ -1,16 +1,18 @@
 //! Joins members into kernels.
 //!
 //! Members are taken in order of depth. Each joins a kernel that comes no earlier than any that it
-//! reads from, or else starts a new last one, so the kernels never depend on each other in a circle.
+//! reads from, or else starts a new last one, so the kernels never depend on each other in a
+//! circle.
 
 use std::rc::Rc;
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::placement::{MAX_CODE, MAX_INPUTS};
-use super::{Form, Kernel, LONGEST_REGISTER_ROW, Member, Reach};
+use super::kernel::{Form, Kernel, Member, Reach};
+use super::placement::{MAX_CODE, MAX_INPUTS, place};
 use crate::lower::graph::{Array, Kind, Reduction, Region};
+use crate::lower::limits::LONGEST_REGISTER_ROW;
 use crate::lower::offset::Offsets;
 
 /// How many of the latest kernels a member tries to join.
@@ -33,13 +35,11 @@ struct Grouping<'a> {
     homes: FxHashMap<usize, usize>,
 }
 
-pub(super) fn group(
-    region: &Region,
-    regions: &[Rc<Region>],
-    offsets: &Offsets,
-    members: Vec<Member>,
-    parallel: bool,
-) -> Vec<Kernel> {
+/// The kernels of a region, in an order in which they can run. Unless `parallel`, each has one
+/// root.
+pub(crate) fn fuse(region: &Region, regions: &[Rc<Region>], parallel: bool) -> Vec<Kernel> {
+    let offsets = &Offsets::default();
+    let members = place(region, regions, offsets);
     let mut grouping =
         Grouping { region, regions, offsets, kernels: Vec::new(), homes: FxHashMap::default() };
     let members = if parallel { grouping.by_depth(members) } else { members };
@@ -224,7 +224,8 @@ impl Grouping<'_> {
         reads.iter().all(|&read| read == (rows * len, Reach::Same) || read == (rows, row))
     }
 
-    /// Whether a row kernel's blocks can each take many rows and keep one part of a column reduction.
+    /// Whether a row kernel's blocks can each take many rows and keep one part of a column
+    /// reduction.
     fn suits_resident_blocks(&self, kernel: &Kernel, member: &Member) -> bool {
         let Some(Reduction { axis, parts, combiner, .. }) = self.reduction(member) else {
             return false;

@@ -7,10 +7,11 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::cost::{self, Cost};
-use super::{Member, Reach};
-use crate::lower::emit::UNROLLED_REDUCTION;
+use super::cost;
+use super::cost::Cost;
+use super::kernel::{Member, Reach};
 use crate::lower::graph::{Array, Kind, Node, Region};
+use crate::lower::limits::UNROLLED_REDUCTION;
 use crate::lower::offset::{Atom, Offset, Offsets};
 
 /// Limits on what one member inlines. They bound its code, its arguments and the emitter's stack.

@@ -2,20 +2,22 @@
 
 use itertools::Itertools;
 
-use super::sweep::{self, States, Sweep};
-use super::{Grid, Launcher, WARP, dividing, floor_power_of_two};
+use super::accumulator;
+use super::launcher::{Grid, Launcher, WARP};
+use super::sizing::{dividing, floor_power_of_two};
+use super::strided_loop::{States, Sweep};
 use crate::lower::emit::Emitter;
 use crate::lower::graph::{Axis, Extent, Kind, RegionId};
+use crate::lower::limits::LINE_BYTES;
 use crate::lower::offset::Offset;
 use crate::lower::plan::Step;
-use crate::lower::task::Work;
+use crate::lower::schedule::Work;
 
 const THREADS: u64 = 256;
 /// The bytes of one reduction's accumulators that a thread may hold.
 const STATE_BYTES: u64 = 32;
 const ROWS_IN_FLIGHT: u64 = 4;
 const FEW_BLOCKS: u64 = 64;
-const LINE_BYTES: u64 = 128;
 
 impl Launcher<'_> {
     pub(super) fn columns(&self, work: &Work, axis: Axis, parts: u64) -> Step {
@@ -73,7 +75,7 @@ impl Launcher<'_> {
                         let elements = e.combined_elements(e.node(node), &offsets);
                         next.extend((0..lanes as usize).map(|lane| {
                             let own = elements.iter().skip(lane).step_by(lanes as usize).cloned();
-                            sweep::accumulate(
+                            accumulator::accumulate(
                                 e,
                                 combiner,
                                 states.next(),
@@ -90,7 +92,7 @@ impl Launcher<'_> {
                         reductions.iter().zip(states.chunks(lanes as usize))
                     {
                         for (&offset, state) in offsets.iter().zip(states) {
-                            let totals = sweep::conclude(e, node, combiner, state.clone());
+                            let totals = accumulator::conclude(e, node, combiner, state.clone());
                             e.region
                                 .outputs(node)
                                 .zip(totals)

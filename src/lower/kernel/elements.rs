@@ -3,11 +3,12 @@
 
 use itertools::Itertools;
 
+use super::launcher::Launcher;
 use super::share::Share;
-use super::{Launcher, dividing};
+use super::sizing::dividing;
 use crate::lower::graph::Kind;
 use crate::lower::plan::Step;
-use crate::lower::task::Work;
+use crate::lower::schedule::Work;
 
 const MAX_INTERLEAVED_PARTS: u64 = 4;
 /// Fewer elements than this are too few for the pattern of their reads to matter.
@@ -38,7 +39,8 @@ impl Launcher<'_> {
         let aligned =
             work.kernel.members.iter().map(|member| member.alignment).fold(lanes, u64::min);
         if aligned < lanes && count >= LEAST_SPREAD {
-            // A shifted read cannot be a vector, so a warp's reads are contiguous only if each thread
+            // A shifted read cannot be a vector, so a warp's reads are contiguous only if each
+            // thread
             // takes shorter runs, far apart.
             let run = dividing(aligned, count);
             let parts = dividing(lanes / run, count / run);

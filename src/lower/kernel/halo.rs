@@ -1,7 +1,8 @@
 //! The box of an input that a tile of a loop reads: the tile's image, and a halo around it.
 
+use super::launcher::SECTOR_BYTES;
+use super::sizing::dividing;
 use super::survey::Footprint;
-use super::{SECTOR_BYTES, dividing};
 use crate::lower::graph::{Array, Extent};
 
 /// The greatest stride of a window that is recognised.

@@ -3,13 +3,14 @@
 
 use itertools::Itertools;
 
-use super::{Grid, Ids, Launcher, dividing};
+use super::launcher::{Grid, Ids, Launcher};
+use super::sizing::dividing;
 use crate::array::IrArray;
 use crate::lower::emit::{Emitter, multiply_add};
 use crate::lower::graph::{Array, Extent, Kind};
 use crate::lower::offset::Offset;
 use crate::lower::plan::Step;
-use crate::lower::task::Work;
+use crate::lower::schedule::Work;
 
 const TILE: u64 = 64;
 const PATCH: u64 = 4;
@@ -85,7 +86,8 @@ impl Launcher<'_> {
 }
 
 impl Side {
-    /// Each thread brings four elements that are neighbours in memory. Past the end of `k` they are 0.
+    /// Each thread brings four elements that are neighbours in memory. Past the end of `k` they are
+    /// 0.
     fn fill(&self, e: &Emitter<'_>, ids: Ids, matrix: Offset, round: Offset, k: u64) {
         let o = &e.offsets;
         let turned = match &e.region.node(self.array).kind {

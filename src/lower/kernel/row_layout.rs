@@ -7,13 +7,13 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{AMORTISED, Launcher, PLAIN_BLOCK, WARP, dividing, floor_power_of_two};
-
+use super::launcher::{AMORTISED, Launcher, PLAIN_BLOCK, WARP};
+use super::sizing::{dividing, floor_power_of_two};
 use crate::gpu::max_shared_bytes;
 use crate::lower::fusion::Reach;
 use crate::lower::graph::{Array, Extent, Kind, Reduction};
 use crate::lower::plan::Plan;
-use crate::lower::task::Work;
+use crate::lower::schedule::Work;
 
 /// With this many threads in a block, each can still have 128 registers.
 const MAX_THREADS: u64 = 512;

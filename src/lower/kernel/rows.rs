@@ -2,15 +2,17 @@
 
 use itertools::Itertools;
 
+use super::accumulator;
+use super::launcher::{Grid, Launcher};
 use super::row_layout::RowLayout;
-use super::sweep::{self, States, Sweep, Visit};
-use super::{Grid, Launcher, dividing};
+use super::sizing::dividing;
+use super::strided_loop::{States, Sweep, Visit};
 use crate::array::IrArray;
 use crate::lower::emit::{Emitter, Patch};
 use crate::lower::graph::{Array, Extent, Reduction};
 use crate::lower::offset::Offset;
 use crate::lower::plan::{Plan, Step};
-use crate::lower::task::Work;
+use crate::lower::schedule::Work;
 use crate::{Loop, Value};
 
 /// Rows of odd length from this one on are rotated, so that warps read whole sectors.
@@ -95,8 +97,9 @@ impl RowLayout {
     ) {
         let (Reduction { axis, parts, .. }, width) =
             (across[0].1, (self.batch * self.lanes) as usize);
-        let empty =
-            across.iter().map(|(_, r)| sweep::identity(e, r.combiner).as_slice().repeat(width));
+        let empty = across
+            .iter()
+            .map(|(_, r)| accumulator::identity(e, r.combiner).as_slice().repeat(width));
         let rows = Loop::new(e.wide_index(part), axis.len).step(parts);
         let sums = e.b.fold(rows, empty.collect_vec(), |row, sums| {
             e.scope(|| self.row(e, seat(e.bind(row, axis.len)), sums))
@@ -139,7 +142,7 @@ impl RowLayout {
                 e.b.group_reduce(self.threads as u32, states, combine)
             };
             for (&(node, reduction), total) in pass.along.iter().zip(totals) {
-                e.pin(node, &sweep::conclude(e, node, reduction.combiner, total));
+                e.pin(node, &accumulator::conclude(e, node, reduction.combiner, total));
                 e.write_outputs(&e.region.outputs(node).collect_vec(), &[seat.line], seat.leads);
             }
         }
@@ -172,7 +175,7 @@ impl RowLayout {
             let elements = e.combined_elements(e.node(node), &offsets);
             let vectors = elements.chunks(lanes).zip(visits).map(|(vector, visit)| {
                 (
-                    sweep::accumulate(
+                    accumulator::accumulate(
                         e,
                         combiner,
                         None,
@@ -181,7 +184,7 @@ impl RowLayout {
                     visit.valid,
                 )
             });
-            sweep::accumulate(e, combiner, states.next(), vectors)
+            accumulator::accumulate(e, combiner, states.next(), vectors)
         });
         let across =
             pass.across.iter().zip(columns).map(|(&(node, Reduction { combiner, .. }), sums)| {
@@ -210,7 +213,8 @@ impl RowLayout {
         o.split(turned, self.len).1
     }
 
-    /// The first pass fills the cache. Each thread reads back only what it wrote, so no barrier is due.
+    /// The first pass fills the cache. Each thread reads back only what it wrote, so no barrier is
+    /// due.
     fn use_cache(
         &self,
         e: &Emitter<'_>,

@@ -2,10 +2,11 @@
 
 use itertools::Itertools;
 
-use super::{Grid, Launcher, WARP, dividing};
+use super::launcher::{Grid, Launcher, WARP};
+use super::sizing::dividing;
 use crate::lower::graph::{Axis, RegionId};
 use crate::lower::plan::Step;
-use crate::lower::task::Work;
+use crate::lower::schedule::Work;
 
 const THREADS: u64 = 256;
 const MAX_STATE_BYTES: u64 = 32;

@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 
+use super::launcher::{Launcher, WARP};
 use super::share::Share;
-use super::{Launcher, WARP};
 use crate::hlo::BinaryOp;
 use crate::lower::emit::Collisions;
 use crate::lower::graph::{RegionId, Windows};
 use crate::lower::plan::Step;
-use crate::lower::task::Work;
+use crate::lower::schedule::Work;
 
 /// How many updates a thread loads before it applies the first.
 const IN_FLIGHT: u64 = 4;

@@ -1,7 +1,7 @@
 //! The measures of a kernel's work by which the strategies size their threads' shares.
 
 use crate::lower::plan::Plan;
-use crate::lower::task::Work;
+use crate::lower::schedule::Work;
 
 /// Unrolling stops at about this many instructions.
 const UNROLLED_CODE: u64 = 8000;

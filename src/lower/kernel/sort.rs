@@ -2,12 +2,13 @@
 
 use itertools::Itertools;
 
-use super::{Grid, Launcher, floor_power_of_two};
+use super::launcher::{Grid, Launcher};
+use super::sizing::floor_power_of_two;
 use crate::Loop;
+use crate::lower::emit::bitonic;
 use crate::lower::graph::Extent;
 use crate::lower::plan::Step;
-use crate::lower::sorting;
-use crate::lower::task::Work;
+use crate::lower::schedule::Work;
 
 const MAX_TILE: u64 = 2048;
 const TILE_BYTES: u64 = 32 << 10;
@@ -26,16 +27,16 @@ impl Launcher<'_> {
                 let (b, (row, number)) = (e.b, e.offsets.split(id, padded / 2));
                 let [mask, top] = [mask, floor_power_of_two(mask)].map(|bits| b.i64(bits as i64));
                 let start = b.mul(e.wide_index(row), len);
-                sorting::exchange_in_row(
+                bitonic::exchange_in_row(
                     e,
                     index,
                     start,
-                    sorting::pair(b, e.wide_index(number), mask, top),
+                    bitonic::pair(b, e.wide_index(number), mask, top),
                 );
             })
         };
         let mut steps = vec![self.sort_tiles(work, [rows, len], [tile, slots], true)];
-        let stages = tile.ilog2()..sorting::stages(len);
+        let stages = tile.ilog2()..bitonic::stages(len);
         let halvings =
             stages.clone().rev().skip(1).map(|level| wide_step(1 << level)).collect_vec();
         let finish =
@@ -85,15 +86,15 @@ impl Launcher<'_> {
             let number = e.index(ids.thread);
             let step = |mask, top| {
                 b.barrier();
-                let pair = sorting::pair(b, number, mask, top);
+                let pair = bitonic::pair(b, number, mask, top);
                 e.scope(|| {
                     e.when(locate(e.bind(pair[1], slots)).1, || {
-                        sorting::exchange(e, index, &arrays, pair)
+                        bitonic::exchange(e, index, &arrays, pair)
                     })
                 });
             };
             if first {
-                sorting::for_steps(b, tile.ilog2(), b.i32(1), step);
+                bitonic::for_steps(b, tile.ilog2(), b.i32(1), step);
             } else {
                 b.for_(Loop::new(tile.ilog2() - 1, -1).step(-1), |level| {
                     let top = b.shl(1, level);

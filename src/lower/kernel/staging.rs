@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::sweep::{Sweep, Visit};
+use super::strided_loop::{Sweep, Visit};
 use crate::lower::emit::{Emitter, Patch};
 use crate::lower::graph::Array;
 use crate::lower::offset::Offset;

@@ -6,15 +6,16 @@ use std::cmp::Reverse;
 use itertools::{Itertools, izip};
 
 use super::halo::Halo;
+use super::launcher::{Grid, Ids, Launcher};
+use super::sizing::dividing;
+use super::strided_loop::{Sweep, Visit};
 use super::survey::Survey;
-use super::sweep::{Sweep, Visit};
-use super::{Grid, Ids, Launcher, dividing};
 use crate::Value;
 use crate::lower::emit::{Emitter, Patch};
 use crate::lower::graph::{Extent, product};
 use crate::lower::offset::Offset;
 use crate::lower::plan::{Plan, Step};
-use crate::lower::task::Work;
+use crate::lower::schedule::Work;
 
 const THREADS: u64 = 256;
 /// Five blocks of this size fit on a multiprocessor.

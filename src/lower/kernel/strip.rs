@@ -3,14 +3,14 @@
 
 use itertools::Itertools;
 
+use super::launcher::{AMORTISED, Launcher};
 use super::share::Share;
+use super::strided_loop::Sweep;
 use super::survey::{Footprint, Survey};
-use super::sweep::Sweep;
-use super::{AMORTISED, Launcher};
 use crate::lower::graph::Axis;
 use crate::lower::offset::gcd;
 use crate::lower::plan::Step;
-use crate::lower::task::Work;
+use crate::lower::schedule::Work;
 
 /// Strips are shortened until there are this many threads.
 const LEAST_THREADS: u64 = 1 << 15;
@@ -27,7 +27,8 @@ impl Launcher<'_> {
             let kept = |read: &&Footprint| read.steps[dim] == 0 && read.steps.last() != Some(&0);
             survey.footprints.iter().filter(kept).map(Footprint::bytes).sum()
         };
-        // Rows are joined until they hold whole shares, whose kept elements are then read one by one.
+        // Rows are joined until they hold whole shares, whose kept elements are then read one by
+        // one.
         let axes = (0..survey.dims.len()).filter_map(|dim| {
             let (Axis { outer, len, inner }, group) =
                 (Axis::of(&survey.dims, dim), share.parts * share.width);

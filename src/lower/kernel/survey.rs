@@ -4,13 +4,14 @@
 
 use itertools::Itertools;
 
-use super::{Grid, Launcher, WARP};
+use super::launcher::{Grid, Launcher, WARP};
 use crate::Module;
-use crate::lower::emit::{Context, Emitter, Shared};
+use crate::lower::emit::{Context, Emitter, Globals};
 use crate::lower::fusion::Reach;
 use crate::lower::graph::{Array, Extent};
 use crate::lower::offset::{Atom, Offset, Offsets};
-use crate::lower::task::Work;
+use crate::lower::schedule::Work;
+use crate::lower::serial::RegionFunctions;
 
 /// Fewer elements than this are too few to trade threads for traffic.
 const LEAST_COUNT: u64 = 1 << 15;
@@ -22,7 +23,8 @@ pub(super) struct Survey {
     /// The dimensions of the loop, as far as the reads tell them apart.
     pub dims: Vec<u64>,
     pub footprints: Vec<Footprint>,
-    /// Whether neighbouring elements are known to read the same or neighbouring ones of every input.
+    /// Whether neighbouring elements are known to read the same or neighbouring ones of every
+    /// input.
     pub follows_memory: bool,
 }
 
@@ -56,7 +58,9 @@ impl Launcher<'_> {
             return survey;
         }
         let module = Module::new("survey", self.module.target().clone());
-        let context = Context { regions: self.context.regions, shared: &Shared::default() };
+        let (globals, functions) = (Globals::default(), RegionFunctions::default());
+        let context =
+            Context { regions: self.context.regions, globals: &globals, caller: &functions };
         let scratch = Launcher::new(&module, context, self.buffers);
         scratch.launch(work, "survey", Grid::new(1, WARP), |e, ids| {
             let unknown = |bound: u64| e.bind(e.index(ids.thread), bound);
@@ -118,7 +122,8 @@ fn footprints(e: &Emitter<'_>, reads: &[LinearRead]) -> Vec<Footprint> {
     footprints.collect()
 }
 
-/// A term that has no coordinate in it, such as the counter of a loop, gives a shift for each value.
+/// A term that has no coordinate in it, such as the counter of a loop, gives a shift for each
+/// value.
 fn steps_and_shifts(
     o: &Offsets,
     offset: Offset,

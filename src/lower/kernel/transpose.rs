@@ -7,13 +7,13 @@
 
 use itertools::Itertools;
 
-use super::{Grid, Ids, Launcher, WARP};
+use super::launcher::{Grid, Ids, Launcher, WARP};
 use crate::Value;
 use crate::lower::emit::Emitter;
 use crate::lower::graph::{Array, Extent, Kind, View};
 use crate::lower::offset::Offset;
 use crate::lower::plan::Step;
-use crate::lower::task::Work;
+use crate::lower::schedule::Work;
 
 const WARPS: u64 = 8;
 const TILE_BYTES: u64 = 44 << 10;

@@ -67,13 +67,15 @@ proptest! {
                     (0..m).contains(&r) && (r == x + shift || !(0..m).contains(&(x + shift)))
                 }),
                 5 => {
-let parts = o.decompose(x, &[first * second, second, 1]);
-check(o.linear(parts.into_iter().zip([m * n, n, 1]), 0), &|r, x, _| r == x);
-let free = o.unconfined(o.confined(o.plus(o.atom(Atom::Variable(1, bounds[0] * 4)), shift), first));
-let kept = points.iter().filter(|at| (0..m).contains(&(at[0] + shift)));
-assert!(kept.into_iter().all(|&at| value(&o, free, at) == at[0] + shift));
-}
-_ => { let (coarse, bound, ..) = o.coarsened(x, first);
+                    let parts = o.decompose(x, &[first * second, second, 1]);
+                    check(o.linear(parts.into_iter().zip([m * n, n, 1]), 0), &|r, x, _| r == x);
+                    let shifted = o.plus(o.atom(Atom::Variable(1, bounds[0] * 4)), shift);
+                    let free = o.unconfined(o.confined(shifted, first));
+                    let mut kept = points.iter().filter(|at| (0..m).contains(&(at[0] + shift)));
+                    assert!(kept.all(|&at| value(&o, free, at) == at[0] + shift));
+                }
+                _ => {
+                    let (coarse, bound, ..) = o.coarsened(x, first);
                     check(coarse, &|r, x, _| (0..bound.into()).contains(&r) == (0..m).contains(&x));
                 }
             }

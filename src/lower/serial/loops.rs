@@ -1,35 +1,14 @@
-//! Tasks as serial loops: the code for a CPU, and for a nested computation on any target.
+//! Emits each kernel of a schedule as a loop nest, and its control flow as branches.
 
 use itertools::Itertools;
 
-use super::emit::{Collisions, Context, Emitter, truth};
-use super::graph::Kind;
-use super::offset::Offset;
-use super::plan::{Buffer, BufferId, Place, Step};
-use super::sorting;
-use super::task::{Task, Work};
-use crate::array::{IrArray, IrTuple, LoopEmitter, Shape};
-use crate::{Builder, I8, I64, Linkage, Module, VOID, Value};
-
-/// The function that takes a table of the parameters and results, and the temporary buffer.
-pub(super) fn entry(
-    module: &Module,
-    context: Context<'_>,
-    buffers: &[Buffer],
-    tasks: &[Task],
-) -> Step {
-    let function =
-        module.function("llscribe_main", VOID, [I8.ptr().ptr(), I8.ptr()], |b, [table, temp]| {
-            let count =
-                buffers.iter().filter(|buffer| !matches!(buffer.place, Place::Temp(_))).count();
-            let table = IrTuple::new(b, b.name("buffers", table), count);
-            let pointers =
-                (0..count).map(|at| b.only_if_used(|| table.pointer(b, at))).collect_vec();
-            Serial { b, context, buffers, pointers: &pointers, temp: b.name("temp", temp) }
-                .tasks(tasks);
-        });
-    Step::Call { function: module.symbol(function) }
-}
+use crate::array::{IrArray, LoopEmitter, Shape};
+use crate::lower::emit::{Collisions, Context, Emitter, bitonic, truth};
+use crate::lower::graph::Kind;
+use crate::lower::offset::Offset;
+use crate::lower::plan::{Buffer, BufferId, Place};
+use crate::lower::schedule::{Task, Work};
+use crate::{Builder, I8, I64, Linkage, VOID, Value};
 
 pub(super) struct Serial<'a> {
     pub b: &'a Builder<'a>,
@@ -78,9 +57,9 @@ impl Serial<'_> {
     /// Each loop nest is a function of its own, since llc is slow on large ones.
     fn work(&self, work: &Work) {
         let (ids, index) = (work.arguments(), work.kernel.members[0].node);
-        let name = self.context.shared.unique_name(&work.region.origins[index].name);
+        let name = self.context.globals.unique_name(&work.region.origins[index].name);
         let function = self.b.function(&name, VOID, vec![I8.ptr(); ids.len()], |b, pointers| {
-            loops(&work.emitter(b, self.context, &pointers, |array, _| array), index);
+            loops(&Emitter::for_kernel(b, self.context, work, &pointers, |array, _| array), index);
         });
         self.b.set_linkage(function, Linkage::Internal);
         self.b.call(function, ids.iter().map(|&id| self.pointer(id)).collect_vec());
@@ -102,13 +81,13 @@ fn loops(e: &Emitter<'_>, index: usize) {
             each(count, &|at| e.write_back(index, at, &e.tuples(&node.operands, &[at]).concat()));
             each(count / len, &|row| {
                 let start = b.mul(b.zext(e.index(row), I64), len);
-                sorting::for_steps(b, sorting::stages(len), b.i64(1), |mask, top| {
+                bitonic::for_steps(b, bitonic::stages(len), b.i64(1), |mask, top| {
                     b.for_(..b.constant(I64, len.next_power_of_two() / 2), |number| {
-                        sorting::exchange_in_row(
+                        bitonic::exchange_in_row(
                             e,
                             index,
                             start,
-                            sorting::pair(b, number, mask, top),
+                            bitonic::pair(b, number, mask, top),
                         );
                     });
                 });

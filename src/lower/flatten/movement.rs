@@ -2,63 +2,14 @@
 
 use itertools::Itertools;
 
-use super::{Array, Graph, Kind, product};
+use super::builder::Graph;
 use crate::array::{ElementType, Shape};
 use crate::hlo::{Padding, SliceRange};
-use crate::lower::offset::{Offset, Offsets, row_major_strides};
+use crate::lower::graph::{Array, Kind, View, padded_size, product};
+use crate::lower::offset::row_major_strides;
 
 /// The most arrays that one node joins, which bounds a kernel's arguments and branches.
 const MAX_JOINED: usize = 32;
-
-/// An array whose element at row-major coordinates `c` is the source's at `base + Σ c * stride`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(in crate::lower) struct View {
-    pub base: i128,
-    /// Each dimension's size and stride.
-    pub dims: Vec<(u64, i128)>,
-}
-
-impl View {
-    pub fn sizes(&self) -> Vec<u64> {
-        self.dims.iter().map(|dim| dim.0).collect()
-    }
-
-    /// The source's offset for an offset of the view.
-    pub fn source(&self, offsets: &Offsets, offset: Offset) -> Offset {
-        let coordinates = offsets.coordinates(offset, &self.sizes());
-        offsets.linear(coordinates.into_iter().zip(self.dims.iter().map(|dim| dim.1)), self.base)
-    }
-
-    /// The longest aligned runs of the view that are aligned runs of the source, if it has runs.
-    pub fn alignment(&self) -> Option<u64> {
-        let (&(size, _), others) = self.dims.split_last().filter(|(minor, _)| minor.1 == 1)?;
-        let steps = others.iter().fold(self.base, |bits, dim| bits | dim.1 | i128::from(size));
-        1u64.checked_shl(steps.trailing_zeros())
-    }
-
-    /// The same view with no dimension of size 1, and with neighbours merged where they can be.
-    fn simplified(self) -> View {
-        let dims = self.dims.into_iter().filter(|dim| dim.0 != 1).coalesce(|major, minor| {
-            let adjacent = minor.1.checked_mul(minor.0.into()) == Some(major.1);
-            if adjacent { Ok((product(&[major.0, minor.0]), minor.1)) } else { Err((major, minor)) }
-        });
-        View { base: self.base, dims: dims.collect() }
-    }
-
-    /// One view for this view of `inner`, if there is one.
-    fn through(&self, inner: &View, offsets: &Offsets) -> Option<View> {
-        let coordinates: Vec<Offset> =
-            self.dims.iter().map(|dim| offsets.variable(dim.0)).collect();
-        let strides = self.dims.iter().map(|dim| dim.1);
-        let middle = offsets.linear(coordinates.iter().copied().zip(strides), self.base);
-        let source = offsets.sum(inner.source(offsets, middle));
-        let mut dims: Vec<_> = self.dims.iter().map(|dim| (dim.0, 0)).collect();
-        for &(atom, stride) in &source.terms {
-            dims[coordinates.iter().position(|&c| offsets.as_atom(c) == Some(atom))?].1 = stride;
-        }
-        Some(View { base: source.constant, dims }.simplified())
-    }
-}
 
 /// Each dimension of a row-major array with its stride.
 pub(super) fn strided(dims: &[u64]) -> Vec<(u64, i128)> {
@@ -217,11 +168,6 @@ impl Graph {
             }
         }
     }
-}
-
-pub(in crate::lower) fn padded_size(size: u64, padding: Padding) -> u64 {
-    let gaps = i128::from(size.saturating_sub(1)) * i128::from(padding.interior);
-    (i128::from(size) + gaps + i128::from(padding.low) + i128::from(padding.high)).max(0) as u64
 }
 
 fn major_to_minor(shape: &Shape) -> Vec<usize> {

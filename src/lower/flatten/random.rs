@@ -2,12 +2,13 @@
 //!
 //! The state is a 64-bit key and then a counter, which advances by one for each block of output.
 
-use super::bits::unsigned;
-use super::{Array, Graph, product};
+use super::bitcast::unsigned;
+use super::builder::Graph;
 use crate::array::ElementType::{U32, U64};
 use crate::array::Shape;
 use crate::hlo::BinaryOp::{Add, Multiply, MultiplyHigh, Or, ShiftLeft, ShiftRightLogical, Xor};
 use crate::hlo::{Direction, RngAlgorithm};
+use crate::lower::graph::{Array, product};
 
 const PHILOX_MULTIPLIERS: [i128; 2] = [0xD251_1F53, 0xCD9E_8D57];
 const PHILOX_KEY_STEPS: [i128; 2] = [0x9E37_79B9, 0xBB67_AE85];

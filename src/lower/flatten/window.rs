@@ -1,85 +1,18 @@
-//! Reductions, windows and scans.
+//! `reduce-window` and `select-and-scatter`, as reductions over a view that lists the elements of
+//! every window. A window that makes a cumulative reduction becomes a scan.
 
 use itertools::Itertools;
 
+use super::builder::Graph;
+use super::flattener::Flattener;
 use super::movement::{count, index_type, strided};
-use super::{Array, Axis, Extent, Flattener, Graph, Kind, Region, RegionId, Windows, product};
+use super::reduction::SHORTEST_COLUMN;
 use crate::array::{ElementType, Shape};
 use crate::hlo::{BinaryOp, ComputationId, Direction, Padding, WindowDimension};
-use crate::lower::Error;
-use crate::lower::fusion::LONGEST_REGISTER_ROW;
-
-/// About how many blocks keep the largest GPUs busy to the end.
-const BLOCKS_TO_FILL: u64 = 1024;
-/// About how many blocks such a GPU holds at once. With as many parts, a column reduction can
-/// share the pass of a row kernel.
-const RESIDENT_BLOCKS: u64 = 264;
-/// The least number of elements that makes a block's part of a reduction worth a second kernel.
-const LEAST_PART: u64 = 8192;
-/// The columns that a block of a column reduction typically covers.
-const COLUMNS_PER_BLOCK: u64 = 128;
-/// Shorter rows and columns than these are reduced by the thread that needs the result.
-const SHORTEST_ROW: u64 = 5;
-const SHORTEST_COLUMN: u64 = 33;
-/// The most bytes of accumulators that threads exchange through shared memory.
-const MAX_SHARED_STATE: u64 = 32;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(in crate::lower) struct Reduction {
-    pub axis: Axis,
-    pub combiner: RegionId,
-    /// Whether threads share the work. If not, one loop takes the elements in order.
-    pub shared: bool,
-    /// The result is `[outer, parts, inner]`. The kernel decides which elements make up each part.
-    pub parts: u64,
-}
+use crate::lower::error::Error;
+use crate::lower::graph::{Array, Axis, Extent, Reduction, Region, RegionId, Windows, product};
 
 impl Graph {
-    /// Reduces along an axis. Without initial values, it must not be empty.
-    pub(super) fn reduce_axis(
-        &mut self,
-        arrays: &[Array],
-        initial: &[Array],
-        axis: Axis,
-        combiner: RegionId,
-    ) -> Vec<Array> {
-        let state: u64 = arrays.iter().map(|&array| self.extent(array).element.bytes()).sum();
-        let shortest = if axis.inner == 1 { SHORTEST_ROW } else { SHORTEST_COLUMN };
-        let shared = self.parallel && axis.len >= shortest && state <= MAX_SHARED_STATE;
-        let blocks = product(&[axis.outer, axis.inner.div_ceil(COLUMNS_PER_BLOCK)]).max(1);
-        let per_block = product(&[axis.len, axis.inner.min(COLUMNS_PER_BLOCK)]);
-        let mut parts = (BLOCKS_TO_FILL / blocks).min(per_block / LEAST_PART);
-        if axis.outer == 1 && axis.inner <= LONGEST_REGISTER_ROW {
-            parts = parts.max(RESIDENT_BLOCKS.min(per_block / LEAST_PART));
-        }
-        let mut whole = Reduction { axis, combiner, shared, parts: 1 };
-        if !shared || parts < 4 {
-            return self.reduce_once(arrays, initial, whole);
-        }
-        let partial = self.reduce_once(arrays, &[], Reduction { parts, ..whole });
-        whole.axis.len = parts;
-        self.reduce_once(&partial, initial, Reduction { shared: parts >= shortest, ..whole })
-    }
-
-    fn reduce_once(
-        &mut self,
-        arrays: &[Array],
-        initial: &[Array],
-        reduction: Reduction,
-    ) -> Vec<Array> {
-        let count = product(&[reduction.axis.outer, reduction.parts, reduction.axis.inner]);
-        if reduction.axis.len == 0 {
-            return initial.iter().map(|&value| self.spread(value, count)).collect();
-        }
-        let outputs =
-            arrays.iter().map(|&array| Extent { count, ..self.extent(array) }).collect_vec();
-        if reduction.axis.len == 1 {
-            let initial = initial.iter().map(|&value| self.spread(value, count)).collect_vec();
-            return self.add(Kind::Map(reduction.combiner), &[&initial, arrays].concat(), &outputs);
-        }
-        self.add(Kind::Reduce(reduction), &[arrays, initial].concat(), &outputs)
-    }
-
     /// Pads an array as a window asks. Gives it with the sizes and strides of the windows'
     /// positions and of the places within a window.
     pub(super) fn windowed(
@@ -109,36 +42,6 @@ impl Graph {
 }
 
 impl Flattener<'_> {
-    /// Runs `build` in `f32` if it is a sum of narrower floats, which would lose too much.
-    pub(super) fn widening_sums(
-        &mut self,
-        graph: &mut Graph,
-        operands: &[Array],
-        reducer: ComputationId,
-        build: impl FnOnce(&mut Graph, &[Array], &[Array], RegionId) -> Vec<Array>,
-    ) -> Result<Vec<Array>, Error> {
-        let (combiner, element) = (self.serial_region(reducer)?, graph.extent(operands[0]).element);
-        let sums = self.regions[combiner].binary_op() == Some(BinaryOp::Add);
-        if !sums || !matches!(element, ElementType::F16 | ElementType::BF16) {
-            let (arrays, initial) = operands.split_at(operands.len() / 2);
-            return Ok(build(graph, arrays, initial, combiner));
-        }
-        let [array, initial] = [0, 1].map(|i| graph.convert(operands[i], ElementType::F32));
-        let sum = build(graph, &[array], &[initial], self.adder(ElementType::F32))[0];
-        Ok(vec![graph.convert(sum, element)])
-    }
-
-    /// The region that adds two scalars.
-    pub(super) fn adder(&mut self, element: ElementType) -> RegionId {
-        *self.adders.entry(element).or_insert_with(|| {
-            let mut graph = Graph::new("add", false);
-            let [x, y] = [(); 2].map(|()| graph.parameter(Extent { element, count: 1 }));
-            let sum = graph.binary(BinaryOp::Add, x, y);
-            self.regions.push(graph.finish(vec![sum]).into());
-            self.regions.len() - 1
-        })
-    }
-
     /// Padding and the holes of a dilation take no part, whatever the initial values are.
     pub(super) fn reduce_window(
         &mut self,
@@ -241,31 +144,6 @@ impl Flattener<'_> {
         let results = vec![graph.select(keep, x, y), graph.select(keep, i, j)];
         self.finish(graph, results)
     }
-}
-
-/// Reduces dimensions, after moving them together in a way that keeps the minor one in place.
-pub(super) fn reduce(
-    graph: &mut Graph,
-    (arrays, initial, combiner): (&[Array], &[Array], RegionId),
-    dims: &[u64],
-    reduced: &[usize],
-) -> Vec<Array> {
-    let last = reduced.iter().copied().filter(|&dim| dims[dim] != 1).max().unwrap_or(0);
-    let group = |dim: usize| {
-        if reduced.contains(&dim) {
-            1
-        } else if dim < last {
-            0
-        } else {
-            2
-        }
-    };
-    let order = (0..dims.len()).sorted_by_key(|&dim| group(dim)).collect_vec();
-    let size =
-        |wanted| order.iter().filter(|&&dim| group(dim) == wanted).map(|&dim| dims[dim]).product();
-    let axis = Axis { outer: size(0), len: size(1), inner: size(2) };
-    let arrays = arrays.iter().map(|&array| graph.transpose(array, dims, &order)).collect_vec();
-    graph.reduce_axis(&arrays, initial, axis, combiner)
 }
 
 /// Reduces windows of arrays that are padded with `fills`, which change nothing.

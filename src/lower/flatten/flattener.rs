@@ -5,12 +5,14 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Array, Extent, Graph, Kind, Origin, Region, RegionId, Windows, product, reduction};
+use super::builder::Graph;
 use crate::array::{ElementType, Shape};
-use crate::hlo::{self, Computation, ComputationId, Instruction, Op, ValueShape};
-use crate::lower::{Error, MAX_OPERATIONS};
+use crate::hlo::{self, Computation, ComputationId, Op, ValueShape};
+use crate::lower::error::Error;
+use crate::lower::graph::{Array, Extent, Origin, Region, RegionId};
+use crate::lower::limits::MAX_OPERATIONS;
 
-pub(in crate::lower) struct Flattener<'h> {
+pub(crate) struct Flattener<'h> {
     module: &'h hlo::Module,
     pub regions: Vec<Rc<Region>>,
     known: FxHashMap<(ComputationId, bool), RegionId>,
@@ -19,10 +21,6 @@ pub(in crate::lower) struct Flattener<'h> {
     operations: usize,
     /// The instructions of each computation once its calls and loop bodies are inlined.
     inlined_sizes: FxHashMap<ComputationId, usize>,
-}
-
-fn extent(shape: &Shape) -> Extent {
-    Extent { element: shape.element(), count: shape.element_count() }
 }
 
 /// Where each element of a tuple starts among its arrays, and where the last ends.
@@ -52,7 +50,7 @@ impl<'h> Flattener<'h> {
     ) -> Result<RegionId, Error> {
         let mut graph = Graph::new(self.computation(id)?.name(), parallel);
         let shapes = parameters.iter().flat_map(ValueShape::arrays).collect_vec();
-        let physical = shapes.iter().map(|shape| graph.parameter(extent(shape))).collect_vec();
+        let physical = shapes.iter().map(|shape| graph.parameter(Extent::of(shape))).collect_vec();
         let origin = |at| Origin { name: format!("input{at}").into(), line: None };
         graph.region.origins = (0..shapes.len()).map(origin).collect();
         let logical =
@@ -100,7 +98,7 @@ impl<'h> Flattener<'h> {
             Graph { owns_parameters: is_loop, ..Graph::new(computation.name(), parallel) };
         let arguments = computation.parameters().iter().map(|parameter| {
             let shapes = computation.instructions()[parameter.index()].shape().arrays();
-            shapes.into_iter().map(|shape| graph.parameter(extent(shape))).collect()
+            shapes.into_iter().map(|shape| graph.parameter(Extent::of(shape))).collect()
         });
         let arguments = arguments.collect();
         let results = self.call(&mut graph, id, arguments)?;
@@ -172,145 +170,5 @@ impl<'h> Flattener<'h> {
         }
         self.inlined_sizes.insert(id, size);
         Ok(size)
-    }
-
-    /// Translates the operations that may take or give tuples.
-    fn translate(
-        &mut self,
-        graph: &mut Graph,
-        instruction: &Instruction,
-        operands: &[&[Array]],
-        shapes: &[&ValueShape],
-    ) -> Result<Vec<Array>, Error> {
-        Ok(match instruction.op() {
-            Op::Tuple => operands.concat(),
-            Op::Copy | Op::Reshape | Op::OptimizationBarrier | Op::AddDependency => {
-                operands[0].to_vec()
-            }
-            Op::AfterAll => Vec::new(),
-            Op::Call(id) | Op::Fusion(id) => {
-                self.call(graph, *id, operands.iter().map(|arrays| arrays.to_vec()).collect())?
-            }
-            &Op::While { condition, body } => {
-                self.while_loop(graph, operands.concat(), condition, body)?
-            }
-            Op::Conditional(branches) => self.conditional(graph, operands.concat(), branches)?,
-            op => {
-                let shapes = shapes.iter().flat_map(|shape| shape.arrays()).collect_vec();
-                self.translate_arrays(
-                    graph,
-                    op,
-                    &operands.concat(),
-                    &shapes,
-                    &instruction.shape().arrays(),
-                )?
-            }
-        })
-    }
-
-    /// Translates the operations on arrays that may give several, or that call a computation.
-    fn translate_arrays(
-        &mut self,
-        graph: &mut Graph,
-        op: &Op,
-        operands: &[Array],
-        shapes: &[&Shape],
-        results: &[&Shape],
-    ) -> Result<Vec<Array>, Error> {
-        let dims = |operand: usize| shapes[operand].dims();
-        let pair = || [0, 1].map(|at| (operands[at], shapes[at]));
-        Ok(match op {
-            Op::Map(id) => {
-                graph.add(Kind::Map(self.serial_region(*id)?), operands, &[extent(results[0])])
-            }
-            Op::Reduce { dimensions, reducer } => self.widening_sums(
-                graph,
-                operands,
-                *reducer,
-                |graph, arrays, initial, combiner| {
-                    reduction::reduce(graph, (arrays, initial, combiner), dims(0), dimensions)
-                },
-            )?,
-            Op::ReduceWindow { window, reducer } => {
-                self.reduce_window(graph, operands, *reducer, dims(0), window)?
-            }
-            Op::SelectAndScatter { window, select, scatter } => {
-                let operands = [operands[0], operands[1], operands[2]];
-                vec![self.select_and_scatter(
-                    graph,
-                    operands,
-                    shapes[0],
-                    window,
-                    [*select, *scatter],
-                )?]
-            }
-            Op::Scatter { dimensions, combiner } => {
-                let (count, combiner) = (results.len(), self.serial_region(*combiner)?);
-                let region = &self.regions[combiner];
-                let combiner = (region.results != region.parameters[count..]).then_some(combiner);
-                let windows = Windows::scatter(dims(0), dims(count), dims(count + 1), dimensions);
-                let arrays = [&operands[..count], &operands[count + 1..], &operands[count..=count]];
-                graph.scatter(arrays, windows, combiner, dimensions.unique_indices)
-            }
-            Op::Sort { dimension, comparator } => {
-                let sorted =
-                    graph.sort(operands, dims(0), *dimension, self.serial_region(*comparator)?);
-                sorted[..operands.len()].to_vec()
-            }
-            &Op::TopK { k, largest } => self.top_k(graph, operands[0], dims(0), k, largest)?,
-            Op::Dot(dimensions) => vec![self.dot(graph, pair(), dimensions, results[0].element())],
-            Op::Convolution(attributes) => {
-                vec![self.convolution(graph, pair(), attributes, results[0])]
-            }
-            Op::RngBitGenerator(algorithm) => {
-                graph.random_bits(operands[0], results[1], *algorithm)
-            }
-            _ => vec![graph.translate(op, operands, shapes, results[0])],
-        })
-    }
-}
-
-impl Graph {
-    /// Translates the operations that give one array and call nothing.
-    fn translate(
-        &mut self,
-        op: &Op,
-        operands: &[Array],
-        shapes: &[&Shape],
-        result: &Shape,
-    ) -> Array {
-        let dims = |operand: usize| shapes[operand].dims();
-        match op {
-            Op::Constant(literal) => self.literal(literal),
-            Op::Iota(dim) => self.iota(result.element(), result.dims(), *dim),
-            Op::Convert => self.convert(operands[0], result.element()),
-            Op::BitcastConvert => self.reinterpret(operands[0], result.element()),
-            Op::Bitcast => {
-                let physical = self.lay_out(operands[0], shapes[0]);
-                let physical = self.reinterpret(physical, result.element());
-                self.read_layout(physical, result)
-            }
-            Op::Broadcast(map) => self.broadcast(operands[0], dims(0), map, result.dims()),
-            Op::Transpose(order) => self.transpose(operands[0], dims(0), order),
-            Op::Slice(ranges) => self.slice(operands[0], dims(0), ranges),
-            Op::Reverse(reversed) => self.reverse(operands[0], dims(0), reversed),
-            Op::Pad(padding) => {
-                let dims = dims(0).iter().copied().zip(padding.iter().copied()).collect();
-                self.pad(operands[0], operands[1], dims).0
-            }
-            Op::Concatenate(dim) => self.concatenate(operands, product(&result.dims()[..*dim])),
-            Op::DynamicSlice(sizes) => {
-                self.gather(operands[0], &operands[1..], Windows::dynamic(dims(0), sizes))
-            }
-            Op::DynamicUpdateSlice => {
-                let arrays = [&operands[..1], &operands[1..2], &operands[2..]];
-                self.scatter(arrays, Windows::dynamic(dims(0), dims(1)), None, true)[0]
-            }
-            Op::Gather(numbers) => {
-                let windows = Windows::gather(dims(0), dims(1), result.dims(), numbers);
-                self.gather(operands[0], &operands[1..], windows)
-            }
-            _ => self.elementwise(op.clone(), operands, result.element()),
-        }
     }
 }

@@ -2,10 +2,12 @@
 
 use itertools::Itertools;
 
+use super::builder::Graph;
+use super::flattener::Flattener;
 use super::movement::{count, strided};
-use super::{Array, Axis, Flattener, Graph, Kind, product};
 use crate::array::{ElementType, Shape};
 use crate::hlo::{BinaryOp, Convolution, DotDimensions, WindowDimension};
+use crate::lower::graph::{Array, Axis, Kind, product};
 
 /// Thinner products than this would leave most of a tile idle.
 const LEAST_TILED_SIDE: u64 = 16;

@@ -1,12 +1,11 @@
-//! Operations whose positions come from data: gather, scatter and the dynamic slices.
+//! One description of the indexing of gather, scatter, dynamic-slice and dynamic-update-slice.
 
-use super::{Array, Extent, Graph, Kind, RegionId, product};
 use crate::hlo::{GatherDimensions, ScatterDimensions};
 use crate::lower::offset::row_major_strides;
 
 /// How the elements of a gather's result, or of a scatter's updates, map into the indexed array.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(in crate::lower) struct Windows {
+pub(crate) struct Windows {
     /// The indexed array's dimensions.
     pub space: Vec<u64>,
     /// The dimensions of the result or the updates.
@@ -17,7 +16,7 @@ pub(in crate::lower) struct Windows {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(in crate::lower) struct WindowsDim {
+pub(crate) struct WindowsDim {
     pub size: u64,
     /// The indexed array's dimension that this one runs along.
     pub along: Option<usize>,
@@ -27,7 +26,7 @@ pub(in crate::lower) struct WindowsDim {
 
 /// Where a window's start along one dimension comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(in crate::lower) struct Start {
+pub(crate) struct Start {
     pub along: usize,
     /// Which of the node's index arrays holds it, and at what extra offset.
     pub indices: usize,
@@ -139,51 +138,7 @@ impl Windows {
     }
 
     /// Whether each element of the indexed array has just one window that could cover it.
-    fn is_single(&self) -> bool {
+    pub fn is_single(&self) -> bool {
         self.dims.iter().all(|dim| dim.along.is_some() || dim.size == 1)
-    }
-}
-
-impl Graph {
-    pub(super) fn gather(&mut self, source: Array, indices: &[Array], windows: Windows) -> Array {
-        let (extent, count) = (self.extent(source), product(&windows.sizes()));
-        if extent.count == 0 {
-            return self.filled(extent.element, 0, count);
-        }
-        self.add_one(Kind::Gather(windows), &[&[source], indices].concat(), extent.element, count)
-    }
-
-    pub(super) fn scatter(
-        &mut self,
-        [targets, updates, indices]: [&[Array]; 3],
-        windows: Windows,
-        combiner: Option<RegionId>,
-        unique: bool,
-    ) -> Vec<Array> {
-        let outputs: Vec<Extent> = targets.iter().map(|&target| self.extent(target)).collect();
-        let count = self.extent(updates[0]).count;
-        if count == 0 || outputs[0].count == 0 {
-            return targets.to_vec();
-        }
-        // Unless the target is in memory that can be taken over, all of it is written anyway.
-        let single = windows.is_single();
-        let in_place = !single || count <= outputs[0].count / 2 && self.is_writable(targets[0]);
-        let mut operands = [targets, updates, indices].concat();
-        if in_place {
-            operands[..targets.len()].iter_mut().for_each(|target| *target = self.copy(*target));
-        }
-        let kind = Kind::Scatter { windows, combiner, unique: unique || single, in_place };
-        self.add(kind, &operands, &outputs)
-    }
-
-    fn is_writable(&self, array: Array) -> bool {
-        match self.region.node(array).kind {
-            Kind::Parameter(_) => self.owns_parameters,
-            Kind::Scatter { in_place, .. } => in_place,
-            Kind::While { .. } | Kind::Conditional(_) | Kind::Sort { .. } | Kind::Dot { .. } => {
-                true
-            }
-            _ => false,
-        }
     }
 }

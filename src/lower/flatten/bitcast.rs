@@ -1,8 +1,9 @@
 //! The same bytes as another element type.
 
-use super::{Array, Extent, Graph};
+use super::builder::Graph;
 use crate::array::ElementType;
 use crate::hlo::{BinaryOp, Op, UnaryOp};
+use crate::lower::graph::{Array, Extent};
 
 /// The unsigned integer type of an element's size, which is at most 8 bytes.
 pub(super) fn unsigned(element: ElementType) -> ElementType {

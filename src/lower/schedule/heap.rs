@@ -2,10 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Plan;
-
-/// Buffers from this size on start at a multiple of it, so that a warp's access is one cache line.
-const LINE: u64 = 128;
+use crate::lower::limits::LINE_BYTES;
+use crate::lower::plan::Plan;
 
 #[derive(Default)]
 pub(super) struct Heap {
@@ -26,7 +24,9 @@ impl Heap {
         if bytes == 0 {
             return 0;
         }
-        let aligned = |start: u64| start.next_multiple_of(if bytes < LINE { 1 } else { LINE });
+        // Starting a large buffer on a cache line keeps a warp's access from straddling two.
+        let aligned =
+            |start: u64| start.next_multiple_of(if bytes < LINE_BYTES { 1 } else { LINE_BYTES });
         let mut fitting = self.by_length.range((bytes, 0)..);
         let fitting = fitting.find(|&&(length, start)| aligned(start) + bytes <= start + length);
         let last =

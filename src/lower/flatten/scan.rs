@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
-use super::{Array, Axis, Graph, Kind, RegionId};
+use super::builder::Graph;
 use crate::hlo::{Padding, SliceRange};
+use crate::lower::graph::{Array, Axis, Kind, RegionId};
 
 /// The chunk that a block scans along a row, and that a thread scans down a column.
 const ROW_CHUNK: u64 = 4096;

@@ -2,10 +2,12 @@
 
 use itertools::Itertools;
 
-use super::{Array, Flattener, Graph, Kind};
+use super::builder::Graph;
+use super::flattener::Flattener;
 use crate::array::ElementType;
 use crate::hlo::{ComputationId, Direction, Op, UnaryOp};
-use crate::lower::Error;
+use crate::lower::error::Error;
+use crate::lower::graph::{Array, Kind};
 
 impl Flattener<'_> {
     pub(super) fn while_loop(

@@ -2,11 +2,13 @@
 
 use itertools::Itertools;
 
+use super::builder::Graph;
+use super::flattener::Flattener;
 use super::movement::index_type;
-use super::{Array, Extent, Flattener, Graph, Kind, RegionId, product};
 use crate::array::ElementType;
 use crate::hlo::{Comparison, Direction, Op};
-use crate::lower::Error;
+use crate::lower::error::Error;
+use crate::lower::graph::{Array, Extent, Kind, RegionId, product};
 
 impl Graph {
     /// The sorted arrays, and then the position that each element came from.

@@ -1,0 +1,143 @@
+//! Adds nodes to a region. Equal nodes are merged, and arrays that are empty or repeat one value
+//! are simplified.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use crate::array::ElementType;
+use crate::hlo::{BinaryOp, Direction, Literal, Op};
+use crate::lower::graph::{Array, Extent, Kind, Node, Origin, Region};
+use crate::lower::offset::Offsets;
+
+/// A region under construction.
+pub(super) struct Graph {
+    pub region: Region,
+    pub ids: FxHashMap<Rc<Node>, usize>,
+    pub offsets: Offsets,
+    /// The instruction being translated.
+    pub origin: Origin,
+    /// Whether the region becomes GPU kernels, rather than serial loops.
+    pub parallel: bool,
+    /// Whether the parameters are a loop's state, which may be updated in place.
+    pub owns_parameters: bool,
+}
+
+impl Graph {
+    pub fn new(name: &str, parallel: bool) -> Graph {
+        Graph {
+            region: Region { name: name.into(), ..Region::default() },
+            ids: FxHashMap::default(),
+            offsets: Offsets::default(),
+            origin: Origin { name: name.into(), line: None },
+            parallel,
+            owns_parameters: false,
+        }
+    }
+
+    pub fn finish(self, results: Vec<Array>) -> Region {
+        Region { results, ..self.region }
+    }
+
+    pub fn extent(&self, array: Array) -> Extent {
+        self.region.extent(array)
+    }
+
+    pub fn add(&mut self, kind: Kind, operands: &[Array], outputs: &[Extent]) -> Vec<Array> {
+        let empty = outputs.iter().all(|output| output.count == 0);
+        if empty && !matches!(kind, Kind::Parameter(_) | Kind::Constant(_)) {
+            return outputs.iter().map(|output| self.constant(output.element, &[])).collect();
+        }
+        let node = Node { kind, operands: operands.to_vec(), outputs: outputs.to_vec() };
+        let index = *self.ids.entry(Rc::new(node)).or_insert_with_key(|node| {
+            self.region.nodes.push(node.clone());
+            self.region.origins.push(self.origin.clone());
+            self.region.nodes.len() - 1
+        });
+        self.region.outputs(index).collect()
+    }
+
+    pub fn add_one(
+        &mut self,
+        kind: Kind,
+        operands: &[Array],
+        element: ElementType,
+        count: u64,
+    ) -> Array {
+        self.add(kind, operands, &[Extent { element, count }])[0]
+    }
+
+    pub fn parameter(&mut self, extent: Extent) -> Array {
+        let parameter = self.add(Kind::Parameter(self.region.parameters.len()), &[], &[extent])[0];
+        self.region.parameters.push(parameter);
+        parameter
+    }
+
+    pub fn constant(&mut self, element: ElementType, bytes: &[u8]) -> Array {
+        let size = element.bytes() as usize;
+        let count = (bytes.len() / size) as u64;
+        if count > 1 && bytes.chunks(size).all(|other| other == &bytes[..size]) {
+            let scalar = self.constant(element, &bytes[..size]);
+            return self.spread(scalar, count);
+        }
+        self.add_one(Kind::Constant(bytes.into()), &[], element, count)
+    }
+
+    pub fn literal(&mut self, literal: &Literal) -> Array {
+        self.constant(literal.shape().element(), literal.bytes())
+    }
+
+    /// An array of `count` elements that all have these bits.
+    pub fn filled(&mut self, element: ElementType, bits: i128, count: u64) -> Array {
+        let scalar = self.constant(element, &bits.to_le_bytes()[..element.bytes() as usize]);
+        self.spread(scalar, count)
+    }
+
+    /// An integer constant of the type and count of `like`.
+    pub fn like(&mut self, like: Array, number: i128) -> Array {
+        let Extent { element, count } = self.extent(like);
+        self.filled(element, number, count)
+    }
+
+    pub fn copy(&mut self, source: Array) -> Array {
+        self.add(Kind::Copy(self.region.nodes.len()), &[source], &[self.extent(source)])[0]
+    }
+
+    /// An operation on arrays of one count, or scalars that stand for such.
+    pub fn elementwise(&mut self, op: Op, operands: &[Array], element: ElementType) -> Array {
+        let counts = operands.iter().map(|&operand| self.extent(operand).count);
+        let count = counts.into_iter().find(|&count| count != 1).unwrap_or(1);
+        let scalars: Option<Vec<Array>> = operands.iter().map(|&x| self.as_scalar(x)).collect();
+        if let Some(scalars) = scalars {
+            let scalar = self.add_one(Kind::Elementwise(op), &scalars, element, 1);
+            return self.spread(scalar, count);
+        }
+        let operands: Vec<Array> = operands.iter().map(|&x| self.spread(x, count)).collect();
+        self.add_one(Kind::Elementwise(op), &operands, element, count)
+    }
+
+    pub fn binary(&mut self, op: BinaryOp, x: Array, y: Array) -> Array {
+        self.elementwise(Op::Binary(op), &[x, y], self.extent(x).element)
+    }
+
+    pub fn binary_with(&mut self, op: BinaryOp, x: Array, number: i128) -> Array {
+        let y = self.like(x, number);
+        self.binary(op, x, y)
+    }
+
+    pub fn compare(&mut self, direction: Direction, x: Array, y: Array) -> Array {
+        self.elementwise(Op::Compare(direction.into()), &[x, y], ElementType::Pred)
+    }
+
+    pub fn select(&mut self, condition: Array, x: Array, y: Array) -> Array {
+        self.elementwise(Op::Select, &[condition, x, y], self.extent(x).element)
+    }
+
+    pub fn convert(&mut self, x: Array, element: ElementType) -> Array {
+        if self.extent(x).element == element {
+            x
+        } else {
+            self.elementwise(Op::Convert, &[x], element)
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Operations whose positions come from data: gather, scatter and the dynamic slices.
+
+use super::builder::Graph;
+use crate::lower::graph::{Array, Extent, Kind, RegionId, Windows, product};
+
+impl Graph {
+    pub(super) fn gather(&mut self, source: Array, indices: &[Array], windows: Windows) -> Array {
+        let (extent, count) = (self.extent(source), product(&windows.sizes()));
+        if extent.count == 0 {
+            return self.filled(extent.element, 0, count);
+        }
+        self.add_one(Kind::Gather(windows), &[&[source], indices].concat(), extent.element, count)
+    }
+
+    pub(super) fn scatter(
+        &mut self,
+        [targets, updates, indices]: [&[Array]; 3],
+        windows: Windows,
+        combiner: Option<RegionId>,
+        unique: bool,
+    ) -> Vec<Array> {
+        let outputs: Vec<Extent> = targets.iter().map(|&target| self.extent(target)).collect();
+        let count = self.extent(updates[0]).count;
+        if count == 0 || outputs[0].count == 0 {
+            return targets.to_vec();
+        }
+        // Unless the target is in memory that can be taken over, all of it is written anyway.
+        let single = windows.is_single();
+        let in_place = !single || count <= outputs[0].count / 2 && self.is_writable(targets[0]);
+        let mut operands = [targets, updates, indices].concat();
+        if in_place {
+            operands[..targets.len()].iter_mut().for_each(|target| *target = self.copy(*target));
+        }
+        let kind = Kind::Scatter { windows, combiner, unique: unique || single, in_place };
+        self.add(kind, &operands, &outputs)
+    }
+
+    fn is_writable(&self, array: Array) -> bool {
+        match self.region.node(array).kind {
+            Kind::Parameter(_) => self.owns_parameters,
+            Kind::Scatter { in_place, .. } => in_place,
+            Kind::While { .. } | Kind::Conditional(_) | Kind::Sort { .. } | Kind::Dot { .. } => {
+                true
+            }
+            _ => false,
+        }
+    }
+}

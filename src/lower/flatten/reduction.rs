@@ -1,0 +1,130 @@
+//! `reduce`, and the choice of how many threads and kernels share a reduction.
+
+use itertools::Itertools;
+
+use super::builder::Graph;
+use super::flattener::Flattener;
+use crate::array::ElementType;
+use crate::hlo::{BinaryOp, ComputationId};
+use crate::lower::error::Error;
+use crate::lower::graph::{Array, Axis, Extent, Kind, Reduction, RegionId, product};
+use crate::lower::limits::LONGEST_REGISTER_ROW;
+
+/// About how many blocks keep the largest GPUs busy to the end.
+const BLOCKS_TO_FILL: u64 = 1024;
+/// About how many blocks such a GPU holds at once. With as many parts, a column reduction can
+/// share the pass of a row kernel.
+const RESIDENT_BLOCKS: u64 = 264;
+/// The least number of elements that makes a block's part of a reduction worth a second kernel.
+const LEAST_PART: u64 = 8192;
+/// The columns that a block of a column reduction typically covers.
+const COLUMNS_PER_BLOCK: u64 = 128;
+/// Shorter rows and columns than these are reduced by the thread that needs the result.
+const SHORTEST_ROW: u64 = 5;
+pub(super) const SHORTEST_COLUMN: u64 = 33;
+/// The most bytes of accumulators that threads exchange through shared memory.
+const MAX_SHARED_STATE: u64 = 32;
+
+impl Graph {
+    /// Reduces along an axis. Without initial values, it must not be empty.
+    pub(super) fn reduce_axis(
+        &mut self,
+        arrays: &[Array],
+        initial: &[Array],
+        axis: Axis,
+        combiner: RegionId,
+    ) -> Vec<Array> {
+        let state: u64 = arrays.iter().map(|&array| self.extent(array).element.bytes()).sum();
+        let shortest = if axis.inner == 1 { SHORTEST_ROW } else { SHORTEST_COLUMN };
+        let shared = self.parallel && axis.len >= shortest && state <= MAX_SHARED_STATE;
+        let blocks = product(&[axis.outer, axis.inner.div_ceil(COLUMNS_PER_BLOCK)]).max(1);
+        let per_block = product(&[axis.len, axis.inner.min(COLUMNS_PER_BLOCK)]);
+        let mut parts = (BLOCKS_TO_FILL / blocks).min(per_block / LEAST_PART);
+        if axis.outer == 1 && axis.inner <= LONGEST_REGISTER_ROW {
+            parts = parts.max(RESIDENT_BLOCKS.min(per_block / LEAST_PART));
+        }
+        let mut whole = Reduction { axis, combiner, shared, parts: 1 };
+        if !shared || parts < 4 {
+            return self.reduce_once(arrays, initial, whole);
+        }
+        let partial = self.reduce_once(arrays, &[], Reduction { parts, ..whole });
+        whole.axis.len = parts;
+        self.reduce_once(&partial, initial, Reduction { shared: parts >= shortest, ..whole })
+    }
+
+    pub(super) fn reduce_once(
+        &mut self,
+        arrays: &[Array],
+        initial: &[Array],
+        reduction: Reduction,
+    ) -> Vec<Array> {
+        let count = product(&[reduction.axis.outer, reduction.parts, reduction.axis.inner]);
+        if reduction.axis.len == 0 {
+            return initial.iter().map(|&value| self.spread(value, count)).collect();
+        }
+        let outputs =
+            arrays.iter().map(|&array| Extent { count, ..self.extent(array) }).collect_vec();
+        if reduction.axis.len == 1 {
+            let initial = initial.iter().map(|&value| self.spread(value, count)).collect_vec();
+            return self.add(Kind::Map(reduction.combiner), &[&initial, arrays].concat(), &outputs);
+        }
+        self.add(Kind::Reduce(reduction), &[arrays, initial].concat(), &outputs)
+    }
+}
+
+impl Flattener<'_> {
+    /// Runs `build` in `f32` if it is a sum of narrower floats, which would lose too much.
+    pub(super) fn widening_sums(
+        &mut self,
+        graph: &mut Graph,
+        operands: &[Array],
+        reducer: ComputationId,
+        build: impl FnOnce(&mut Graph, &[Array], &[Array], RegionId) -> Vec<Array>,
+    ) -> Result<Vec<Array>, Error> {
+        let (combiner, element) = (self.serial_region(reducer)?, graph.extent(operands[0]).element);
+        let sums = self.regions[combiner].binary_op() == Some(BinaryOp::Add);
+        if !sums || !matches!(element, ElementType::F16 | ElementType::BF16) {
+            let (arrays, initial) = operands.split_at(operands.len() / 2);
+            return Ok(build(graph, arrays, initial, combiner));
+        }
+        let [array, initial] = [0, 1].map(|i| graph.convert(operands[i], ElementType::F32));
+        let sum = build(graph, &[array], &[initial], self.adder(ElementType::F32))[0];
+        Ok(vec![graph.convert(sum, element)])
+    }
+
+    /// The region that adds two scalars.
+    pub(super) fn adder(&mut self, element: ElementType) -> RegionId {
+        *self.adders.entry(element).or_insert_with(|| {
+            let mut graph = Graph::new("add", false);
+            let [x, y] = [(); 2].map(|()| graph.parameter(Extent { element, count: 1 }));
+            let sum = graph.binary(BinaryOp::Add, x, y);
+            self.regions.push(graph.finish(vec![sum]).into());
+            self.regions.len() - 1
+        })
+    }
+}
+
+/// Reduces dimensions, after moving them together in a way that keeps the minor one in place.
+pub(super) fn reduce(
+    graph: &mut Graph,
+    (arrays, initial, combiner): (&[Array], &[Array], RegionId),
+    dims: &[u64],
+    reduced: &[usize],
+) -> Vec<Array> {
+    let last = reduced.iter().copied().filter(|&dim| dims[dim] != 1).max().unwrap_or(0);
+    let group = |dim: usize| {
+        if reduced.contains(&dim) {
+            1
+        } else if dim < last {
+            0
+        } else {
+            2
+        }
+    };
+    let order = (0..dims.len()).sorted_by_key(|&dim| group(dim)).collect_vec();
+    let size =
+        |wanted| order.iter().filter(|&&dim| group(dim) == wanted).map(|&dim| dims[dim]).product();
+    let axis = Axis { outer: size(0), len: size(1), inner: size(2) };
+    let arrays = arrays.iter().map(|&array| graph.transpose(array, dims, &order)).collect_vec();
+    graph.reduce_axis(&arrays, initial, axis, combiner)
+}

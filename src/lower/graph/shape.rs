@@ -1,0 +1,53 @@
+//! The sizes of flat arrays.
+
+use crate::array::{ElementType, Shape};
+use crate::hlo::Padding;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Extent {
+    pub element: ElementType,
+    pub count: u64,
+}
+
+impl Extent {
+    pub fn of(shape: &Shape) -> Extent {
+        Extent { element: shape.element(), count: shape.element_count() }
+    }
+
+    pub fn bytes(self) -> u64 {
+        self.count.saturating_mul(self.element.bytes())
+    }
+
+    /// The same as a one-dimensional [`Shape`]. Flattening has refused any that is too large.
+    pub fn shape(self) -> Shape {
+        Shape::new(self.element, [self.count]).unwrap_or_else(|_| Shape::scalar(self.element))
+    }
+}
+
+/// An array seen as `[outer, len, inner]`, for work along the middle axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Axis {
+    pub outer: u64,
+    pub len: u64,
+    pub inner: u64,
+}
+
+impl Axis {
+    pub fn of(dims: &[u64], dim: usize) -> Axis {
+        Axis { outer: product(&dims[..dim]), len: dims[dim], inner: product(&dims[dim + 1..]) }
+    }
+
+    pub fn count(self) -> u64 {
+        product(&[self.outer, self.len, self.inner])
+    }
+}
+
+/// The product, or the largest `u64`, which the size limit then refuses.
+pub(crate) fn product(sizes: &[u64]) -> u64 {
+    sizes.iter().fold(1, |product, &size| product.saturating_mul(size))
+}
+
+pub(crate) fn padded_size(size: u64, padding: Padding) -> u64 {
+    let gaps = i128::from(size.saturating_sub(1)) * i128::from(padding.interior);
+    (i128::from(size) + gaps + i128::from(padding.low) + i128::from(padding.high)).max(0) as u64
+}

@@ -1,0 +1,49 @@
+//! Turns tasks into the steps of a plan, and picks the strategy for each kernel.
+
+use super::launcher::Launcher;
+use crate::lower::error::Error;
+use crate::lower::fusion::Form;
+use crate::lower::graph::Kind;
+use crate::lower::plan::Step;
+use crate::lower::schedule::{Task, Work};
+
+impl Launcher<'_> {
+    pub fn plan(self, tasks: &[Task]) -> Result<Vec<Step>, Error> {
+        let steps = self.steps(tasks);
+        self.refusal.into_inner().map_or(Ok(steps), Err)
+    }
+
+    fn steps(&self, tasks: &[Task]) -> Vec<Step> {
+        let steps = tasks.iter().flat_map(|task| match task {
+            Task::Kernel(work) => self.work(work),
+            Task::While { condition, predicate, body } => {
+                vec![Step::While {
+                    condition: self.steps(condition),
+                    predicate: *predicate,
+                    body: self.steps(body),
+                }]
+            }
+            Task::Conditional { selector, branches } => {
+                let branches = branches.iter().map(|branch| self.steps(branch)).collect();
+                vec![Step::Conditional { selector: *selector, branches }]
+            }
+        });
+        steps.collect()
+    }
+
+    fn work(&self, work: &Work) -> Vec<Step> {
+        let node = &work.region.nodes[work.kernel.members[0].node];
+        vec![match (work.kernel.form, &node.kind) {
+            (Form::Loop { count }, _) => self.elements(work, count),
+            (Form::Rows { rows, len, parts }, _) => self.rows(work, rows, len, parts),
+            (Form::Columns { axis, parts }, _) => self.columns(work, axis, parts),
+            (_, &Kind::Sort { len, .. }) => return self.sort(work, len),
+            (_, &Kind::Scan { axis, combiner }) => self.scan(work, axis, combiner),
+            (_, &Kind::Dot { batch, m, n, k }) => self.product(work, batch, [m, n, k]),
+            (_, Kind::Scatter { windows, combiner, unique, .. }) => {
+                self.scatter(work, windows, *combiner, *unique)
+            }
+            _ => self.elements(work, node.outputs[0].count),
+        }]
+    }
+}

@@ -1,0 +1,117 @@
+//! Declares a kernel with its parameters and launch bounds, and makes the plan's step for it.
+
+use std::cell::OnceCell;
+
+use itertools::Itertools;
+
+use crate::gpu::{Axis, Launch};
+use crate::lower::emit::{Context, Emitter};
+use crate::lower::error::Error;
+use crate::lower::offset::Offset;
+use crate::lower::plan::{Buffer, Plan, Step};
+use crate::lower::schedule::Work;
+use crate::{Attribute, Module, Place};
+
+pub(super) const WARP: u64 = 32;
+pub(super) const SECTOR_BYTES: u64 = 32;
+/// What is read once for several rows should be at most one part in so many of the traffic.
+pub(super) const AMORTISED: u64 = 16;
+/// The block size where threads do not cooperate.
+pub(super) const PLAIN_BLOCK: u64 = 128;
+
+const MAX_BLOCKS: u64 = i32::MAX as u64;
+/// A kernel's parameters take at most 4 KiB.
+const MAX_ARGUMENTS: usize = 512;
+
+pub(crate) struct Launcher<'a> {
+    pub(super) module: &'a Module,
+    pub(super) context: Context<'a>,
+    pub(super) buffers: &'a [Buffer],
+    /// The first kernel that could not be launched.
+    pub(super) refusal: OnceCell<Error>,
+}
+
+/// The size of a launch along x.
+#[derive(Clone, Copy)]
+pub(super) struct Grid {
+    pub(super) blocks: u64,
+    pub(super) threads: u64,
+    pub(super) shared_bytes: u64,
+}
+
+impl Grid {
+    pub(super) fn new(blocks: u64, threads: u64) -> Grid {
+        Grid { blocks, threads, shared_bytes: 0 }
+    }
+}
+
+/// A thread's place in a launch.
+#[derive(Clone, Copy)]
+pub(super) struct Ids {
+    pub(super) block: Offset,
+    pub(super) thread: Offset,
+}
+
+impl<'a> Launcher<'a> {
+    pub fn new(module: &'a Module, context: Context<'a>, buffers: &'a [Buffer]) -> Self {
+        Launcher { module, context, buffers, refusal: OnceCell::new() }
+    }
+
+    /// Emits a kernel, and gives the step that launches it.
+    pub(super) fn launch(
+        &self,
+        work: &Work,
+        strategy: &str,
+        grid: Grid,
+        body: impl FnOnce(&Emitter<'_>, Ids),
+    ) -> Step {
+        let root = &work.region.origins[work.kernel.members[work.kernel.members.len() - 1].node];
+        let arguments = work.arguments();
+        if grid.blocks > MAX_BLOCKS || arguments.len() > MAX_ARGUMENTS {
+            let refusal = || Error::at(root, "needs more blocks or arrays than a launch can have");
+            self.module.fail(self.refusal.get_or_init(refusal));
+        }
+        let launch = Launch::new(grid.blocks as u32, grid.threads as u32)
+            .with_shared_bytes(grid.shared_bytes as u32);
+        let name = self.context.globals.unique_name(&format!("{strategy}_{}", root.name));
+        let types =
+            arguments.iter().map(|&id| self.buffers[id].shape.element().ir_type().global_ptr());
+        let kernel = self.module.kernel(&name, types.collect_vec(), |b, pointers| {
+            b.set_launch(launch);
+            let e = Emitter::for_kernel(b, self.context, work, &pointers, |array, only_read| {
+                let array = array.aligned(Plan::ALIGNMENT);
+                if only_read { array.invariant() } else { array }
+            });
+            let (block, thread) = b.only_if_used(|| (b.block_id(Axis::X), b.thread_id(Axis::X)));
+            body(
+                &e,
+                Ids { block: e.bind(block, grid.blocks), thread: e.bind(thread, grid.threads) },
+            );
+        });
+        for (at, &id) in arguments.iter().enumerate() {
+            let read_only = (!work.writes(id)).then_some(Attribute::ReadOnly);
+            for attribute in
+                [Attribute::NoAlias, Attribute::Align(Plan::ALIGNMENT)].into_iter().chain(read_only)
+            {
+                self.module.add_attribute(kernel, Place::Param(at), attribute);
+            }
+        }
+        let (grid, block, shared_bytes) = (launch.grid(), launch.block(), launch.shared_bytes());
+        Step::Launch { kernel: self.module.symbol(kernel), grid, block, shared_bytes, arguments }
+    }
+
+    /// Launches `count` threads that work alone.
+    pub(super) fn independent(
+        &self,
+        work: &Work,
+        strategy: &str,
+        count: u64,
+        body: impl FnOnce(&Emitter<'_>, Offset),
+    ) -> Step {
+        let grid = Grid::new(count.div_ceil(PLAIN_BLOCK), count.min(PLAIN_BLOCK));
+        self.launch(work, strategy, grid, |e, ids| {
+            let id = e.offsets.join(ids.block, grid.threads, ids.thread);
+            e.when(e.inside(id, count), || body(e, e.bind(e.index(id), count)));
+        })
+    }
+}
