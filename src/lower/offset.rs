@@ -63,6 +63,12 @@ impl Offsets {
         least >= 0 && greatest < bound.into()
     }
 
+    /// Whether `0 <= offset < bound` is sure not to hold.
+    pub fn never_in_bounds(&self, offset: Offset, bound: u64) -> bool {
+        let (least, greatest) = self.range(offset);
+        greatest < 0 || least >= bound.into()
+    }
+
     pub fn constant(&self, constant: impl Into<i128>) -> Offset {
         self.intern(Sum { terms: Terms::new(), constant: constant.into() })
     }
@@ -82,6 +88,20 @@ impl Offsets {
     pub fn plus(&self, offset: Offset, constant: impl Into<i128>) -> Offset {
         let sum = self.sum(offset);
         self.intern(Sum { constant: sum.constant + constant.into(), ..sum })
+    }
+
+    /// The `count` consecutive offsets from `start`.
+    pub fn adjacent(&self, start: Offset, count: u64) -> impl Iterator<Item = Offset> + Clone {
+        (0..count).map(move |lane| self.plus(start, lane))
+    }
+
+    /// The offsets of the elements of vector `number`, where each vector has `lanes` elements.
+    pub fn vector(&self, number: Offset, lanes: u64) -> Vec<Offset> {
+        self.adjacent(self.times(number, lanes), lanes).collect()
+    }
+
+    pub fn times(&self, offset: Offset, scale: u64) -> Offset {
+        self.linear([(offset, scale.into())], 0)
     }
 
     /// `major * scale + minor`.
@@ -164,8 +184,7 @@ impl Offsets {
         if self.below(offset, bound) {
             return offset;
         }
-        let (least, greatest) = self.range(offset);
-        if greatest < 0 || least >= bound.into() {
+        if self.never_in_bounds(offset, bound) {
             return self.constant(0);
         }
         let (major, bound, scale, minor) = self.coarsened(offset, bound);

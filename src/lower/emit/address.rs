@@ -22,8 +22,7 @@ impl Emitter<'_> {
         if self.offsets.below(offset, bound) {
             return None;
         }
-        let (least, greatest) = self.offsets.range(offset);
-        if greatest < 0 || least >= bound.into() {
+        if self.offsets.never_in_bounds(offset, bound) {
             return Some(self.b.bool(false));
         }
         let (offset, bound, ..) = self.offsets.coarsened(offset, bound);

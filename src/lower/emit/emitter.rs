@@ -32,7 +32,8 @@ pub(crate) struct Emitter<'a> {
     pub inputs: FxHashMap<Array, IrArray>,
     pub outputs: FxHashMap<Array, IrArray>,
     pub(super) patches: RefCell<FxHashMap<Array, Patch>>,
-    pub(super) reads: RefCell<Vec<(Array, Offset)>>,
+    /// The elements of inputs read so far, while [`trace_reads`](Self::trace_reads) runs.
+    pub(super) read_trace: RefCell<Option<Vec<(Array, Offset)>>>,
     pub(super) known: RefCell<Scoped<Key, Value>>,
     /// The arrays of which only one element is ever needed, and its value.
     pub(super) pinned: RefCell<FxHashMap<Array, Value>>,
@@ -43,7 +44,7 @@ pub(crate) struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub fn new(b: &'a Builder<'a>, context: Context<'a>, region: &'a Region) -> Self {
-        let (offsets, inputs, outputs, patches, reads) = Default::default();
+        let (offsets, inputs, outputs, patches, read_trace) = Default::default();
         let (known, pinned, variables, starts) = Default::default();
         Emitter {
             b,
@@ -53,7 +54,7 @@ impl<'a> Emitter<'a> {
             inputs,
             outputs,
             patches,
-            reads,
+            read_trace,
             known,
             pinned,
             variables,

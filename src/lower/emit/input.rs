@@ -14,14 +14,18 @@ impl Emitter<'_> {
         self.patches.borrow_mut().insert(array, patch);
     }
 
-    /// The elements of inputs that have been read since the last call.
-    pub fn take_reads(&self) -> Vec<(Array, Offset)> {
-        self.reads.take()
+    /// Runs `emit`, and returns the elements of inputs that it read.
+    pub fn trace_reads(&self, emit: impl FnOnce()) -> Vec<(Array, Offset)> {
+        self.read_trace.replace(Some(Vec::new()));
+        emit();
+        self.read_trace.take().unwrap_or_default()
     }
 
     /// Makes the elements at distinct offsets known.
     pub(super) fn read_input(&self, array: Array, memory: &IrArray, offsets: &[Offset]) {
-        self.reads.borrow_mut().extend(offsets.iter().map(|&offset| (array, offset)));
+        if let Some(trace) = self.read_trace.borrow_mut().as_mut() {
+            trace.extend(offsets.iter().map(|&offset| (array, offset)));
+        }
         let mut remote = offsets.to_vec();
         if let Some(patch) = self.patches.borrow().get(&array) {
             let cells = offsets.iter().map(|&at| patch.cell(&self.offsets, at)).collect_vec();
@@ -56,8 +60,7 @@ impl Emitter<'_> {
             o.sum(parts[1]).terms.is_empty().then(|| o.join(parts[1], -1, offset))
         };
         let starts = offsets.iter().filter_map(start).duplicates().collect_vec();
-        let vectors =
-            starts.into_iter().flat_map(|start| (0..lanes).map(move |lane| o.plus(start, lane)));
+        let vectors = starts.into_iter().flat_map(|start| o.adjacent(start, lanes));
         offsets.into_iter().chain(vectors).unique().collect()
     }
 }

@@ -13,6 +13,11 @@ use crate::lower::plan::Plan;
 use crate::{Builder, Global, I8, Linkage, Value};
 
 impl Emitter<'_> {
+    /// A new flat array in the block's shared memory.
+    pub fn shared_array(&self, name: &str, element: ElementType, count: u64) -> IrArray {
+        self.b.shared_array(name, Extent { element, count }.shape())
+    }
+
     /// Reads distinct offsets.
     pub fn load(&self, memory: &IrArray, offsets: &[Offset]) -> Vec<Value> {
         let (b, element) = (self.b, memory.shape().element());
@@ -134,7 +139,7 @@ impl Emitter<'_> {
     fn runs(&self, memory: &IrArray, offsets: &[Offset]) -> Vec<Vec<usize>> {
         let mut pending: FxHashMap<Offset, usize> = offsets.iter().copied().zip(0..).collect();
         let mut runs = Vec::new();
-        let mut lanes = i128::from(memory.alignment() / memory.shape().element().bytes()).max(1);
+        let mut lanes = (memory.alignment() / memory.shape().element().bytes()).max(1);
         while !pending.is_empty() {
             for &offset in offsets {
                 let sum = self.offsets.sum(offset);
@@ -143,11 +148,11 @@ impl Emitter<'_> {
                     .iter()
                     .map(|term| term.1)
                     .chain([sum.constant])
-                    .all(|n| n % lanes == 0);
-                if !aligned || lanes > pending.len() as i128 {
+                    .all(|n| n % i128::from(lanes) == 0);
+                if !aligned || lanes > pending.len() as u64 {
                     continue;
                 }
-                let run = (0..lanes).map(|lane| self.offsets.plus(offset, lane));
+                let run = self.offsets.adjacent(offset, lanes);
                 if run.clone().all(|offset| pending.contains_key(&offset)) {
                     runs.push(run.filter_map(|offset| pending.remove(&offset)).collect_vec());
                 }

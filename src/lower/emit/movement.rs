@@ -67,7 +67,10 @@ impl Emitter<'_> {
         let question = |&(_, column): &(Offset, Offset)| match o.range(column) {
             (_, greatest) if greatest < boundary.into() => Ok(true),
             (least, _) if least >= boundary.into() => Ok(false),
-            _ => Err((o.coarsened(column, boundary).0, o.coarsened(column, boundary).1)),
+            _ => {
+                let (column, boundary, ..) = o.coarsened(column, boundary);
+                Err((column, boundary))
+            }
         };
         let questions = places.iter().map(question).collect_vec();
         let mut values = vec![None; places.len()];

@@ -15,7 +15,6 @@ const LEAST_TILED_SIDE: u64 = 16;
 /// An operand, with the sizes and strides of its batch, free and contracting dimensions.
 struct Factor {
     array: Array,
-    base: i128,
     batch: Vec<(u64, i128)>,
     free: Vec<(u64, i128)>,
     summed: Vec<(u64, i128)>,
@@ -26,17 +25,11 @@ impl Factor {
         let dims = strided(shape.dims());
         let free = (0..dims.len()).filter(|dim| !batch.contains(dim) && !summed.contains(dim));
         let pick = |chosen: &[usize]| chosen.iter().map(|&dim| dims[dim]).collect();
-        Factor {
-            array,
-            base: 0,
-            batch: pick(batch),
-            free: pick(&free.collect_vec()),
-            summed: pick(summed),
-        }
+        Factor { array, batch: pick(batch), free: pick(&free.collect_vec()), summed: pick(summed) }
     }
 
     fn view(&self, graph: &mut Graph, groups: &[&[(u64, i128)]]) -> Array {
-        graph.view(self.array, self.base, groups.concat())
+        graph.view(self.array, 0, groups.concat())
     }
 
     /// Whether neighbours in memory are summed together.
@@ -82,7 +75,6 @@ impl Flattener<'_> {
         let (feature_groups, features) = grouped(positions[input_dims[1]], by_feature);
         let left = Factor {
             array,
-            base: 0,
             batch: vec![batch_groups, feature_groups],
             free: [vec![batch], spatial(&positions)].concat(),
             summed: [spatial(&places), vec![features]].concat(),
@@ -95,7 +87,7 @@ impl Flattener<'_> {
         let (groups, outputs) = grouped(dims[kernel_dims[0]], by_batch * by_feature);
         let summed =
             kernel_dims[2..].iter().chain([&kernel_dims[1]]).map(|&dim| dims[dim]).collect();
-        let right = Factor { array, base: 0, batch: vec![groups], free: vec![outputs], summed };
+        let right = Factor { array, batch: vec![groups], free: vec![outputs], summed };
 
         // The product is [group, batch, spatial..., feature within the group].
         let sizes = right.batch.iter().chain(&left.free).chain(&right.free).map(|dim| dim.0);

@@ -8,7 +8,7 @@ use crate::array::ElementType::{U32, U64};
 use crate::array::Shape;
 use crate::hlo::BinaryOp::{Add, Multiply, MultiplyHigh, Or, ShiftLeft, ShiftRightLogical, Xor};
 use crate::hlo::{Direction, RngAlgorithm};
-use crate::lower::graph::{Array, product};
+use crate::lower::graph::{Array, Axis};
 
 const PHILOX_MULTIPLIERS: [i128; 2] = [0xD251_1F53, 0xCD9E_8D57];
 const PHILOX_KEY_STEPS: [i128; 2] = [0x9E37_79B9, 0xBB67_AE85];
@@ -74,11 +74,10 @@ impl Graph {
         let dims = if shape.rank() == 0 { &[1] } else { shape.dims() };
         let longest = || dims.iter().position(|size| Some(size) == dims.iter().max());
         let dim = dims.iter().position(|size| size % 2 == 0).or_else(longest).unwrap_or(0);
-        let (outer, half, inner) =
-            (product(&dims[..dim]), dims[dim].div_ceil(2), product(&dims[dim + 1..]));
+        let (Axis { outer, len, inner }, half) = (Axis::of(dims, dim), dims[dim].div_ceil(2));
         let words = self.threefry(key, counter, outer * half * inner);
         let stream = self.concatenate(&words, outer * half);
-        let kept = vec![(outer, (2 * half * inner).into()), (dims[dim] * inner, 1)];
+        let kept = vec![(outer, (2 * half * inner).into()), (len * inner, 1)];
         (self.view(stream, 0, kept), outer * half * inner)
     }
 

@@ -75,10 +75,7 @@ pub(crate) fn fuse(region: &Region, regions: &[Rc<Region>], parallel: bool) -> V
 
 impl Grouping<'_> {
     fn reduction(&self, member: &Member) -> Option<Reduction> {
-        match self.region.nodes[member.node].kind {
-            Kind::Reduce(reduction) if reduction.shared => Some(reduction),
-            _ => None,
-        }
+        self.region.nodes[member.node].cooperative_reduction()
     }
 
     fn state_bytes(&self, member: &Member) -> u64 {

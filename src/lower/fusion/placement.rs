@@ -181,10 +181,7 @@ impl Placement<'_> {
         if matches!(node.kind, Kind::Parameter(_)) {
             return;
         }
-        let count = match &node.kind {
-            Kind::Reduce(reduction) if reduction.shared => reduction.axis.count(),
-            _ => node.outputs[0].count,
-        };
+        let count = node.cooperative_reduction().map_or(node.outputs[0].count, |r| r.axis.count());
         let (member, offset) = (self.members.len(), self.offsets.position(count));
         self.members.push(Member {
             node: index,

@@ -96,6 +96,14 @@ pub(crate) struct Node {
 }
 
 impl Node {
+    /// The node's reduction, if it is one that several threads share.
+    pub fn cooperative_reduction(&self) -> Option<Reduction> {
+        match self.kind {
+            Kind::Reduce(reduction) if reduction.shared => Some(reduction),
+            _ => None,
+        }
+    }
+
     /// The bytes of one element of each output.
     pub fn element_bytes(&self) -> u64 {
         self.outputs.iter().map(|output| output.element.bytes()).sum()

@@ -7,7 +7,7 @@ use super::launcher::{Grid, Launcher, WARP};
 use super::sizing::{dividing, floor_power_of_two};
 use super::strided_loop::{States, Sweep};
 use crate::lower::emit::Emitter;
-use crate::lower::graph::{Axis, Extent, Kind, RegionId};
+use crate::lower::graph::{Axis, Extent, RegionId};
 use crate::lower::limits::LINE_BYTES;
 use crate::lower::offset::Offset;
 use crate::lower::plan::Step;
@@ -22,12 +22,8 @@ const FEW_BLOCKS: u64 = 64;
 impl Launcher<'_> {
     pub(super) fn columns(&self, work: &Work, axis: Axis, parts: u64) -> Step {
         let reductions = work.kernel.members.iter().filter_map(|member| {
-            match work.region.nodes[member.node].kind {
-                Kind::Reduce(reduction) if reduction.shared => {
-                    Some((member.node, reduction.combiner))
-                }
-                _ => None,
-            }
+            let reduction = work.region.nodes[member.node].cooperative_reduction()?;
+            Some((member.node, reduction.combiner))
         });
         let reductions = reductions.collect_vec();
         let state = reductions.iter().map(|&(node, _)| work.state_bytes(node)).max().unwrap_or(1);
@@ -53,7 +49,7 @@ impl Launcher<'_> {
                 let ([outer, part, strip], (y, x)) =
                     (e.in_grid(ids.block, blocks), o.split(ids.thread, width));
                 let (vector, valid) = e.guarded(o.join(strip, width, x), vectors);
-                let columns = e.vector(vector, lanes);
+                let columns = o.vector(vector, lanes);
                 let at = |middle: Offset, len: u64| {
                     columns.iter().map(move |&column| {
                         o.offset(&[outer, middle, column], &[axis.outer, len, axis.inner])
@@ -115,14 +111,12 @@ fn join_rows(
     [width, height, lanes]: [u64; 3],
 ) -> States {
     let (b, threads) = (e.b, width * height);
-    let tile = |output: &Extent| {
-        b.shared_array("sums", Extent { count: threads * lanes, ..*output }.shape())
-    };
+    let tile = |output: &Extent| e.shared_array("sums", output.element, threads * lanes);
     let tiles = reductions
         .iter()
         .map(|&(node, _)| e.node(node).outputs.iter().map(tile).collect_vec())
         .collect_vec();
-    let slots = |shift: u64| e.vector(e.offsets.plus(thread, shift), lanes);
+    let slots = |shift: u64| e.offsets.vector(e.offsets.plus(thread, shift), lanes);
     for half in (0..height.ilog2()).rev().map(|level| width << level) {
         e.when(e.inside(e.offsets.plus(thread, -i128::from(half)), half), || {
             for (tiles, states) in tiles.iter().zip(states.chunks(lanes as usize)) {

@@ -32,7 +32,7 @@ impl Launcher<'_> {
     }
 
     fn work(&self, work: &Work) -> Vec<Step> {
-        let node = &work.region.nodes[work.kernel.members[0].node];
+        let node = &work.region.nodes[work.first_root()];
         vec![match (work.kernel.form, &node.kind) {
             (Form::Loop { count }, _) => self.elements(work, count),
             (Form::Rows { rows, len, parts }, _) => self.rows(work, rows, len, parts),

@@ -46,8 +46,8 @@ impl Launcher<'_> {
             let parts = dividing(lanes / run, count / run);
             let threads = count / run / parts;
             return self.independent(work, "loop", threads, |e, id| {
-                let runs =
-                    (0..parts).flat_map(|part| e.vector(e.offsets.plus(id, part * threads), run));
+                let runs = (0..parts)
+                    .flat_map(|part| e.offsets.vector(e.offsets.plus(id, part * threads), run));
                 e.write_outputs(outputs, &runs.collect_vec(), None);
             });
         }
@@ -56,8 +56,13 @@ impl Launcher<'_> {
         }
         let (vectors, tail) = (count / lanes, count % lanes);
         self.independent(work, "loop", vectors + tail, |e, id| {
-            let vector =
-                || e.write_outputs(outputs, &e.vector(e.bind(e.index(id), vectors), lanes), None);
+            let vector = || {
+                e.write_outputs(
+                    outputs,
+                    &e.offsets.vector(e.bind(e.index(id), vectors), lanes),
+                    None,
+                )
+            };
             let single = || {
                 let rest = e.bind(e.index(e.offsets.plus(id, -i128::from(vectors))), tail);
                 e.write_outputs(outputs, &[e.offsets.plus(rest, vectors * lanes)], None);

@@ -7,7 +7,7 @@ use super::launcher::{Grid, Ids, Launcher};
 use super::sizing::dividing;
 use crate::array::IrArray;
 use crate::lower::emit::{Emitter, multiply_add};
-use crate::lower::graph::{Array, Extent, Kind};
+use crate::lower::graph::{Array, Kind};
 use crate::lower::offset::Offset;
 use crate::lower::plan::Step;
 use crate::lower::schedule::Work;
@@ -31,7 +31,7 @@ struct Side {
 
 impl Launcher<'_> {
     pub(super) fn product(&self, work: &Work, batch: u64, [m, n, k]: [u64; 3]) -> Step {
-        let node = &work.region.nodes[work.kernel.members[0].node];
+        let node = &work.region.nodes[work.first_root()];
         let (element, tiles) =
             (node.outputs[0].element, [batch, m.div_ceil(TILE), n.div_ceil(TILE)]);
         self.launch(
@@ -42,8 +42,7 @@ impl Launcher<'_> {
                 let (b, o) = (e.b, &e.offsets);
                 let [matrix, row_tile, column_tile] = e.in_grid(ids.block, tiles);
                 let sides = [(0, m, row_tile), (1, n, column_tile)].map(|(at, size, tile)| {
-                    let stripe =
-                        b.shared_array("stripe", Extent { element, count: DEPTH * PITCH }.shape());
+                    let stripe = e.shared_array("stripe", element, DEPTH * PITCH);
                     Side { array: node.operands[at], stripe, size, tile, free_is_major: at == 0 }
                 });
                 let (y, x) = o.split(ids.thread, THREADS_ACROSS);
@@ -55,7 +54,7 @@ impl Launcher<'_> {
                         let [left, right] = [(&sides[0], y), (&sides[1], x)].map(|(side, own)| {
                             e.load(
                                 &side.stripe,
-                                &e.vector(o.plus(own, depth * PITCH / PATCH), PATCH),
+                                &o.vector(o.plus(own, depth * PITCH / PATCH), PATCH),
                             )
                         });
                         for (sum, (&x, &y)) in
@@ -75,8 +74,8 @@ impl Launcher<'_> {
                     let (row, column) =
                         (place(row_tile, y, at / PATCH), place(column_tile, x, at % PATCH));
                     e.when(e.all([e.inside(row, m), e.inside(column, n)]), || {
-                        let offsets =
-                            e.lanes(o.offset(&[matrix, row, column], &[batch, m, n]), lanes);
+                        let start = o.offset(&[matrix, row, column], &[batch, m, n]);
+                        let offsets = o.adjacent(start, lanes).collect_vec();
                         e.store(&e.outputs[&work.kernel.outputs[0]], &offsets, sums);
                     });
                 }
@@ -105,7 +104,7 @@ impl Side {
             (o.join(matrix, self.size * k, within), e.inside(summed, k), o.join(depth, PITCH, free))
         };
         let (sources, conditions, cells): (Vec<_>, Vec<_>, Vec<_>) =
-            e.vector(ids.thread, PATCH).into_iter().map(locate).multiunzip();
+            o.vector(ids.thread, PATCH).into_iter().map(locate).multiunzip();
         let values = e.values(self.array, &sources).into_iter().zip(conditions);
         let values = values
             .flat_map(|(value, exists)| e.choose(exists, vec![value], &[e.b.zero(value.ty())]));

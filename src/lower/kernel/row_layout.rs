@@ -11,7 +11,7 @@ use super::launcher::{AMORTISED, Launcher, PLAIN_BLOCK, WARP};
 use super::sizing::{dividing, floor_power_of_two};
 use crate::gpu::max_shared_bytes;
 use crate::lower::fusion::Reach;
-use crate::lower::graph::{Array, Extent, Kind, Reduction};
+use crate::lower::graph::{Array, Extent, Reduction};
 use crate::lower::plan::Plan;
 use crate::lower::schedule::Work;
 
@@ -189,16 +189,14 @@ fn passes(work: &Work, count: u64) -> Vec<Pass> {
         let outputs =
             work.region.outputs(member.node).filter(|array| work.kernel.outputs.contains(array));
         ready.insert(member.node, level);
-        match node.kind {
-            Kind::Reduce(reduction) if reduction.shared && reduction.axis.inner == 1 => {
+        match node.cooperative_reduction() {
+            Some(reduction) if reduction.axis.inner == 1 => {
                 pass.along.push((member.node, reduction));
                 ready.insert(member.node, level + 1);
             }
-            Kind::Reduce(reduction) if reduction.shared => {
-                pass.across.push((member.node, reduction))
-            }
-            _ if node.outputs[0].count == count => pass.element_outputs.extend(outputs),
-            _ => pass.row_outputs.extend(outputs),
+            Some(reduction) => pass.across.push((member.node, reduction)),
+            None if node.outputs[0].count == count => pass.element_outputs.extend(outputs),
+            None => pass.row_outputs.extend(outputs),
         }
     }
     passes

@@ -110,7 +110,9 @@ impl RowLayout {
                 for (visit, sums) in visits.iter().zip(sums.chunks(self.lanes as usize)) {
                     let start =
                         e.offsets.join(part, self.len, self.column(e, None, visit.position));
-                    e.when(visit.valid, || e.store(memory, &e.lanes(start, self.lanes), sums));
+                    e.when(visit.valid, || {
+                        e.store(memory, &e.offsets.adjacent(start, self.lanes).collect_vec(), sums)
+                    });
                 }
             }
         });
@@ -162,9 +164,9 @@ impl RowLayout {
         let (pass, lanes) = (&self.passes[level], self.lanes as usize);
         // A column reduction needs each thread to keep its columns from row to row.
         let rotation = self.passes.iter().all(|pass| pass.across.is_empty()).then_some(seat.row);
-        let places = visits
-            .iter()
-            .flat_map(|visit| e.lanes(self.column(e, rotation, visit.position), self.lanes));
+        let places = visits.iter().flat_map(|visit| {
+            e.offsets.adjacent(self.column(e, rotation, visit.position), self.lanes)
+        });
         let places = places.collect_vec();
         let offsets =
             places.iter().map(|&column| e.offsets.join(seat.row, self.len, column)).collect_vec();
@@ -205,11 +207,10 @@ impl RowLayout {
         let o = &e.offsets;
         let Some(row) = row.filter(|_| self.len >= SHORTEST_ROTATED_ROW && self.len % 2 == 1)
         else {
-            return o.linear([(position, self.lanes.into())], 0);
+            return o.times(position, self.lanes);
         };
         let shortfall = ALIGNED_RUN - self.len % ALIGNED_RUN;
-        let turned =
-            o.join(position, 1, o.split(o.linear([(row, shortfall.into())], 0), ALIGNED_RUN).1);
+        let turned = o.join(position, 1, o.split(o.times(row, shortfall), ALIGNED_RUN).1);
         o.split(turned, self.len).1
     }
 

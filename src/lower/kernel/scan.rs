@@ -13,7 +13,7 @@ const MAX_STATE_BYTES: u64 = 32;
 
 impl Launcher<'_> {
     pub(super) fn scan(&self, work: &Work, axis: Axis, combiner: RegionId) -> Step {
-        let index = work.kernel.members[0].node;
+        let index = work.first_root();
         if axis.inner > 1 || axis.len < WARP || work.state_bytes(index) > MAX_STATE_BYTES {
             return self.independent(work, "scan", axis.outer * axis.inner, |e, line| {
                 e.scan_line(index, line)
@@ -27,7 +27,7 @@ impl Launcher<'_> {
             e.fold(vectors.div_ceil(threads), e.initial(node), |chunk, carried| {
                 // Threads past the end spoil only what comes after them.
                 let (vector, valid) = e.guarded(o.join(chunk, threads, ids.thread), vectors);
-                let offsets = e.vector(o.join(ids.block, vectors, vector), lanes);
+                let offsets = o.vector(o.join(ids.block, vectors, vector), lanes);
                 let mut sums = e.combined_elements(node, &offsets);
                 for lane in 1..sums.len() {
                     sums[lane] = e.combine(combiner, &sums[lane - 1], &sums[lane]);

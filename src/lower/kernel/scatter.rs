@@ -21,7 +21,7 @@ impl Launcher<'_> {
         combiner: Option<RegionId>,
         unique: bool,
     ) -> Step {
-        let (index, sizes) = (work.kernel.members[0].node, windows.sizes());
+        let (index, sizes) = (work.first_root(), windows.sizes());
         let adds =
             combiner.is_some_and(|id| self.context.regions[id].binary_op() == Some(BinaryOp::Add));
         let atomic = matches!(work.region.nodes[index].outputs[..], [only] if adds || !only.element.is_complex());

@@ -23,21 +23,13 @@ impl Share {
         let (group, column) = e.offsets.split(number, width / lanes);
         let terms = [(base, 1), (group, (parts * width).into()), (column, lanes.into())];
         let start = e.offsets.linear(terms, 0);
-        (0..parts).flat_map(|part| e.lanes(e.offsets.plus(start, part * width), lanes)).collect()
+        (0..parts)
+            .flat_map(|part| e.offsets.adjacent(e.offsets.plus(start, part * width), lanes))
+            .collect()
     }
 }
 
 impl Emitter<'_> {
-    /// Adjacent offsets.
-    pub(super) fn lanes(&self, start: Offset, lanes: u64) -> Vec<Offset> {
-        (0..lanes).map(|lane| self.offsets.plus(start, lane)).collect()
-    }
-
-    /// The offsets of the elements of the vector with this number.
-    pub(super) fn vector(&self, number: Offset, lanes: u64) -> Vec<Offset> {
-        self.lanes(self.offsets.linear([(number, lanes.into())], 0), lanes)
-    }
-
     /// An offset as a variable below `bound`, and whether it was. Threads past the end repeat
     /// another's work, so that all reach each barrier, and store nothing.
     pub(super) fn guarded(&self, offset: Offset, bound: u64) -> (Offset, Option<Value>) {

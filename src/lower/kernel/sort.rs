@@ -17,7 +17,7 @@ const LEAST_SLOTS: u64 = 256;
 
 impl Launcher<'_> {
     pub(super) fn sort(&self, work: &Work, len: u64) -> Vec<Step> {
-        let index = work.kernel.members[0].node;
+        let index = work.first_root();
         let (rows, padded) =
             (work.region.nodes[index].outputs[0].count / len, len.next_power_of_two());
         let room = floor_power_of_two(TILE_BYTES / work.state_bytes(index)).clamp(2, MAX_TILE);
@@ -56,12 +56,10 @@ impl Launcher<'_> {
         [tile, slots]: [u64; 2],
         first: bool,
     ) -> Step {
-        let (index, width) = (work.kernel.members[0].node, len.next_multiple_of(tile));
+        let (index, width) = (work.first_root(), len.next_multiple_of(tile));
         self.launch(work, "sort", Grid::new((rows * width).div_ceil(slots), slots / 2), |e, ids| {
             let (b, o, node) = (e.b, &e.offsets, e.node(index));
-            let shared = |output: &Extent| {
-                b.shared_array("keys", Extent { count: slots, ..*output }.shape())
-            };
+            let shared = |output: &Extent| e.shared_array("keys", output.element, slots);
             let arrays = node.outputs.iter().map(shared).collect_vec();
             let locate = |slot| {
                 let (row, column) = o.split(o.join(ids.block, slots, slot), width);

@@ -22,7 +22,7 @@ impl Emitter<'_> {
         let source = |cell: Offset| {
             let steps = o.coordinates(cell, &sizes).into_iter().zip(strides.clone());
             let vector = o.linear(steps.chain([(corner, 1)]), 0);
-            self.vector(o.confined(vector, self.region.extent(array).count / lanes), lanes)
+            o.vector(o.confined(vector, self.region.extent(array).count / lanes), lanes)
         };
         let (stride, len) = (o.range(thread).1 as u64 + 1, sizes.iter().product());
         Sweep { start: thread, stride, len, batch: LOADS_IN_FLIGHT }.each(self, |visits| {
@@ -32,7 +32,7 @@ impl Emitter<'_> {
             };
             let vectors = visits.iter().map(load).collect_vec();
             for (visit, values) in visits.iter().zip(vectors) {
-                let cells = self.vector(visit.position, lanes);
+                let cells = o.vector(visit.position, lanes);
                 self.when(visit.valid, || self.store(&patch.cells, &cells, &values));
             }
         });

@@ -111,8 +111,7 @@ impl<'a> Tiling<'a> {
         for halo in &self.halos {
             let moves = halo.moves(&self.tile).map(|(dim, distance)| (place[dim], distance));
             let (corner, sizes) = (e.offsets.linear(moves, halo.corner), halo.sizes(&self.tile));
-            let cells =
-                e.b.shared_array("tile", Extent { count: product(&sizes), ..halo.extent }.shape());
+            let cells = e.shared_array("tile", halo.extent.element, product(&sizes));
             let lanes = halo.alignment.min(Plan::ALIGNMENT / halo.extent.element.bytes());
             let patch = Patch { cells, corner, sizes, strides: halo.strides() };
             e.stage(halo.array, patch, lanes, ids.thread);
@@ -146,7 +145,7 @@ impl<'a> Tiling<'a> {
             })
             .unzip();
         let valid = e.all(inside.into_iter().chain([visit.valid]));
-        (e.vector(o.offset(&coordinates, &dims), self.lanes), valid)
+        (o.vector(o.offset(&coordinates, &dims), self.lanes), valid)
     }
 }
 

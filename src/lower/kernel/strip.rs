@@ -57,7 +57,7 @@ impl Launcher<'_> {
             Sweep { start: at[1], stride: threads[1], len: axis.len, batch }.each(e, |visits| {
                 let rows = visits.iter().map(|visit| {
                     let row = o.join(at[0], axis.len, visit.position);
-                    (share.offsets(e, o.linear([(row, axis.inner.into())], 0), at[2]), visit.valid)
+                    (share.offsets(e, o.times(row, axis.inner), at[2]), visit.valid)
                 });
                 e.write_batch(&work.kernel.outputs, &rows.collect_vec());
             });

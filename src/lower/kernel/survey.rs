@@ -64,10 +64,8 @@ impl Launcher<'_> {
         let scratch = Launcher::new(&module, context, self.buffers);
         scratch.launch(work, "survey", Grid::new(1, WARP), |e, ids| {
             let unknown = |bound: u64| e.bind(e.index(ids.thread), bound);
-            let reads_for = |offset: Offset| {
-                e.tuples(&work.kernel.outputs, &[offset]);
-                e.take_reads()
-            };
+            let reads_for =
+                |offset: Offset| e.trace_reads(|| _ = e.tuples(&work.kernel.outputs, &[offset]));
             let position = unknown(count);
             let cuts = reads_for(position).into_iter();
             let dims = dimensions(count, cuts.flat_map(|at| divisors(&e.offsets, at.1, position)));

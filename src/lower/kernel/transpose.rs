@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::launcher::{Grid, Ids, Launcher, WARP};
 use crate::Value;
 use crate::lower::emit::Emitter;
-use crate::lower::graph::{Array, Extent, Kind, View};
+use crate::lower::graph::{Array, Kind, View};
 use crate::lower::offset::Offset;
 use crate::lower::plan::Step;
 use crate::lower::schedule::Work;
@@ -94,9 +94,8 @@ impl<'a> Tiling<'a> {
             .flat_map(|&number| self.line(e, ids, number, [result_minor, source_minor]).0)
             .collect_vec();
         let fill = |&(node, view): &(usize, &View)| {
-            let cells =
-                Extent { count: side * (side + 1) * spacing(node), ..e.node(node).outputs[0] };
-            let tile = e.b.shared_array("tile", cells.shape());
+            let element = e.node(node).outputs[0].element;
+            let tile = e.shared_array("tile", element, side * (side + 1) * spacing(node));
             let sources = offsets.iter().map(|&offset| view.source(o, offset)).collect_vec();
             let values = e.values(e.node(node).operands[0], &sources);
             for ((&number, part), value) in
@@ -137,7 +136,7 @@ impl<'a> Tiling<'a> {
         );
         at[slow] = o.confined(line, self.sizes[slow]);
         let offsets =
-            e.vector(o.confined(vector, vectors), self.lanes).into_iter().map(|coordinate| {
+            o.vector(o.confined(vector, vectors), self.lanes).into_iter().map(|coordinate| {
                 at[fast] = coordinate;
                 o.offset(&at, &self.sizes)
             });

@@ -23,6 +23,11 @@ pub(crate) struct Work {
 }
 
 impl Work {
+    /// The index of the kernel's first root, which is the only one of a standalone kernel.
+    pub fn first_root(&self) -> usize {
+        self.kernel.members[0].node
+    }
+
     /// The distinct buffers, the inputs' first.
     pub fn arguments(&self) -> Vec<BufferId> {
         self.kernel

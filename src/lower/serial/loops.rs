@@ -56,7 +56,7 @@ impl Serial<'_> {
 
     /// Each loop nest is a function of its own, since llc is slow on large ones.
     fn work(&self, work: &Work) {
-        let (ids, index) = (work.arguments(), work.kernel.members[0].node);
+        let (ids, index) = (work.arguments(), work.first_root());
         let name = self.context.globals.unique_name(&work.region.origins[index].name);
         let function = self.b.function(&name, VOID, vec![I8.ptr(); ids.len()], |b, pointers| {
             loops(&Emitter::for_kernel(b, self.context, work, &pointers, |array, _| array), index);
