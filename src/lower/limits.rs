@@ -4,10 +4,10 @@
 pub const MAX_OPERATIONS: usize = 4_000_000;
 
 /// A serial reduction of up to this many elements is unrolled.
-pub(super) const UNROLLED_REDUCTION: u64 = 16;
+pub(super) const MAX_UNROLLED_REDUCTION: u64 = 16;
 
 /// The most elements of a row that a block keeps in registers.
-pub(super) const LONGEST_REGISTER_ROW: u64 = 8192;
+pub(super) const MAX_REGISTER_ROW_LEN: u64 = 8192;
 
 /// The size of a GPU's cache line.
 pub(super) const LINE_BYTES: u64 = 128;

@@ -67,7 +67,7 @@ impl<'h> NestedEmitter<'h> {
         };
         let region = &flattener.regions[id];
         let types = |arrays: &[Array]| {
-            arrays.iter().map(|&x| region.extent(x).element.ir_type()).collect_vec()
+            arrays.iter().map(|&x| region.type_of(x).element.ir_type()).collect_vec()
         };
         let (expected, given) =
             (types(&region.parameters), arguments.iter().map(|x| x.ty()).collect_vec());
@@ -75,7 +75,7 @@ impl<'h> NestedEmitter<'h> {
             .parameters
             .iter()
             .chain(&region.results)
-            .any(|&array| region.extent(array).count != 1)
+            .any(|&array| region.type_of(array).count != 1)
         {
             b.fail(format_args!("inline: `{}` takes or gives arrays: use call", region.name));
         } else if expected != given {

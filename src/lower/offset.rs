@@ -58,7 +58,7 @@ impl Offsets {
     }
 
     /// Whether `0 <= offset < bound` is sure to hold.
-    pub fn below(&self, offset: Offset, bound: u64) -> bool {
+    pub fn always_in_bounds(&self, offset: Offset, bound: u64) -> bool {
         let (least, greatest) = self.range(offset);
         least >= 0 && greatest < bound.into()
     }
@@ -105,7 +105,7 @@ impl Offsets {
     }
 
     /// `major * scale + minor`.
-    pub fn join(&self, major: Offset, scale: impl Into<i128>, minor: Offset) -> Offset {
+    pub fn mul_add(&self, major: Offset, scale: impl Into<i128>, minor: Offset) -> Offset {
         self.linear([(major, scale.into()), (minor, 1)], 0)
     }
 
@@ -130,7 +130,7 @@ impl Offsets {
     }
 
     /// The quotient and the remainder of an offset that is never negative.
-    pub fn split(&self, offset: Offset, divisor: u64) -> (Offset, Offset) {
+    pub fn div_rem(&self, offset: Offset, divisor: u64) -> (Offset, Offset) {
         let by = i128::from(divisor);
         let (whole, rest) = self.separate(offset, by);
         let (least, greatest) = self.range(rest);
@@ -138,7 +138,7 @@ impl Offsets {
         if floor == greatest.div_euclid(by) {
             return (self.plus(whole, floor), self.plus(rest, -floor * by));
         }
-        let (quotient, remainder) = self.split_proper(self.plus(rest, -floor * by), divisor);
+        let (quotient, remainder) = self.div_rem_reduced(self.plus(rest, -floor * by), divisor);
         (self.linear([(whole, 1), (quotient, 1)], floor), remainder)
     }
 
@@ -146,7 +146,7 @@ impl Offsets {
     pub fn coordinates(&self, mut offset: Offset, dims: &[u64]) -> Vec<Offset> {
         let mut coordinates = vec![offset; dims.len()];
         for (dim, &size) in dims.iter().enumerate().skip(1).rev() {
-            (offset, coordinates[dim]) = self.split(offset, size);
+            (offset, coordinates[dim]) = self.div_rem(offset, size);
             coordinates[0] = offset;
         }
         coordinates
@@ -181,14 +181,14 @@ impl Offsets {
     /// An offset from 0 to below `bound` that equals `offset` wherever that lies there. What is
     /// read at it elsewhere must be thrown away.
     pub fn confined(&self, offset: Offset, bound: u64) -> Offset {
-        if self.below(offset, bound) {
+        if self.always_in_bounds(offset, bound) {
             return offset;
         }
         if self.never_in_bounds(offset, bound) {
             return self.constant(0);
         }
         let (major, bound, scale, minor) = self.coarsened(offset, bound);
-        self.join(self.atom(Atom::Clamped(major, bound)), scale, minor)
+        self.mul_add(self.atom(Atom::Clamped(major, bound)), scale, minor)
     }
 
     /// Undoes [`confined`](Self::confined) in each term, which changes nothing that is kept.
@@ -219,7 +219,7 @@ impl Offsets {
     }
 
     /// The greatest value of an atom.
-    pub fn limit(&self, atom: Atom) -> i128 {
+    pub fn max_value(&self, atom: Atom) -> i128 {
         match atom {
             Atom::Variable(_, bound) | Atom::Clamped(_, bound) => i128::from(bound) - 1,
             Atom::Remainder(_, divisor) => i128::from(divisor) - 1,
@@ -228,7 +228,7 @@ impl Offsets {
     }
 
     pub fn atom(&self, atom: Atom) -> Offset {
-        let terms = if self.limit(atom) > 0 { smallvec![(atom, 1)] } else { Terms::new() };
+        let terms = if self.max_value(atom) > 0 { smallvec![(atom, 1)] } else { Terms::new() };
         self.intern(Sum { terms, constant: 0 })
     }
 
@@ -238,11 +238,11 @@ impl Offsets {
     }
 
     /// Splits an offset that has no multiples of the divisor among its terms.
-    fn split_proper(&self, offset: Offset, divisor: u64) -> (Offset, Offset) {
+    fn div_rem_reduced(&self, offset: Offset, divisor: u64) -> (Offset, Offset) {
         let (scale, major, minor) = self.factor(offset, divisor);
         if scale > 1 {
-            let (quotient, remainder) = self.split(major, divisor / scale);
-            return (quotient, self.join(remainder, scale, minor));
+            let (quotient, remainder) = self.div_rem(major, divisor / scale);
+            return (quotient, self.mul_add(remainder, scale, minor));
         }
         let remainder = self.atom(Atom::Remainder(offset, divisor));
         match self.as_atom(offset) {
@@ -251,8 +251,8 @@ impl Offsets {
                 (self.atom(Atom::Quotient(inner, first * divisor)), remainder)
             }
             Some(Atom::Remainder(inner, period)) if period.is_multiple_of(divisor) => {
-                let (quotient, remainder) = self.split(inner, divisor);
-                (self.split(quotient, period / divisor).1, remainder)
+                let (quotient, remainder) = self.div_rem(inner, divisor);
+                (self.div_rem(quotient, period / divisor).1, remainder)
             }
             _ => (self.atom(Atom::Quotient(offset, divisor)), remainder),
         }
@@ -299,7 +299,7 @@ impl Offsets {
             if scale.checked_mul(divisor.into()) != Some(upper_scale) {
                 continue;
             }
-            let quotient = self.split(source, divisor).0;
+            let quotient = self.div_rem(source, divisor).0;
             let joined = match upper {
                 _ if self.as_atom(quotient) == Some(upper) => source,
                 Atom::Remainder(inner, period) if inner == quotient => {
@@ -327,7 +327,7 @@ impl Offsets {
         }
         let (mut least, mut greatest) = (sum.constant, sum.constant);
         for &(atom, scale) in &sum.terms {
-            *(if scale < 0 { &mut least } else { &mut greatest }) += scale * self.limit(atom);
+            *(if scale < 0 { &mut least } else { &mut greatest }) += scale * self.max_value(atom);
         }
         Offset(self.0.borrow_mut().sums.insert_full(sum, (least, greatest)).0 as u32)
     }

@@ -1,6 +1,6 @@
 //! Offsets as instructions. Each is computed in 32 bits if its range allows.
 
-use super::emitter::{Emitter, Key};
+use super::emitter::{CacheKey, Emitter};
 use crate::array::ElementType;
 use crate::lower::offset::{Atom, Offset};
 use crate::{Flags, I32, I64, Type, Value};
@@ -18,8 +18,8 @@ impl Emitter<'_> {
     }
 
     /// Whether `0 <= offset < bound`, or `None` if that always holds.
-    pub fn inside(&self, offset: Offset, bound: u64) -> Option<Value> {
-        if self.offsets.below(offset, bound) {
+    pub fn in_bounds(&self, offset: Offset, bound: u64) -> Option<Value> {
+        if self.offsets.always_in_bounds(offset, bound) {
             return None;
         }
         if self.offsets.never_in_bounds(offset, bound) {
@@ -66,8 +66,8 @@ impl Emitter<'_> {
     }
 
     fn index_as(&self, offset: Offset, ty: Type) -> Value {
-        if let Some(known) = self.known.borrow().get(Key::Offset(offset, ty)) {
-            return known;
+        if let Some(value) = self.cache.borrow().get(CacheKey::Offset(offset, ty)) {
+            return value;
         }
         let (b, sum, own) = (self.b, self.offsets.sum(offset), self.index_type(offset, 0));
         let exact = b.with(Flags::NSW);
@@ -83,7 +83,7 @@ impl Emitter<'_> {
                 exact.add(total, exact.mul(self.index_as(self.offsets.atom(atom), ty), scale))
             }),
         });
-        self.known.borrow_mut().insert(Key::Offset(offset, ty), value);
+        self.cache.borrow_mut().insert(CacheKey::Offset(offset, ty), value);
         value
     }
 

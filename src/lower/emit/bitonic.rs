@@ -8,7 +8,7 @@
 use itertools::Itertools;
 
 use super::emitter::Emitter;
-use super::scalar::truth;
+use super::scalar::is_true;
 use crate::array::IrArray;
 use crate::lower::graph::Kind;
 use crate::{Builder, Loop, Value};
@@ -44,7 +44,7 @@ pub(crate) fn exchange(e: &Emitter<'_>, node: usize, arrays: &[IrArray], offsets
         offsets.map(|offset| arrays.iter().map(|array| array.read(b, [offset])).collect_vec());
     let precedes = |x: &[Value], y: &[Value]| {
         let arguments = x[..keys].iter().interleave(&y[..keys]).copied().collect_vec();
-        truth(b, e.context.apply(b, comparator, &arguments)[0])
+        is_true(b, e.context.apply(b, comparator, &arguments)[0])
     };
     let (forward, backward) = (precedes(&first, &second), precedes(&second, &first));
     // Where the comparator cannot tell, the original positions do, which makes the sort stable.

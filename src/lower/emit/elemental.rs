@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use super::emitter::{Emitter, Key};
+use super::emitter::{CacheKey, Emitter};
 use super::scalar;
 use crate::array::ElementType;
 use crate::lower::graph::{Array, Axis, Kind, Node, Reduction};
-use crate::lower::limits::UNROLLED_REDUCTION;
+use crate::lower::limits::MAX_UNROLLED_REDUCTION;
 use crate::lower::offset::Offset;
 use crate::{I64, Value, math};
 
@@ -16,7 +16,7 @@ impl Emitter<'_> {
         // Chains of elementwise nodes and views can be very long, so they take no recursion.
         let mut pending = vec![(array, offsets.to_vec(), false)];
         while let Some((array, mut wanted, ready)) = pending.pop() {
-            wanted.retain(|&offset| self.recall(array, offset).is_none());
+            wanted.retain(|&offset| self.cached(array, offset).is_none());
             let (node, wanted) = (self.node(array.node), wanted.into_iter().unique().collect_vec());
             if wanted.is_empty() {
                 continue;
@@ -40,7 +40,7 @@ impl Emitter<'_> {
                 continue;
             }
             let operands =
-                |&at: &Offset| node.operands.iter().filter_map(|&x| self.recall(x, at)).collect();
+                |&at: &Offset| node.operands.iter().filter_map(|&x| self.cached(x, at)).collect();
             let tuples = self.compute(node, &wanted, sources.iter().map(operands).collect());
             for (output, array) in self.region.outputs(array.node).enumerate() {
                 self.provide(
@@ -50,11 +50,11 @@ impl Emitter<'_> {
                 );
             }
         }
-        offsets.iter().filter_map(|&offset| self.recall(array, offset)).collect()
+        offsets.iter().filter_map(|&offset| self.cached(array, offset)).collect()
     }
 
-    fn recall(&self, array: Array, offset: Offset) -> Option<Value> {
-        let known = self.known.borrow().get(Key::Element(array, offset));
+    fn cached(&self, array: Array, offset: Offset) -> Option<Value> {
+        let known = self.cache.borrow().get(CacheKey::Element(array, offset));
         known.or_else(|| self.pinned.borrow().get(&array).copied())
     }
 
@@ -65,25 +65,25 @@ impl Emitter<'_> {
         offsets: &[Offset],
         operands: Vec<Vec<Value>>,
     ) -> Vec<Vec<Value>> {
-        let (b, extent) = (self.b, node.outputs[0]);
+        let (b, ty) = (self.b, node.outputs[0]);
         let values = match &node.kind {
             Kind::View(_) | Kind::Copy(_) => return operands,
             Kind::Map(id) => {
                 return operands.iter().map(|args| self.context.apply(b, *id, args)).collect();
             }
-            Kind::Reduce(reduction) if !reduction.shared => {
+            Kind::Reduce(reduction) if !reduction.cooperative => {
                 return self.reduce(node, *reduction, offsets);
             }
             Kind::Scatter { windows, combiner, .. } => {
-                return self.updated(node, windows, *combiner, offsets);
+                return self.scattered(node, windows, *combiner, offsets);
             }
             Kind::Elementwise(op) => {
                 let element =
-                    node.operands.last().map_or(extent.element, |&x| self.region.extent(x).element);
-                scalar::apply_to_all(b, op, &operands, element, extent.element)
+                    node.operands.last().map_or(ty.element, |&x| self.region.type_of(x).element);
+                scalar::apply_to_all(b, op, &operands, element, ty.element)
             }
-            Kind::Constant(bytes) => self.constants(bytes, extent, offsets),
-            Kind::Iota => offsets.iter().map(|&offset| self.iota(offset, extent.element)).collect(),
+            Kind::Constant(bytes) => self.constants(bytes, ty, offsets),
+            Kind::Iota => offsets.iter().map(|&offset| self.iota(offset, ty.element)).collect(),
             Kind::Pad(dims) => self.padded(node, dims, offsets),
             Kind::Concatenate { rows } => self.concatenated(&node.operands, *rows, offsets),
             Kind::Gather(windows) => self.gathered(node, windows, offsets),
@@ -106,7 +106,7 @@ impl Emitter<'_> {
 
     /// The offset of element `k` of one of the lines along an axis.
     pub fn along(&self, axis: Axis, line: Offset, k: Offset) -> Offset {
-        let (outer, inner) = self.offsets.split(line, axis.inner);
+        let (outer, inner) = self.offsets.div_rem(line, axis.inner);
         self.offsets.offset(&[outer, k, inner], &[axis.outer, axis.len, axis.inner])
     }
 
@@ -130,7 +130,7 @@ impl Emitter<'_> {
             states
         };
         let states = vec![self.initial(node); lines.len()];
-        if axis.len <= UNROLLED_REDUCTION {
+        if axis.len <= MAX_UNROLLED_REDUCTION {
             return steps(&(0..axis.len).map(|k| self.offsets.constant(k)).collect_vec(), states);
         }
         self.fold(axis.len, states, |k, states| steps(&[k], states))

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::context::Context;
 use super::scoped::Scoped;
-use super::shared_tile::Patch;
+use super::shared_tile::SharedTile;
 use crate::array::IrArray;
 use crate::lower::graph::{Array, Node, Region, RegionId};
 use crate::lower::offset::{Offset, Offsets};
@@ -16,7 +16,7 @@ use crate::lower::schedule::Work;
 use crate::{Builder, Loop, Type, Value, Values};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Key {
+pub(super) enum CacheKey {
     Element(Array, Offset),
     /// A cell of an input's patch.
     Cell(Array, Offset),
@@ -31,10 +31,10 @@ pub(crate) struct Emitter<'a> {
     /// The arrays that are read from memory, and those that are written to it.
     pub inputs: FxHashMap<Array, IrArray>,
     pub outputs: FxHashMap<Array, IrArray>,
-    pub(super) patches: RefCell<FxHashMap<Array, Patch>>,
+    pub(super) shared_tiles: RefCell<FxHashMap<Array, SharedTile>>,
     /// The elements of inputs read so far, while [`trace_reads`](Self::trace_reads) runs.
     pub(super) read_trace: RefCell<Option<Vec<(Array, Offset)>>>,
-    pub(super) known: RefCell<Scoped<Key, Value>>,
+    pub(super) cache: RefCell<Scoped<CacheKey, Value>>,
     /// The arrays of which only one element is ever needed, and its value.
     pub(super) pinned: RefCell<FxHashMap<Array, Value>>,
     /// The value of each variable, and the variable of each start index.
@@ -44,8 +44,8 @@ pub(crate) struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub fn new(b: &'a Builder<'a>, context: Context<'a>, region: &'a Region) -> Self {
-        let (offsets, inputs, outputs, patches, read_trace) = Default::default();
-        let (known, pinned, variables, starts) = Default::default();
+        let (offsets, inputs, outputs, shared_tiles, read_trace) = Default::default();
+        let (cache, pinned, variables, starts) = Default::default();
         Emitter {
             b,
             context,
@@ -53,9 +53,9 @@ impl<'a> Emitter<'a> {
             offsets,
             inputs,
             outputs,
-            patches,
+            shared_tiles,
             read_trace,
-            known,
+            cache,
             pinned,
             variables,
             starts,
@@ -75,7 +75,7 @@ impl<'a> Emitter<'a> {
         let memory = |&array: &Array| {
             let buffer = work.buffers[&array];
             let pointer = b.name(&work.region.origins[array.node].name, pointers[&buffer]);
-            let memory = IrArray::new(b, pointer, work.region.extent(array).shape());
+            let memory = IrArray::new(b, pointer, work.region.type_of(array).shape());
             (array, annotate(memory, !work.writes(buffer)))
         };
         let mut emitter = Emitter::new(b, context, &work.region);
@@ -90,9 +90,9 @@ impl<'a> Emitter<'a> {
 
     /// Runs `emit` in a branch or a loop body, and then forgets the values that it made.
     pub fn scope<R>(&self, emit: impl FnOnce() -> R) -> R {
-        let marks = (self.known.borrow().mark(), self.starts.borrow().mark());
+        let marks = (self.cache.borrow().mark(), self.starts.borrow().mark());
         let result = emit();
-        self.known.borrow_mut().forget_since(marks.0);
+        self.cache.borrow_mut().forget_since(marks.0);
         self.starts.borrow_mut().forget_since(marks.1);
         result
     }
@@ -123,11 +123,11 @@ impl<'a> Emitter<'a> {
 
     /// Records elements whose values a strategy has come by in its own way.
     pub fn provide(&self, array: Array, offsets: &[Offset], values: &[Value]) {
-        let mut known = self.known.borrow_mut();
+        let mut cache = self.cache.borrow_mut();
         offsets
             .iter()
             .zip(values)
-            .for_each(|(&at, &value)| known.insert(Key::Element(array, at), value));
+            .for_each(|(&at, &value)| cache.insert(CacheKey::Element(array, at), value));
     }
 
     /// Records the element of each of a node's outputs that fusion has shown to be the only one

@@ -2,16 +2,16 @@
 
 use itertools::Itertools;
 
-use super::emitter::{Emitter, Key};
-use super::shared_tile::Patch;
+use super::emitter::{CacheKey, Emitter};
+use super::shared_tile::SharedTile;
 use crate::array::IrArray;
 use crate::lower::graph::Array;
 use crate::lower::offset::Offset;
 
 impl Emitter<'_> {
     /// From now on, reads of the array use the patch where they can.
-    pub fn read_from(&self, array: Array, patch: Patch) {
-        self.patches.borrow_mut().insert(array, patch);
+    pub fn use_tile(&self, array: Array, tile: SharedTile) {
+        self.shared_tiles.borrow_mut().insert(array, tile);
     }
 
     /// Runs `emit`, and returns the elements of inputs that it read.
@@ -26,25 +26,25 @@ impl Emitter<'_> {
         if let Some(trace) = self.read_trace.borrow_mut().as_mut() {
             trace.extend(offsets.iter().map(|&offset| (array, offset)));
         }
-        let mut remote = offsets.to_vec();
-        if let Some(patch) = self.patches.borrow().get(&array) {
-            let cells = offsets.iter().map(|&at| patch.cell(&self.offsets, at)).collect_vec();
-            let known = |cell: Offset| self.known.borrow().get(Key::Cell(array, cell));
-            let new = cells.iter().flatten().copied().filter(|&cell| known(cell).is_none());
+        let mut from_global = offsets.to_vec();
+        if let Some(tile) = self.shared_tiles.borrow().get(&array) {
+            let cells = offsets.iter().map(|&at| tile.cell(&self.offsets, at)).collect_vec();
+            let cached = |cell: Offset| self.cache.borrow().get(CacheKey::Cell(array, cell));
+            let new = cells.iter().flatten().copied().filter(|&cell| cached(cell).is_none());
             let new = new.unique().collect_vec();
-            for (&cell, value) in new.iter().zip(self.load(&patch.cells, &new)) {
-                self.known.borrow_mut().insert(Key::Cell(array, cell), value);
+            for (&cell, value) in new.iter().zip(self.load(&tile.cells, &new)) {
+                self.cache.borrow_mut().insert(CacheKey::Cell(array, cell), value);
             }
-            remote.clear();
+            from_global.clear();
             for (&offset, cell) in offsets.iter().zip(cells) {
-                match cell.and_then(known) {
+                match cell.and_then(cached) {
                     Some(value) => self.provide(array, &[offset], &[value]),
-                    None => remote.push(offset),
+                    None => from_global.push(offset),
                 }
             }
         }
-        let remote = self.in_whole_vectors(memory, remote);
-        self.provide(array, &remote, &self.load(memory, &remote));
+        let from_global = self.in_whole_vectors(memory, from_global);
+        self.provide(array, &from_global, &self.load(memory, &from_global));
     }
 
     /// Fills the gaps in each aligned vector that two offsets fall in, since one load of it all is
@@ -57,7 +57,7 @@ impl Emitter<'_> {
         }
         let start = |&offset: &Offset| {
             let parts = o.decompose(offset, &[lanes, 1]);
-            o.sum(parts[1]).terms.is_empty().then(|| o.join(parts[1], -1, offset))
+            o.sum(parts[1]).terms.is_empty().then(|| o.mul_add(parts[1], -1, offset))
         };
         let starts = offsets.iter().filter_map(start).duplicates().collect_vec();
         let vectors = starts.into_iter().flat_map(|start| o.adjacent(start, lanes));

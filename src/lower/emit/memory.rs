@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::emitter::Emitter;
 use crate::array::{ElementType, IrArray};
-use crate::lower::graph::{Array, Extent};
+use crate::lower::graph::{Array, ArrayType};
 use crate::lower::offset::Offset;
 use crate::lower::plan::Plan;
 use crate::{Builder, Global, I8, Linkage, Value};
@@ -15,7 +15,7 @@ use crate::{Builder, Global, I8, Linkage, Value};
 impl Emitter<'_> {
     /// A new flat array in the block's shared memory.
     pub fn shared_array(&self, name: &str, element: ElementType, count: u64) -> IrArray {
-        self.b.shared_array(name, Extent { element, count }.shape())
+        self.b.shared_array(name, ArrayType { element, count }.shape())
     }
 
     /// Reads distinct offsets.
@@ -113,16 +113,16 @@ impl Emitter<'_> {
     pub(super) fn constants(
         &self,
         bytes: &Rc<[u8]>,
-        extent: Extent,
+        ty: ArrayType,
         offsets: &[Offset],
     ) -> Vec<Value> {
-        let (b, size) = (self.b, extent.element.bytes() as usize);
+        let (b, size) = (self.b, ty.element.bytes() as usize);
         let fixed = offsets.iter().map(|&offset| match self.offsets.range(offset) {
             (at, same) if at == same => bytes.get(at as usize * size..)?.get(..size),
             _ => None,
         });
         if let Some(fixed) = fixed.collect::<Option<Vec<_>>>() {
-            return fixed.into_iter().map(|bytes| constant(b, extent.element, bytes)).collect();
+            return fixed.into_iter().map(|bytes| constant(b, ty.element, bytes)).collect();
         }
         let table =
             *self.context.globals.constants.borrow_mut().entry(bytes.clone()).or_insert_with(
@@ -131,7 +131,7 @@ impl Emitter<'_> {
                     b.global("", table.linkage(Linkage::Private).align(Plan::ALIGNMENT))
                 },
             );
-        let table = IrArray::new(b, table, extent.shape());
+        let table = IrArray::new(b, table, ty.shape());
         self.load(&table.aligned(Plan::ALIGNMENT).invariant(), offsets)
     }
 

@@ -19,6 +19,6 @@ mod shared_tile;
 
 pub(super) use context::{Context, Globals, RegionCaller};
 pub(super) use emitter::Emitter;
-pub(super) use scalar::{multiply_add, truth};
+pub(super) use scalar::{is_true, multiply_add};
 pub(super) use scatter::Collisions;
-pub(super) use shared_tile::Patch;
+pub(super) use shared_tile::SharedTile;

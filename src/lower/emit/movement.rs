@@ -26,8 +26,8 @@ impl Emitter<'_> {
                     let period = if size > 1 { padding.interior + 1 } else { 1 };
                     let (shifted, span) =
                         (o.plus(at, -i128::from(padding.low)), (size - 1) * period + 1);
-                    let (coordinate, gap) = o.split(o.confined(shifted, span), period);
-                    conditions.extend([self.inside(shifted, span), self.inside(gap, 1)]);
+                    let (coordinate, gap) = o.div_rem(o.confined(shifted, span), period);
+                    conditions.extend([self.in_bounds(shifted, span), self.in_bounds(gap, 1)]);
                     coordinate
                 },
             );
@@ -46,25 +46,26 @@ impl Emitter<'_> {
         offsets: &[Offset],
     ) -> Vec<Value> {
         let widths =
-            parts.iter().map(|&part| (part, self.region.extent(part).count / rows)).collect_vec();
+            parts.iter().map(|&part| (part, self.region.type_of(part).count / rows)).collect_vec();
         let total = widths.iter().map(|part| part.1).sum();
-        self.search(
+        self.select_part(
             &widths,
-            &offsets.iter().map(|&offset| self.offsets.split(offset, total)).collect_vec(),
+            &offsets.iter().map(|&offset| self.offsets.div_rem(offset, total)).collect_vec(),
         )
     }
 
     /// Branches to the part that holds each (row, column). Those that go the same way go together.
-    fn search(&self, parts: &[(Array, u64)], places: &[(Offset, Offset)]) -> Vec<Value> {
+    fn select_part(&self, parts: &[(Array, u64)], coordinates: &[(Offset, Offset)]) -> Vec<Value> {
         let o = &self.offsets;
         if let [(array, width)] = *parts {
-            let offsets =
-                places.iter().map(|&(row, column)| o.join(row, width, o.confined(column, width)));
+            let offsets = coordinates
+                .iter()
+                .map(|&(row, column)| o.mul_add(row, width, o.confined(column, width)));
             return self.values(array, &offsets.collect_vec());
         }
         let (front, back) = parts.split_at(parts.len() / 2);
         let boundary: u64 = front.iter().map(|part| part.1).sum();
-        let question = |&(_, column): &(Offset, Offset)| match o.range(column) {
+        let side = |&(_, column): &(Offset, Offset)| match o.range(column) {
             (_, greatest) if greatest < boundary.into() => Ok(true),
             (least, _) if least >= boundary.into() => Ok(false),
             _ => {
@@ -72,23 +73,25 @@ impl Emitter<'_> {
                 Err((column, boundary))
             }
         };
-        let questions = places.iter().map(question).collect_vec();
-        let mut values = vec![None; places.len()];
-        for question in questions.iter().unique() {
-            let members = questions.iter().positions(|other| other == question).collect_vec();
-            let group = members.iter().map(|&at| places[at]).collect_vec();
+        let sides = coordinates.iter().map(side).collect_vec();
+        let mut values = vec![None; coordinates.len()];
+        for side in sides.iter().unique() {
+            let positions = sides.iter().positions(|other| other == side).collect_vec();
+            let group = positions.iter().map(|&at| coordinates[at]).collect_vec();
             let shifted =
                 group.iter().map(|&(row, column)| (row, o.plus(column, -i128::from(boundary))));
-            let (first, second) =
-                (|| self.search(front, &group), || self.search(back, &shifted.collect_vec()));
-            let found = match question.map_err(|(column, boundary)| self.inside(column, boundary)) {
+            let (first, second) = (
+                || self.select_part(front, &group),
+                || self.select_part(back, &shifted.collect_vec()),
+            );
+            let found = match side.map_err(|(column, boundary)| self.in_bounds(column, boundary)) {
                 Ok(true) | Err(None) => first(),
                 Ok(false) => second(),
                 Err(Some(in_front)) => {
                     self.b.if_else(in_front, || self.scope(first), || self.scope(second))
                 }
             };
-            members.into_iter().zip(found).for_each(|(at, value)| values[at] = Some(value));
+            positions.into_iter().zip(found).for_each(|(at, value)| values[at] = Some(value));
         }
         values.into_iter().flatten().collect()
     }
@@ -115,7 +118,7 @@ impl Emitter<'_> {
         let (mut target, fits) = self.window_start(windows, indices, &coordinates);
         for (dim, &coordinate) in windows.dims.iter().zip(&coordinates) {
             if let Some(along) = dim.along {
-                target[along] = self.offsets.join(target[along], 1, coordinate);
+                target[along] = self.offsets.mul_add(target[along], 1, coordinate);
             }
         }
         (self.offsets.offset(&target, &windows.space), fits)
@@ -136,7 +139,7 @@ impl Emitter<'_> {
             let raw = self.value(array, self.offsets.plus(window, start.offset));
             let fits;
             (origin[start.along], fits) =
-                self.start(raw, self.region.extent(array).element, start.limit, windows.clamps);
+                self.start(raw, self.region.type_of(array).element, start.limit, windows.clamps);
             fits
         });
         let fits = self.all(fits.collect_vec());

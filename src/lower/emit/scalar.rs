@@ -8,7 +8,7 @@ use crate::math::{self, Complex};
 use crate::{Builder, I1, I8, I32, Type, Value};
 
 /// A stored `pred` as a condition.
-pub(crate) fn truth(b: &Builder<'_>, pred: Value) -> Value {
+pub(crate) fn is_true(b: &Builder<'_>, pred: Value) -> Value {
     b.ne(pred, 0)
 }
 
@@ -76,7 +76,7 @@ fn apply(
     result: ElementType,
 ) -> Value {
     let emitted = match (op, operands) {
-        (Op::Select, &[condition, x, y]) => Some(b.select(truth(b, condition), x, y)),
+        (Op::Select, &[condition, x, y]) => Some(b.select(is_true(b, condition), x, y)),
         (Op::Convert, &[x]) => Some(math::convert(b, x, element, result)),
         (Op::BitcastConvert, &[x]) => Some(b.bitcast(x, result.ir_type())),
         (&Op::ReducePrecision { exponent_bits, mantissa_bits }, &[x]) => {

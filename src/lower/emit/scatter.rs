@@ -18,7 +18,7 @@ pub(crate) enum Collisions {
 
 impl Emitter<'_> {
     /// The elements of a scatter in which each could be reached by just one window.
-    pub(super) fn updated(
+    pub(super) fn scattered(
         &self,
         node: &Node,
         windows: &Windows,
@@ -28,27 +28,29 @@ impl Emitter<'_> {
         let (o, count) = (&self.offsets, node.outputs.len());
         let locate = |&offset: &Offset| {
             let here = o.coordinates(offset, &windows.space);
-            let in_updates = |place: &[Offset]| {
+            let in_updates = |in_window: &[Offset]| {
                 let along = windows
                     .dims
                     .iter()
-                    .map(|dim| dim.along.map(|along| o.confined(place[along], dim.size)));
+                    .map(|dim| dim.along.map(|along| o.confined(in_window[along], dim.size)));
                 along.map(|coordinate| coordinate.unwrap_or(o.constant(0))).collect_vec()
             };
             // Only batching dimensions choose the window, and they have no start.
             let (origin, fits) =
                 self.window_start(windows, &node.operands[2 * count..], &in_updates(&here));
-            let place =
-                here.iter().zip(origin).map(|(&at, start)| o.join(start, -1, at)).collect_vec();
-            let covered =
-                place.iter().enumerate().map(|(along, &at)| self.inside(at, windows.span(along)));
-            (o.offset(&in_updates(&place), &windows.sizes()), self.all(covered.chain([fits])))
+            let in_window =
+                here.iter().zip(origin).map(|(&at, start)| o.mul_add(start, -1, at)).collect_vec();
+            let covered = in_window
+                .iter()
+                .enumerate()
+                .map(|(along, &at)| self.in_bounds(at, windows.span(along)));
+            (o.offset(&in_updates(&in_window), &windows.sizes()), self.all(covered.chain([fits])))
         };
         let (sources, conditions): (Vec<_>, Vec<_>) = offsets.iter().map(locate).unzip();
         let old = self.tuples(&node.operands[..count], offsets);
         let updates = self.tuples(&node.operands[count..2 * count], &sources);
         let merge = |(old, update, covered): (Vec<Value>, Vec<Value>, _)| {
-            self.choose(covered, self.merged(combiner, || old.clone(), update), &old)
+            self.choose(covered, self.combine_update(combiner, || old.clone(), update), &old)
         };
         itertools::multizip((old, updates, conditions)).map(merge).collect()
     }
@@ -58,9 +60,9 @@ impl Emitter<'_> {
         let node = self.node(index);
         let Kind::Scatter { windows, combiner, .. } = &node.kind else { return };
         let (updates, indices) = node.operands[node.outputs.len()..].split_at(node.outputs.len());
-        let places =
+        let targets =
             offsets.iter().map(|&offset| self.locate(windows, indices, offset)).collect_vec();
-        for ((target, fits), update) in places.into_iter().zip(self.tuples(updates, offsets)) {
+        for ((target, fits), update) in targets.into_iter().zip(self.tuples(updates, offsets)) {
             self.when(fits, || match collisions {
                 Collisions::Possible => {
                     self.scatter_atomically(index, *combiner, target, update[0])
@@ -69,14 +71,14 @@ impl Emitter<'_> {
                     self.write_back(
                         index,
                         target,
-                        &self.merged(*combiner, || self.read_back(index, target), update),
+                        &self.combine_update(*combiner, || self.read_back(index, target), update),
                     );
                 }
             });
         }
     }
 
-    fn merged(
+    fn combine_update(
         &self,
         combiner: Option<RegionId>,
         old: impl FnOnce() -> Vec<Value>,

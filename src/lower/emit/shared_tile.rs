@@ -5,19 +5,22 @@ use crate::lower::offset::{Offset, Offsets};
 
 /// A box of an input's elements in shared memory. The cell with the row-major coordinates `c` holds
 /// the element at `corner + Σ c * stride`, or any other if the input has none there.
-pub(crate) struct Patch {
+pub(crate) struct SharedTile {
     pub cells: IrArray,
     pub corner: Offset,
     pub sizes: Vec<u64>,
     pub strides: Vec<u64>,
 }
 
-impl Patch {
+impl SharedTile {
     /// The cell for an offset, if that is sure to lie in the box.
     pub(super) fn cell(&self, o: &Offsets, offset: Offset) -> Option<Offset> {
         [offset, o.unconfined(offset)].into_iter().find_map(|offset| {
-            let coordinates = o.decompose(o.join(self.corner, -1, offset), &self.strides);
-            let inside = coordinates.iter().zip(&self.sizes).all(|(&at, &size)| o.below(at, size));
+            let coordinates = o.decompose(o.mul_add(self.corner, -1, offset), &self.strides);
+            let inside = coordinates
+                .iter()
+                .zip(&self.sizes)
+                .all(|(&at, &size)| o.always_in_bounds(at, size));
             inside.then(|| o.offset(&coordinates, &self.sizes))
         })
     }

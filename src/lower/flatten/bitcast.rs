@@ -1,9 +1,9 @@
 //! The same bytes as another element type.
 
-use super::builder::Graph;
+use super::builder::GraphBuilder;
 use crate::array::ElementType;
 use crate::hlo::{BinaryOp, Op, UnaryOp};
-use crate::lower::graph::{Array, Extent};
+use crate::lower::graph::{Array, ArrayType};
 
 /// The unsigned integer type of an element's size, which is at most 8 bytes.
 pub(super) fn unsigned(element: ElementType) -> ElementType {
@@ -15,10 +15,10 @@ pub(super) fn unsigned(element: ElementType) -> ElementType {
     }
 }
 
-impl Graph {
+impl GraphBuilder {
     /// An array's little-endian bytes, read as elements of another type.
     pub(super) fn reinterpret(&mut self, array: Array, to: ElementType) -> Array {
-        let Extent { element: from, count } = self.extent(array);
+        let ArrayType { element: from, count } = self.type_of(array);
         if from == to {
             array
         } else if from.is_complex() {
@@ -28,8 +28,8 @@ impl Graph {
             self.reinterpret(parts, to)
         } else if to.is_complex() {
             let parts = self.reinterpret(array, to.component());
-            let count = self.extent(parts).count / 2;
-            let parts = [0, 1].map(|part| self.every(parts, part, count, 2));
+            let count = self.type_of(parts).count / 2;
+            let parts = [0, 1].map(|part| self.strided_slice(parts, part, count, 2));
             self.elementwise(Op::Binary(BinaryOp::Complex), &parts, to)
         } else if from.bytes() == to.bytes() {
             self.elementwise(Op::BitcastConvert, &[array], to)
@@ -41,7 +41,7 @@ impl Graph {
     }
 
     fn resize_words(&mut self, words: Array, to: ElementType) -> Array {
-        let Extent { element: from, count } = self.extent(words);
+        let ArrayType { element: from, count } = self.type_of(words);
         if from.bytes() > to.bytes() {
             let dims = [count, from.bytes() / to.bytes()];
             let (repeated, piece) =
@@ -51,9 +51,9 @@ impl Graph {
             return self.convert(shifted, to);
         }
         let (pieces, wide) = (to.bytes() / from.bytes(), self.convert(words, to));
-        let lowest = self.every(wide, 0, count / pieces, pieces);
+        let lowest = self.strided_slice(wide, 0, count / pieces, pieces);
         (1..pieces).fold(lowest, |whole, piece| {
-            let bits = self.every(wide, piece, count / pieces, pieces);
+            let bits = self.strided_slice(wide, piece, count / pieces, pieces);
             let shifted =
                 self.binary_with(BinaryOp::ShiftLeft, bits, (piece * 8 * from.bytes()).into());
             self.binary(BinaryOp::Or, whole, shifted)

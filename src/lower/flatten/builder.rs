@@ -7,11 +7,11 @@ use rustc_hash::FxHashMap;
 
 use crate::array::ElementType;
 use crate::hlo::{BinaryOp, Direction, Literal, Op};
-use crate::lower::graph::{Array, Extent, Kind, Node, Origin, Region};
+use crate::lower::graph::{Array, ArrayType, Kind, Node, Origin, Region};
 use crate::lower::offset::Offsets;
 
 /// A region under construction.
-pub(super) struct Graph {
+pub(super) struct GraphBuilder {
     pub region: Region,
     pub ids: FxHashMap<Rc<Node>, usize>,
     pub offsets: Offsets,
@@ -23,9 +23,9 @@ pub(super) struct Graph {
     pub owns_parameters: bool,
 }
 
-impl Graph {
-    pub fn new(name: &str, parallel: bool) -> Graph {
-        Graph {
+impl GraphBuilder {
+    pub fn new(name: &str, parallel: bool) -> GraphBuilder {
+        GraphBuilder {
             region: Region { name: name.into(), ..Region::default() },
             ids: FxHashMap::default(),
             offsets: Offsets::default(),
@@ -39,11 +39,11 @@ impl Graph {
         Region { results, ..self.region }
     }
 
-    pub fn extent(&self, array: Array) -> Extent {
-        self.region.extent(array)
+    pub fn type_of(&self, array: Array) -> ArrayType {
+        self.region.type_of(array)
     }
 
-    pub fn add(&mut self, kind: Kind, operands: &[Array], outputs: &[Extent]) -> Vec<Array> {
+    pub fn add(&mut self, kind: Kind, operands: &[Array], outputs: &[ArrayType]) -> Vec<Array> {
         let empty = outputs.iter().all(|output| output.count == 0);
         if empty && !matches!(kind, Kind::Parameter(_) | Kind::Constant(_)) {
             return outputs.iter().map(|output| self.constant(output.element, &[])).collect();
@@ -64,11 +64,11 @@ impl Graph {
         element: ElementType,
         count: u64,
     ) -> Array {
-        self.add(kind, operands, &[Extent { element, count }])[0]
+        self.add(kind, operands, &[ArrayType { element, count }])[0]
     }
 
-    pub fn parameter(&mut self, extent: Extent) -> Array {
-        let parameter = self.add(Kind::Parameter(self.region.parameters.len()), &[], &[extent])[0];
+    pub fn parameter(&mut self, ty: ArrayType) -> Array {
+        let parameter = self.add(Kind::Parameter(self.region.parameters.len()), &[], &[ty])[0];
         self.region.parameters.push(parameter);
         parameter
     }
@@ -78,7 +78,7 @@ impl Graph {
         let count = (bytes.len() / size) as u64;
         if count > 1 && bytes.chunks(size).all(|other| other == &bytes[..size]) {
             let scalar = self.constant(element, &bytes[..size]);
-            return self.spread(scalar, count);
+            return self.splat(scalar, count);
         }
         self.add_one(Kind::Constant(bytes.into()), &[], element, count)
     }
@@ -90,38 +90,38 @@ impl Graph {
     /// An array of `count` elements that all have these bits.
     pub fn filled(&mut self, element: ElementType, bits: i128, count: u64) -> Array {
         let scalar = self.constant(element, &bits.to_le_bytes()[..element.bytes() as usize]);
-        self.spread(scalar, count)
+        self.splat(scalar, count)
     }
 
     /// An integer constant of the type and count of `like`.
-    pub fn like(&mut self, like: Array, number: i128) -> Array {
-        let Extent { element, count } = self.extent(like);
+    pub fn constant_like(&mut self, like: Array, number: i128) -> Array {
+        let ArrayType { element, count } = self.type_of(like);
         self.filled(element, number, count)
     }
 
     pub fn copy(&mut self, source: Array) -> Array {
-        self.add(Kind::Copy(self.region.nodes.len()), &[source], &[self.extent(source)])[0]
+        self.add(Kind::Copy(self.region.nodes.len()), &[source], &[self.type_of(source)])[0]
     }
 
     /// An operation on arrays of one count, or scalars that stand for such.
     pub fn elementwise(&mut self, op: Op, operands: &[Array], element: ElementType) -> Array {
-        let counts = operands.iter().map(|&operand| self.extent(operand).count);
+        let counts = operands.iter().map(|&operand| self.type_of(operand).count);
         let count = counts.into_iter().find(|&count| count != 1).unwrap_or(1);
         let scalars: Option<Vec<Array>> = operands.iter().map(|&x| self.as_scalar(x)).collect();
         if let Some(scalars) = scalars {
             let scalar = self.add_one(Kind::Elementwise(op), &scalars, element, 1);
-            return self.spread(scalar, count);
+            return self.splat(scalar, count);
         }
-        let operands: Vec<Array> = operands.iter().map(|&x| self.spread(x, count)).collect();
+        let operands: Vec<Array> = operands.iter().map(|&x| self.splat(x, count)).collect();
         self.add_one(Kind::Elementwise(op), &operands, element, count)
     }
 
     pub fn binary(&mut self, op: BinaryOp, x: Array, y: Array) -> Array {
-        self.elementwise(Op::Binary(op), &[x, y], self.extent(x).element)
+        self.elementwise(Op::Binary(op), &[x, y], self.type_of(x).element)
     }
 
     pub fn binary_with(&mut self, op: BinaryOp, x: Array, number: i128) -> Array {
-        let y = self.like(x, number);
+        let y = self.constant_like(x, number);
         self.binary(op, x, y)
     }
 
@@ -130,11 +130,11 @@ impl Graph {
     }
 
     pub fn select(&mut self, condition: Array, x: Array, y: Array) -> Array {
-        self.elementwise(Op::Select, &[condition, x, y], self.extent(x).element)
+        self.elementwise(Op::Select, &[condition, x, y], self.type_of(x).element)
     }
 
     pub fn convert(&mut self, x: Array, element: ElementType) -> Array {
-        if self.extent(x).element == element {
+        if self.type_of(x).element == element {
             x
         } else {
             self.elementwise(Op::Convert, &[x], element)

@@ -5,17 +5,17 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::builder::Graph;
+use super::builder::GraphBuilder;
 use crate::array::{ElementType, Shape};
 use crate::hlo::{self, Computation, ComputationId, Op, ValueShape};
 use crate::lower::error::Error;
-use crate::lower::graph::{Array, Extent, Origin, Region, RegionId};
+use crate::lower::graph::{Array, ArrayType, Origin, Region, RegionId};
 use crate::lower::limits::MAX_OPERATIONS;
 
 pub(crate) struct Flattener<'h> {
     module: &'h hlo::Module,
     pub regions: Vec<Rc<Region>>,
-    known: FxHashMap<(ComputationId, bool), RegionId>,
+    translated: FxHashMap<(ComputationId, bool), RegionId>,
     pub(super) adders: FxHashMap<ElementType, RegionId>,
     /// The instructions translated so far, counting each inlined copy.
     operations: usize,
@@ -36,8 +36,8 @@ fn element_bounds(tuple: &ValueShape) -> Vec<usize> {
 
 impl<'h> Flattener<'h> {
     pub fn new(module: &'h hlo::Module) -> Self {
-        let (known, adders, inlined_sizes) = Default::default();
-        Flattener { module, regions: Vec::new(), known, adders, operations: 0, inlined_sizes }
+        let (translated, adders, inlined_sizes) = Default::default();
+        Flattener { module, regions: Vec::new(), translated, adders, operations: 0, inlined_sizes }
     }
 
     /// A computation whose parameters and results lie in memory as these shapes say.
@@ -48,9 +48,10 @@ impl<'h> Flattener<'h> {
         result: &ValueShape,
         parallel: bool,
     ) -> Result<RegionId, Error> {
-        let mut graph = Graph::new(self.computation(id)?.name(), parallel);
+        let mut graph = GraphBuilder::new(self.computation(id)?.name(), parallel);
         let shapes = parameters.iter().flat_map(ValueShape::arrays).collect_vec();
-        let physical = shapes.iter().map(|shape| graph.parameter(Extent::of(shape))).collect_vec();
+        let physical =
+            shapes.iter().map(|shape| graph.parameter(ArrayType::of(shape))).collect_vec();
         let origin = |at| Origin { name: format!("input{at}").into(), line: None };
         graph.region.origins = (0..shapes.len()).map(origin).collect();
         let logical =
@@ -58,7 +59,7 @@ impl<'h> Flattener<'h> {
         let mut logical = logical.collect_vec().into_iter();
         let arguments =
             parameters.iter().map(|p| logical.by_ref().take(p.arrays().len()).collect());
-        let results = self.call(&mut graph, id, arguments.collect())?;
+        let results = self.inline(&mut graph, id, arguments.collect())?;
         let results =
             results.iter().zip(result.arrays()).map(|(&array, shape)| graph.lay_out(array, shape));
         let results = results.collect();
@@ -77,35 +78,41 @@ impl<'h> Flattener<'h> {
     }
 
     pub(super) fn region(&mut self, id: ComputationId, parallel: bool) -> Result<RegionId, Error> {
-        if let Some(&region) = self.known.get(&(id, parallel)) {
+        if let Some(&region) = self.translated.get(&(id, parallel)) {
             return Ok(region);
         }
-        let (graph, results) = self.open(id, parallel, false)?;
+        let (graph, results) = self.build_graph(id, parallel, false)?;
         let region = self.finish(graph, results)?;
-        self.known.insert((id, parallel), region);
+        self.translated.insert((id, parallel), region);
         Ok(region)
     }
 
     /// A computation's graph and results, not yet made a region.
-    pub(super) fn open(
+    pub(super) fn build_graph(
         &mut self,
         id: ComputationId,
         parallel: bool,
         is_loop: bool,
-    ) -> Result<(Graph, Vec<Array>), Error> {
+    ) -> Result<(GraphBuilder, Vec<Array>), Error> {
         let computation = self.computation(id)?;
-        let mut graph =
-            Graph { owns_parameters: is_loop, ..Graph::new(computation.name(), parallel) };
+        let mut graph = GraphBuilder {
+            owns_parameters: is_loop,
+            ..GraphBuilder::new(computation.name(), parallel)
+        };
         let arguments = computation.parameters().iter().map(|parameter| {
             let shapes = computation.instructions()[parameter.index()].shape().arrays();
-            shapes.into_iter().map(|shape| graph.parameter(Extent::of(shape))).collect()
+            shapes.into_iter().map(|shape| graph.parameter(ArrayType::of(shape))).collect()
         });
         let arguments = arguments.collect();
-        let results = self.call(&mut graph, id, arguments)?;
+        let results = self.inline(&mut graph, id, arguments)?;
         Ok((graph, results))
     }
 
-    pub(super) fn finish(&mut self, graph: Graph, results: Vec<Array>) -> Result<RegionId, Error> {
+    pub(super) fn finish(
+        &mut self,
+        graph: GraphBuilder,
+        results: Vec<Array>,
+    ) -> Result<RegionId, Error> {
         let region = graph.finish(results);
         for (node, origin) in region.nodes.iter().zip(&region.origins) {
             if node.outputs.iter().any(|output| output.bytes() > Shape::MAX_BYTES) {
@@ -117,9 +124,9 @@ impl<'h> Flattener<'h> {
     }
 
     /// Inlines a computation. Each argument, like the result, is a flattened tuple.
-    pub(super) fn call(
+    pub(super) fn inline(
         &mut self,
-        graph: &mut Graph,
+        graph: &mut GraphBuilder,
         id: ComputationId,
         arguments: Vec<Vec<Array>>,
     ) -> Result<Vec<Array>, Error> {

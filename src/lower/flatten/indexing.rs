@@ -1,15 +1,15 @@
 //! Operations whose positions come from data: gather, scatter and the dynamic slices.
 
-use super::builder::Graph;
-use crate::lower::graph::{Array, Extent, Kind, RegionId, Windows, product};
+use super::builder::GraphBuilder;
+use crate::lower::graph::{Array, ArrayType, Kind, RegionId, Windows, product};
 
-impl Graph {
+impl GraphBuilder {
     pub(super) fn gather(&mut self, source: Array, indices: &[Array], windows: Windows) -> Array {
-        let (extent, count) = (self.extent(source), product(&windows.sizes()));
-        if extent.count == 0 {
-            return self.filled(extent.element, 0, count);
+        let (ty, count) = (self.type_of(source), product(&windows.sizes()));
+        if ty.count == 0 {
+            return self.filled(ty.element, 0, count);
         }
-        self.add_one(Kind::Gather(windows), &[&[source], indices].concat(), extent.element, count)
+        self.add_one(Kind::Gather(windows), &[&[source], indices].concat(), ty.element, count)
     }
 
     pub(super) fn scatter(
@@ -19,8 +19,8 @@ impl Graph {
         combiner: Option<RegionId>,
         unique: bool,
     ) -> Vec<Array> {
-        let outputs: Vec<Extent> = targets.iter().map(|&target| self.extent(target)).collect();
-        let count = self.extent(updates[0]).count;
+        let outputs: Vec<ArrayType> = targets.iter().map(|&target| self.type_of(target)).collect();
+        let count = self.type_of(updates[0]).count;
         if count == 0 || outputs[0].count == 0 {
             return targets.to_vec();
         }

@@ -2,14 +2,14 @@
 
 use itertools::Itertools;
 
-use super::builder::Graph;
+use super::builder::GraphBuilder;
 use crate::array::{ElementType, Shape};
 use crate::hlo::{Padding, SliceRange};
 use crate::lower::graph::{Array, Kind, View, padded_size, product};
 use crate::lower::offset::row_major_strides;
 
 /// The most arrays that one node joins, which bounds a kernel's arguments and branches.
-const MAX_JOINED: usize = 32;
+const MAX_CONCATENATED: usize = 32;
 
 /// Each dimension of a row-major array with its stride.
 pub(super) fn strided(dims: &[u64]) -> Vec<(u64, i128)> {
@@ -26,11 +26,11 @@ pub(super) fn index_type(count: u64) -> ElementType {
     if count <= i32::MAX as u64 { ElementType::S32 } else { ElementType::S64 }
 }
 
-impl Graph {
+impl GraphBuilder {
     pub(super) fn view(&mut self, mut source: Array, base: i128, dims: Vec<(u64, i128)>) -> Array {
         let mut view = View { base, dims }.simplified();
-        let (element, count) = (self.extent(source).element, count(&view.dims));
-        if count == 0 || count > Shape::MAX_BYTES || self.extent(source).count > Shape::MAX_BYTES {
+        let (element, count) = (self.type_of(source).element, count(&view.dims));
+        if count == 0 || count > Shape::MAX_BYTES || self.type_of(source).count > Shape::MAX_BYTES {
             return self.add_one(Kind::View(view), &[source], element, count);
         }
         let node = self.region.node(source);
@@ -38,23 +38,23 @@ impl Graph {
             let whole = View { base: 0, dims: vec![(count, 0)] }.simplified();
             let flat = inner.dims.iter().all(|dim| dim.1 == 0);
             let merged = if flat {
-                whole.through(inner, &self.offsets)
+                whole.composed(inner, &self.offsets)
             } else {
-                view.through(inner, &self.offsets)
+                view.composed(inner, &self.offsets)
             };
             if let Some(merged) = merged {
                 (view, source) = (merged, node.operands[0]);
             }
         }
-        if count == self.extent(source).count && matches!(view.dims[..], [] | [(_, 1)]) {
+        if count == self.type_of(source).count && matches!(view.dims[..], [] | [(_, 1)]) {
             return source;
         }
         self.add_one(Kind::View(view), &[source], element, count)
     }
 
     /// A scalar repeated `count` times. Any other array already has that count.
-    pub(super) fn spread(&mut self, array: Array, count: u64) -> Array {
-        if self.extent(array).count == count {
+    pub(super) fn splat(&mut self, array: Array, count: u64) -> Array {
+        if self.type_of(array).count == count {
             array
         } else {
             self.view(array, 0, vec![(count, 0)])
@@ -65,11 +65,17 @@ impl Graph {
     pub(super) fn as_scalar(&self, array: Array) -> Option<Array> {
         let node = self.region.node(array);
         let source = if matches!(node.kind, Kind::View(_)) { node.operands[0] } else { array };
-        (self.extent(source).count == 1).then_some(source)
+        (self.type_of(source).count == 1).then_some(source)
     }
 
     /// `count` elements, `stride` apart.
-    pub(super) fn every(&mut self, source: Array, start: u64, count: u64, stride: u64) -> Array {
+    pub(super) fn strided_slice(
+        &mut self,
+        source: Array,
+        start: u64,
+        count: u64,
+        stride: u64,
+    ) -> Array {
         self.view(source, start.into(), vec![(count, stride.into())])
     }
 
@@ -142,28 +148,29 @@ impl Graph {
     ) -> (Array, Vec<u64>) {
         let padded: Vec<u64> =
             dims.iter().map(|&(size, padding)| padded_size(size, padding)).collect();
-        let (extent, count) = (self.extent(source), product(&padded));
-        let array = if extent.count == 0 {
-            self.spread(fill, count)
+        let (ty, count) = (self.type_of(source), product(&padded));
+        let array = if ty.count == 0 {
+            self.splat(fill, count)
         } else if dims.iter().all(|dim| dim.1 == Padding::default()) {
             source
         } else {
-            self.add_one(Kind::Pad(dims), &[source, fill], extent.element, count)
+            self.add_one(Kind::Pad(dims), &[source, fill], ty.element, count)
         };
         (array, padded)
     }
 
     pub(super) fn concatenate(&mut self, parts: &[Array], rows: u64) -> Array {
         let mut parts = parts.to_vec();
-        let element = self.extent(parts[0]).element;
-        parts.retain(|&part| self.extent(part).count > 0);
-        while parts.len() > MAX_JOINED {
-            parts = parts.chunks(MAX_JOINED).map(|some| self.concatenate(some, rows)).collect();
+        let element = self.type_of(parts[0]).element;
+        parts.retain(|&part| self.type_of(part).count > 0);
+        while parts.len() > MAX_CONCATENATED {
+            parts =
+                parts.chunks(MAX_CONCATENATED).map(|some| self.concatenate(some, rows)).collect();
         }
         match parts[..] {
             [only] => only,
             _ => {
-                let count = parts.iter().map(|&part| self.extent(part).count).sum();
+                let count = parts.iter().map(|&part| self.type_of(part).count).sum();
                 self.add_one(Kind::Concatenate { rows }, &parts, element, count)
             }
         }

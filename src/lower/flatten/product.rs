@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::builder::Graph;
+use super::builder::GraphBuilder;
 use super::flattener::Flattener;
 use super::movement::{count, strided};
 use crate::array::{ElementType, Shape};
@@ -10,51 +10,56 @@ use crate::hlo::{BinaryOp, Convolution, DotDimensions, WindowDimension};
 use crate::lower::graph::{Array, Axis, Kind, product};
 
 /// Thinner products than this would leave most of a tile idle.
-const LEAST_TILED_SIDE: u64 = 16;
+const MIN_TILED_SIDE: u64 = 16;
 
 /// An operand, with the sizes and strides of its batch, free and contracting dimensions.
-struct Factor {
+struct Operand {
     array: Array,
     batch: Vec<(u64, i128)>,
     free: Vec<(u64, i128)>,
-    summed: Vec<(u64, i128)>,
+    contracting: Vec<(u64, i128)>,
 }
 
-impl Factor {
-    fn new(array: Array, shape: &Shape, batch: &[usize], summed: &[usize]) -> Factor {
+impl Operand {
+    fn new(array: Array, shape: &Shape, batch: &[usize], contracting: &[usize]) -> Operand {
         let dims = strided(shape.dims());
-        let free = (0..dims.len()).filter(|dim| !batch.contains(dim) && !summed.contains(dim));
+        let free = (0..dims.len()).filter(|dim| !batch.contains(dim) && !contracting.contains(dim));
         let pick = |chosen: &[usize]| chosen.iter().map(|&dim| dims[dim]).collect();
-        Factor { array, batch: pick(batch), free: pick(&free.collect_vec()), summed: pick(summed) }
+        Operand {
+            array,
+            batch: pick(batch),
+            free: pick(&free.collect_vec()),
+            contracting: pick(contracting),
+        }
     }
 
-    fn view(&self, graph: &mut Graph, groups: &[&[(u64, i128)]]) -> Array {
+    fn view(&self, graph: &mut GraphBuilder, groups: &[&[(u64, i128)]]) -> Array {
         graph.view(self.array, 0, groups.concat())
     }
 
     /// Whether neighbours in memory are summed together.
-    fn sums_along_memory(&self) -> bool {
-        self.summed.iter().any(|&(size, stride)| size > 1 && stride == 1)
+    fn contracts_minor_dim(&self) -> bool {
+        self.contracting.iter().any(|&(size, stride)| size > 1 && stride == 1)
     }
 }
 
 impl Flattener<'_> {
     pub(super) fn dot(
         &mut self,
-        graph: &mut Graph,
+        graph: &mut GraphBuilder,
         [(lhs, left), (rhs, right)]: [(Array, &Shape); 2],
         dims: &DotDimensions,
         result: ElementType,
     ) -> Array {
-        let left = Factor::new(lhs, left, &dims.lhs_batch, &dims.lhs_contracting);
-        let right = Factor::new(rhs, right, &dims.rhs_batch, &dims.rhs_contracting);
+        let left = Operand::new(lhs, left, &dims.lhs_batch, &dims.lhs_contracting);
+        let right = Operand::new(rhs, right, &dims.rhs_batch, &dims.rhs_contracting);
         self.contract(graph, left, right, result)
     }
 
     /// Groups are the batch of a product between the input's windows and the kernel.
     pub(super) fn convolution(
         &mut self,
-        graph: &mut Graph,
+        graph: &mut GraphBuilder,
         [(input, input_shape), (kernel, kernel_shape)]: [(Array, &Shape); 2],
         convolution: &Convolution,
         result: &Shape,
@@ -67,17 +72,17 @@ impl Flattener<'_> {
         // Widening first gives a zero to pad with, which not every 8-bit float has.
         let wide = accumulator(input_shape.element(), kernel_shape.element(), result.element());
         let (input, zero) = (graph.convert(input, wide), graph.filled(wide, 0, 1));
-        let (array, [positions, places]) =
+        let (array, [positions, elements]) =
             graph.windowed(input, zero, input_shape.dims(), &full_window);
         let spatial =
             |dims: &[(u64, i128)]| input_dims[2..].iter().map(|&dim| dims[dim]).collect_vec();
         let (batch_groups, batch) = grouped(positions[input_dims[0]], by_batch);
         let (feature_groups, features) = grouped(positions[input_dims[1]], by_feature);
-        let left = Factor {
+        let left = Operand {
             array,
             batch: vec![batch_groups, feature_groups],
             free: [vec![batch], spatial(&positions)].concat(),
-            summed: [spatial(&places), vec![features]].concat(),
+            contracting: [spatial(&elements), vec![features]].concat(),
         };
 
         let reversed = kernel_dims[2..].iter().zip(window).filter(|(_, w)| w.reversed);
@@ -85,9 +90,9 @@ impl Flattener<'_> {
             graph.reverse(kernel, kernel_shape.dims(), &reversed.map(|r| *r.0).collect_vec());
         let dims = strided(kernel_shape.dims());
         let (groups, outputs) = grouped(dims[kernel_dims[0]], by_batch * by_feature);
-        let summed =
+        let contracting =
             kernel_dims[2..].iter().chain([&kernel_dims[1]]).map(|&dim| dims[dim]).collect();
-        let right = Factor { array, batch: vec![groups], free: vec![outputs], summed };
+        let right = Operand { array, batch: vec![groups], free: vec![outputs], contracting };
 
         // The product is [group, batch, spatial..., feature within the group].
         let sizes = right.batch.iter().chain(&left.free).chain(&right.free).map(|dim| dim.0);
@@ -103,32 +108,33 @@ impl Flattener<'_> {
     /// The product, as `[batch, left's free, right's free]`.
     fn contract(
         &mut self,
-        graph: &mut Graph,
-        mut x: Factor,
-        mut y: Factor,
+        graph: &mut GraphBuilder,
+        mut x: Operand,
+        mut y: Operand,
         result: ElementType,
     ) -> Array {
         let element =
-            accumulator(graph.extent(x.array).element, graph.extent(y.array).element, result);
-        let (batch, m, n, k) = (count(&x.batch), count(&x.free), count(&y.free), count(&x.summed));
+            accumulator(graph.type_of(x.array).element, graph.type_of(y.array).element, result);
+        let (batch, m, n, k) =
+            (count(&x.batch), count(&x.free), count(&y.free), count(&x.contracting));
         (x.array, y.array) = (graph.convert(x.array, element), graph.convert(y.array, element));
-        let sums = if graph.parallel && m.min(n) >= LEAST_TILED_SIDE && k >= LEAST_TILED_SIDE / 2 {
+        let sums = if graph.parallel && m.min(n) >= MIN_TILED_SIDE && k >= MIN_TILED_SIDE / 2 {
             let operands = [
-                x.view(graph, &[&x.batch, &x.free, &x.summed]),
-                y.view(graph, &[&y.batch, &y.summed, &y.free]),
+                x.view(graph, &[&x.batch, &x.free, &x.contracting]),
+                y.view(graph, &[&y.batch, &y.contracting, &y.free]),
             ];
             graph.add_one(Kind::Dot { batch, m, n, k }, &operands, element, product(&[batch, m, n]))
         } else {
             // The larger operand decides whether threads share a row or walk down columns.
             let (over_m, over_n) = ([(m, 0)], [(n, 0)]);
-            let (left, right, axis) = if (if m > n { &x } else { &y }).sums_along_memory() {
+            let (left, right, axis) = if (if m > n { &x } else { &y }).contracts_minor_dim() {
                 let axis = Axis { outer: product(&[batch, m, n]), len: k, inner: 1 };
-                let left = x.view(graph, &[&x.batch, &x.free, &over_n, &x.summed]);
-                (left, y.view(graph, &[&y.batch, &over_m, &y.free, &y.summed]), axis)
+                let left = x.view(graph, &[&x.batch, &x.free, &over_n, &x.contracting]);
+                (left, y.view(graph, &[&y.batch, &over_m, &y.free, &y.contracting]), axis)
             } else {
                 let axis = Axis { outer: batch, len: k, inner: product(&[m, n]) };
-                let left = x.view(graph, &[&x.batch, &x.summed, &x.free, &over_n]);
-                (left, y.view(graph, &[&y.batch, &y.summed, &over_m, &y.free]), axis)
+                let left = x.view(graph, &[&x.batch, &x.contracting, &x.free, &over_n]);
+                (left, y.view(graph, &[&y.batch, &y.contracting, &over_m, &y.free]), axis)
             };
             let (products, zero) =
                 (graph.binary(BinaryOp::Multiply, left, right), graph.filled(element, 0, 1));

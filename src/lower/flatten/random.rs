@@ -3,7 +3,7 @@
 //! The state is a 64-bit key and then a counter, which advances by one for each block of output.
 
 use super::bitcast::unsigned;
-use super::builder::Graph;
+use super::builder::GraphBuilder;
 use crate::array::ElementType::{U32, U64};
 use crate::array::Shape;
 use crate::hlo::BinaryOp::{Add, Multiply, MultiplyHigh, Or, ShiftLeft, ShiftRightLogical, Xor};
@@ -15,7 +15,7 @@ const PHILOX_KEY_STEPS: [i128; 2] = [0x9E37_79B9, 0xBB67_AE85];
 const THREEFRY_PARITY: i128 = 0x1BD1_1BDA;
 const THREEFRY_ROTATIONS: [[i128; 4]; 2] = [[13, 15, 26, 6], [17, 29, 16, 24]];
 
-impl Graph {
+impl GraphBuilder {
     /// The next state and the bits.
     pub(super) fn random_bits(
         &mut self,
@@ -23,9 +23,9 @@ impl Graph {
         shape: &Shape,
         algorithm: RngAlgorithm,
     ) -> Vec<Array> {
-        let words = self.extent(state).count;
+        let words = self.type_of(state).count;
         // With two words, Philox takes the key as the counter's high half.
-        let [key, low, high] = [0, 1, 2 % words].map(|word| self.every(state, word, 1, 1));
+        let [key, low, high] = [0, 1, 2 % words].map(|word| self.strided_slice(state, word, 1, 1));
         let (bits, blocks) = match algorithm {
             RngAlgorithm::ThreeFry => self.threefry_bits(key, low, shape),
             _ => self.philox_bits(key, [low, high], shape),
@@ -60,7 +60,7 @@ impl Graph {
         }
         let stream = self.concatenate(&words, blocks);
         let stream = self.reinterpret(stream, if wide { U64 } else { U32 });
-        (self.every(stream, 0, count, 1), blocks)
+        (self.strided_slice(stream, 0, count, 1), blocks)
     }
 
     fn threefry_bits(&mut self, key: Array, counter: Array, shape: &Shape) -> (Array, u64) {

@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 
-use super::builder::Graph;
+use super::builder::GraphBuilder;
 use super::flattener::Flattener;
 use crate::array::ElementType;
 use crate::hlo::{BinaryOp, ComputationId};
 use crate::lower::error::Error;
-use crate::lower::graph::{Array, Axis, Extent, Kind, Reduction, RegionId, product};
-use crate::lower::limits::LONGEST_REGISTER_ROW;
+use crate::lower::graph::{Array, ArrayType, Axis, Kind, Reduction, RegionId, product};
+use crate::lower::limits::MAX_REGISTER_ROW_LEN;
 
 /// About how many blocks keep the largest GPUs busy to the end.
 const BLOCKS_TO_FILL: u64 = 1024;
@@ -16,16 +16,16 @@ const BLOCKS_TO_FILL: u64 = 1024;
 /// share the pass of a row kernel.
 const RESIDENT_BLOCKS: u64 = 264;
 /// The least number of elements that makes a block's part of a reduction worth a second kernel.
-const LEAST_PART: u64 = 8192;
+const MIN_PART: u64 = 8192;
 /// The columns that a block of a column reduction typically covers.
 const COLUMNS_PER_BLOCK: u64 = 128;
 /// Shorter rows and columns than these are reduced by the thread that needs the result.
-const SHORTEST_ROW: u64 = 5;
-pub(super) const SHORTEST_COLUMN: u64 = 33;
+const MIN_ROW_LEN: u64 = 5;
+pub(super) const MIN_COLUMN_LEN: u64 = 33;
 /// The most bytes of accumulators that threads exchange through shared memory.
 const MAX_SHARED_STATE: u64 = 32;
 
-impl Graph {
+impl GraphBuilder {
     /// Reduces along an axis. Without initial values, it must not be empty.
     pub(super) fn reduce_axis(
         &mut self,
@@ -34,22 +34,22 @@ impl Graph {
         axis: Axis,
         combiner: RegionId,
     ) -> Vec<Array> {
-        let state: u64 = arrays.iter().map(|&array| self.extent(array).element.bytes()).sum();
-        let shortest = if axis.inner == 1 { SHORTEST_ROW } else { SHORTEST_COLUMN };
-        let shared = self.parallel && axis.len >= shortest && state <= MAX_SHARED_STATE;
+        let state: u64 = arrays.iter().map(|&array| self.type_of(array).element.bytes()).sum();
+        let shortest = if axis.inner == 1 { MIN_ROW_LEN } else { MIN_COLUMN_LEN };
+        let cooperative = self.parallel && axis.len >= shortest && state <= MAX_SHARED_STATE;
         let blocks = product(&[axis.outer, axis.inner.div_ceil(COLUMNS_PER_BLOCK)]).max(1);
         let per_block = product(&[axis.len, axis.inner.min(COLUMNS_PER_BLOCK)]);
-        let mut parts = (BLOCKS_TO_FILL / blocks).min(per_block / LEAST_PART);
-        if axis.outer == 1 && axis.inner <= LONGEST_REGISTER_ROW {
-            parts = parts.max(RESIDENT_BLOCKS.min(per_block / LEAST_PART));
+        let mut parts = (BLOCKS_TO_FILL / blocks).min(per_block / MIN_PART);
+        if axis.outer == 1 && axis.inner <= MAX_REGISTER_ROW_LEN {
+            parts = parts.max(RESIDENT_BLOCKS.min(per_block / MIN_PART));
         }
-        let mut whole = Reduction { axis, combiner, shared, parts: 1 };
-        if !shared || parts < 4 {
+        let mut whole = Reduction { axis, combiner, cooperative, parts: 1 };
+        if !cooperative || parts < 4 {
             return self.reduce_once(arrays, initial, whole);
         }
         let partial = self.reduce_once(arrays, &[], Reduction { parts, ..whole });
         whole.axis.len = parts;
-        self.reduce_once(&partial, initial, Reduction { shared: parts >= shortest, ..whole })
+        self.reduce_once(&partial, initial, Reduction { cooperative: parts >= shortest, ..whole })
     }
 
     pub(super) fn reduce_once(
@@ -60,12 +60,12 @@ impl Graph {
     ) -> Vec<Array> {
         let count = product(&[reduction.axis.outer, reduction.parts, reduction.axis.inner]);
         if reduction.axis.len == 0 {
-            return initial.iter().map(|&value| self.spread(value, count)).collect();
+            return initial.iter().map(|&value| self.splat(value, count)).collect();
         }
         let outputs =
-            arrays.iter().map(|&array| Extent { count, ..self.extent(array) }).collect_vec();
+            arrays.iter().map(|&array| ArrayType { count, ..self.type_of(array) }).collect_vec();
         if reduction.axis.len == 1 {
-            let initial = initial.iter().map(|&value| self.spread(value, count)).collect_vec();
+            let initial = initial.iter().map(|&value| self.splat(value, count)).collect_vec();
             return self.add(Kind::Map(reduction.combiner), &[&initial, arrays].concat(), &outputs);
         }
         self.add(Kind::Reduce(reduction), &[arrays, initial].concat(), &outputs)
@@ -74,14 +74,15 @@ impl Graph {
 
 impl Flattener<'_> {
     /// Runs `build` in `f32` if it is a sum of narrower floats, which would lose too much.
-    pub(super) fn widening_sums(
+    pub(super) fn with_wide_sums(
         &mut self,
-        graph: &mut Graph,
+        graph: &mut GraphBuilder,
         operands: &[Array],
         reducer: ComputationId,
-        build: impl FnOnce(&mut Graph, &[Array], &[Array], RegionId) -> Vec<Array>,
+        build: impl FnOnce(&mut GraphBuilder, &[Array], &[Array], RegionId) -> Vec<Array>,
     ) -> Result<Vec<Array>, Error> {
-        let (combiner, element) = (self.serial_region(reducer)?, graph.extent(operands[0]).element);
+        let (combiner, element) =
+            (self.serial_region(reducer)?, graph.type_of(operands[0]).element);
         let sums = self.regions[combiner].binary_op() == Some(BinaryOp::Add);
         if !sums || !matches!(element, ElementType::F16 | ElementType::BF16) {
             let (arrays, initial) = operands.split_at(operands.len() / 2);
@@ -95,8 +96,8 @@ impl Flattener<'_> {
     /// The region that adds two scalars.
     pub(super) fn adder(&mut self, element: ElementType) -> RegionId {
         *self.adders.entry(element).or_insert_with(|| {
-            let mut graph = Graph::new("add", false);
-            let [x, y] = [(); 2].map(|()| graph.parameter(Extent { element, count: 1 }));
+            let mut graph = GraphBuilder::new("add", false);
+            let [x, y] = [(); 2].map(|()| graph.parameter(ArrayType { element, count: 1 }));
             let sum = graph.binary(BinaryOp::Add, x, y);
             self.regions.push(graph.finish(vec![sum]).into());
             self.regions.len() - 1
@@ -106,7 +107,7 @@ impl Flattener<'_> {
 
 /// Reduces dimensions, after moving them together in a way that keeps the minor one in place.
 pub(super) fn reduce(
-    graph: &mut Graph,
+    graph: &mut GraphBuilder,
     (arrays, initial, combiner): (&[Array], &[Array], RegionId),
     dims: &[u64],
     reduced: &[usize],

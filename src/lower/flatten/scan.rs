@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::builder::Graph;
+use super::builder::GraphBuilder;
 use crate::hlo::{Padding, SliceRange};
 use crate::lower::graph::{Array, Axis, Kind, RegionId};
 
@@ -13,7 +13,7 @@ const COLUMN_CHUNK: u64 = 64;
 const ENOUGH_ROWS: u64 = 128;
 const ENOUGH_COLUMNS: u64 = 1 << 15;
 
-impl Graph {
+impl GraphBuilder {
     /// The length of the chunks that a scan is cut into, if it is.
     pub(super) fn scan_chunk(&self, Axis { outer, len, inner }: Axis) -> Option<u64> {
         let (chunk, enough) =
@@ -30,7 +30,7 @@ impl Graph {
         combiner: RegionId,
     ) -> Vec<Array> {
         let Axis { outer, len, inner } = axis;
-        let outputs = arrays.iter().map(|&array| self.extent(array)).collect_vec();
+        let outputs = arrays.iter().map(|&array| self.type_of(array)).collect_vec();
         let Some(chunk) = self.scan_chunk(axis) else {
             return self.add(Kind::Scan { axis, combiner }, &[arrays, initial].concat(), &outputs);
         };
@@ -50,9 +50,9 @@ impl Graph {
         let coarse = Axis { len: chunks, ..axis };
         let totals = self.scan(&totals, [initial, identity], coarse, combiner);
         let before = self.pad_axis(&totals, initial, coarse, 1, -1);
-        let spread = vec![(outer * chunks, inner.into()), (chunk, 0), (inner, 1)];
+        let repeated = vec![(outer * chunks, inner.into()), (chunk, 0), (inner, 1)];
         let before =
-            before.into_iter().map(|array| self.view(array, 0, spread.clone())).collect_vec();
+            before.into_iter().map(|array| self.view(array, 0, repeated.clone())).collect_vec();
         let kept = [outer, len, inner].map(|limit| SliceRange { start: 0, limit, stride: 1 });
         let operands = before
             .into_iter()

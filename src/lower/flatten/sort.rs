@@ -2,15 +2,15 @@
 
 use itertools::Itertools;
 
-use super::builder::Graph;
+use super::builder::GraphBuilder;
 use super::flattener::Flattener;
 use super::movement::index_type;
 use crate::array::ElementType;
 use crate::hlo::{Comparison, Direction, Op};
 use crate::lower::error::Error;
-use crate::lower::graph::{Array, Extent, Kind, RegionId, product};
+use crate::lower::graph::{Array, ArrayType, Kind, RegionId, product};
 
-impl Graph {
+impl GraphBuilder {
     /// The sorted arrays, and then the position that each element came from.
     pub(super) fn sort(
         &mut self,
@@ -26,7 +26,7 @@ impl Graph {
         }
         let order = (0..dims.len()).sorted_by_key(|&other| other == dim).collect_vec();
         operands.iter_mut().for_each(|array| *array = self.transpose(*array, dims, &order));
-        let outputs = operands.iter().map(|&array| self.extent(array)).collect_vec();
+        let outputs = operands.iter().map(|&array| self.type_of(array)).collect_vec();
         let sorted = self.add(Kind::Sort { len, comparator }, &operands, &outputs);
         sorted.into_iter().map(|array| self.untranspose(array, dims, &order)).collect()
     }
@@ -35,15 +35,15 @@ impl Graph {
 impl Flattener<'_> {
     pub(super) fn top_k(
         &mut self,
-        graph: &mut Graph,
+        graph: &mut GraphBuilder,
         array: Array,
         dims: &[u64],
         k: u64,
         largest: bool,
     ) -> Result<Vec<Array>, Error> {
-        let element = graph.extent(array).element;
-        let mut comparator = Graph::new("top_k", false);
-        let pair = [(); 2].map(|()| comparator.parameter(Extent { element, count: 1 }));
+        let element = graph.type_of(array).element;
+        let mut comparator = GraphBuilder::new("top_k", false);
+        let pair = [(); 2].map(|()| comparator.parameter(ArrayType { element, count: 1 }));
         let mut comparison = Comparison::from(if largest { Direction::Gt } else { Direction::Lt });
         comparison.total_order = element.is_float();
         let first = comparator.elementwise(Op::Compare(comparison), &pair, ElementType::Pred);

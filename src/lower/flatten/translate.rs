@@ -2,19 +2,19 @@
 
 use itertools::Itertools;
 
-use super::builder::Graph;
+use super::builder::GraphBuilder;
 use super::flattener::Flattener;
 use super::reduction;
 use crate::array::Shape;
 use crate::hlo::{Instruction, Op, ValueShape};
 use crate::lower::error::Error;
-use crate::lower::graph::{Array, Extent, Kind, Windows, product};
+use crate::lower::graph::{Array, ArrayType, Kind, Windows, product};
 
 impl Flattener<'_> {
     /// Translates the operations that may take or give tuples.
     pub(super) fn translate(
         &mut self,
-        graph: &mut Graph,
+        graph: &mut GraphBuilder,
         instruction: &Instruction,
         operands: &[&[Array]],
         shapes: &[&ValueShape],
@@ -26,7 +26,7 @@ impl Flattener<'_> {
             }
             Op::AfterAll => Vec::new(),
             Op::Call(id) | Op::Fusion(id) => {
-                self.call(graph, *id, operands.iter().map(|arrays| arrays.to_vec()).collect())?
+                self.inline(graph, *id, operands.iter().map(|arrays| arrays.to_vec()).collect())?
             }
             &Op::While { condition, body } => {
                 self.while_loop(graph, operands.concat(), condition, body)?
@@ -48,7 +48,7 @@ impl Flattener<'_> {
     /// Translates the operations on arrays that may give several, or that call a computation.
     fn translate_arrays(
         &mut self,
-        graph: &mut Graph,
+        graph: &mut GraphBuilder,
         op: &Op,
         operands: &[Array],
         shapes: &[&Shape],
@@ -57,10 +57,12 @@ impl Flattener<'_> {
         let dims = |operand: usize| shapes[operand].dims();
         let pair = || [0, 1].map(|at| (operands[at], shapes[at]));
         Ok(match op {
-            Op::Map(id) => {
-                graph.add(Kind::Map(self.serial_region(*id)?), operands, &[Extent::of(results[0])])
-            }
-            Op::Reduce { dimensions, reducer } => self.widening_sums(
+            Op::Map(id) => graph.add(
+                Kind::Map(self.serial_region(*id)?),
+                operands,
+                &[ArrayType::of(results[0])],
+            ),
+            Op::Reduce { dimensions, reducer } => self.with_wide_sums(
                 graph,
                 operands,
                 *reducer,
@@ -107,7 +109,7 @@ impl Flattener<'_> {
     }
 }
 
-impl Graph {
+impl GraphBuilder {
     /// Translates the operations that give one array and call nothing.
     fn translate(
         &mut self,

@@ -13,15 +13,15 @@ pub(crate) enum Form {
     /// Reductions down columns, with work on their results.
     Columns { axis: Axis, parts: u64 },
     /// One node, which has a strategy of its own.
-    Alone,
+    Standalone,
 }
 
 /// A stored node with what the kernel needs to know of all that is computed for it.
 #[derive(Clone, Debug)]
-pub(crate) struct Member {
+pub(crate) struct Root {
     pub node: usize,
     /// The stored arrays that it reads, and whether just at its own position.
-    pub reads: Vec<(Array, Reach)>,
+    pub reads: Vec<(Array, ReadAt)>,
     /// Those that it reads from start to end over and over, as it would a bias.
     pub repeated: Vec<Array>,
     /// The views at its own position that read against the grain of memory.
@@ -29,12 +29,12 @@ pub(crate) struct Member {
     /// The longest vectors that stay aligned through all its views of large arrays.
     pub alignment: u64,
     /// Roughly the instructions emitted for one element.
-    pub code: u64,
+    pub code_size: u64,
 }
 
 /// Where a member reads an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Reach {
+pub(crate) enum ReadAt {
     /// At the position of its own element, or for a reduction of the element being reduced.
     Same,
     Other(Offset),
@@ -44,7 +44,7 @@ pub(crate) enum Reach {
 pub(crate) struct Kernel {
     pub form: Form,
     /// Each comes after those that it reads.
-    pub members: Vec<Member>,
+    pub roots: Vec<Root>,
     pub inputs: Vec<Array>,
     pub outputs: Vec<Array>,
 }

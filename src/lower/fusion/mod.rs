@@ -10,4 +10,4 @@ mod kernel;
 mod placement;
 
 pub(super) use grouping::fuse;
-pub(super) use kernel::{Form, Kernel, Reach};
+pub(super) use kernel::{Form, Kernel, ReadAt};

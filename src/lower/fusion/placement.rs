@@ -9,9 +9,9 @@ use rustc_hash::FxHashSet;
 
 use super::cost;
 use super::cost::Cost;
-use super::kernel::{Member, Reach};
+use super::kernel::{ReadAt, Root};
 use crate::lower::graph::{Array, Kind, Node, Region};
-use crate::lower::limits::UNROLLED_REDUCTION;
+use crate::lower::limits::MAX_UNROLLED_REDUCTION;
 use crate::lower::offset::{Atom, Offset, Offsets};
 
 /// Limits on what one member inlines. They bound its code, its arguments and the emitter's stack.
@@ -22,12 +22,12 @@ pub(super) const MAX_INPUTS: usize = 192;
 /// What a node that is emitted by recursion adds to the depth. A view adds 1.
 const NESTED_DEPTH: u32 = 16;
 /// The least size of both sides of a transpose that is worth tiling.
-const LEAST_TILED_SIDE: u64 = 8;
+const MIN_TILED_SIDE: u64 = 8;
 
 /// One way in which a member needs an array.
 #[derive(Clone, Copy, Debug)]
 struct Read {
-    member: usize,
+    root: usize,
     output: usize,
     offset: Offset,
     /// How many elements it takes in all, and how often its code is repeated.
@@ -41,21 +41,20 @@ struct Placement<'a> {
     regions: &'a [Rc<Region>],
     offsets: &'a Offsets,
     reads: Vec<Vec<Read>>,
-    members: Vec<Member>,
+    roots: Vec<Root>,
     /// For each member, its own position, and the nodes that may yet become its inputs.
     positions: Vec<Offset>,
     frontiers: Vec<FxHashSet<usize>>,
 }
 
 /// The stored nodes other than parameters, in order.
-pub(super) fn place(region: &Region, regions: &[Rc<Region>], offsets: &Offsets) -> Vec<Member> {
+pub(super) fn place(region: &Region, regions: &[Rc<Region>], offsets: &Offsets) -> Vec<Root> {
     let live = region.live();
     let stored = always_stored(region, &live);
     let costs = cost::estimate(region, regions, &live, &stored);
     let reads = vec![Vec::new(); region.nodes.len()];
-    let (members, positions, frontiers) = Default::default();
-    let mut placement =
-        Placement { region, regions, offsets, reads, members, positions, frontiers };
+    let (roots, positions, frontiers) = Default::default();
+    let mut placement = Placement { region, regions, offsets, reads, roots, positions, frontiers };
     for node in (0..region.nodes.len()).rev().filter(|&node| live[node]) {
         let reads = std::mem::take(&mut placement.reads[node]);
         let distinct = distinct(&reads);
@@ -65,14 +64,14 @@ pub(super) fn place(region: &Region, regions: &[Rc<Region>], offsets: &Offsets) 
             distinct.into_iter().for_each(|read| placement.inline(node, read));
         }
     }
-    placement.members.reverse();
-    placement.members
+    placement.roots.reverse();
+    placement.roots
 }
 
 /// The reads that differ in more than the output.
 fn distinct(reads: &[Read]) -> Vec<Read> {
-    let sorted = reads.iter().copied().sorted_by_key(|read| (read.member, read.offset));
-    let merge = |a: Read, b: Read| match (a.member, a.offset) == (b.member, b.offset) {
+    let sorted = reads.iter().copied().sorted_by_key(|read| (read.root, read.offset));
+    let merge = |a: Read, b: Read| match (a.root, a.offset) == (b.root, b.offset) {
         true => Ok(Read { depth: a.depth.max(b.depth), ..a }),
         false => Err((a, b)),
     };
@@ -87,7 +86,7 @@ fn is_elemental(node: &Node) -> bool {
         }
         Kind::Pad(_) | Kind::Concatenate { .. } | Kind::Gather(_) => true,
         Kind::Scatter { in_place, .. } => !in_place,
-        Kind::Reduce(reduction) => !reduction.shared,
+        Kind::Reduce(reduction) => !reduction.cooperative,
         _ => false,
     }
 }
@@ -146,35 +145,35 @@ impl Placement<'_> {
         let is_view = matches!(node.kind, Kind::View(_));
         let copies: u64 = reads.iter().map(|read| read.copies).sum();
         let full = |read: &Read| {
-            let (member, frontier) = (&self.members[read.member], &self.frontiers[read.member]);
+            let (root, frontier) = (&self.roots[read.root], &self.frontiers[read.root]);
             let too_wide =
                 frontier.len() + node.operands.len() > MAX_INPUTS && node.operands.len() > 1;
-            read.depth > MAX_DEPTH || member.code > MAX_CODE || too_wide
+            read.depth > MAX_DEPTH || root.code_size > MAX_CODE || too_wide
         };
         if reads.iter().any(full) || copies > MAX_COPIES * if is_view { 8 } else { 1 } {
             return true;
         }
         let count = node.outputs[0].count.max(1) as f64;
-        let by_member = reads.chunk_by(|a, b| a.member == b.member);
+        let by_root = reads.chunk_by(|a, b| a.root == b.root);
         let shares =
-            by_member.map(|reads| reads.iter().map(|read| read.elements).sum::<f64>() / count);
+            by_root.map(|reads| reads.iter().map(|read| read.elements).sum::<f64>() / count);
         let (times, passes) =
             shares.fold((0.0, 0.0), |(t, p), share| (t + share, p + share.min(1.0)));
         !is_view && cost.favours_storing(node, times, passes)
     }
 
     fn store(&mut self, index: usize, reads: &[Read]) {
-        for read in reads.iter().unique_by(|read| (read.member, read.output, read.offset)) {
+        for read in reads.iter().unique_by(|read| (read.root, read.output, read.offset)) {
             let (array, position) =
-                (Array { node: index, output: read.output }, self.positions[read.member]);
-            let reach =
-                if read.offset == position { Reach::Same } else { Reach::Other(read.offset) };
-            let member = &mut self.members[read.member];
-            member.reads.push((array, reach));
+                (Array { node: index, output: read.output }, self.positions[read.root]);
+            let at =
+                if read.offset == position { ReadAt::Same } else { ReadAt::Other(read.offset) };
+            let root = &mut self.roots[read.root];
+            root.reads.push((array, at));
             if self.offsets.as_atom(read.offset)
-                == Some(Atom::Remainder(position, self.region.extent(array).count))
+                == Some(Atom::Remainder(position, self.region.type_of(array).count))
             {
-                member.repeated.push(array);
+                root.repeated.push(array);
             }
         }
         let node = &self.region.nodes[index];
@@ -182,23 +181,23 @@ impl Placement<'_> {
             return;
         }
         let count = node.cooperative_reduction().map_or(node.outputs[0].count, |r| r.axis.count());
-        let (member, offset) = (self.members.len(), self.offsets.position(count));
-        self.members.push(Member {
+        let (root, offset) = (self.roots.len(), self.offsets.position(count));
+        self.roots.push(Root {
             node: index,
             reads: Vec::new(),
             repeated: Vec::new(),
             transposes: Vec::new(),
             alignment: u64::MAX,
-            code: 1,
+            code_size: 1,
         });
         self.positions.push(offset);
         self.frontiers.push(FxHashSet::default());
-        let whole = Read { member, output: 0, offset, elements: count as f64, copies: 1, depth: 0 };
+        let whole = Read { root, output: 0, offset, elements: count as f64, copies: 1, depth: 0 };
         if is_elemental(node) {
             return self.inline(index, whole);
         }
         for &operand in &node.operands {
-            let size = self.region.extent(operand).count;
+            let size = self.region.type_of(operand).count;
             let offset = match node.kind {
                 Kind::Copy(_) | Kind::Reduce(_) if size == count => offset,
                 _ => self.offsets.variable(size),
@@ -206,15 +205,18 @@ impl Placement<'_> {
             // Each tile of a product loads its own stripes of the operands.
             let stripes =
                 if let Kind::Dot { m, n, .. } = node.kind { m.max(n).div_ceil(64) } else { 1 };
-            self.need(operand, Read { offset, elements: size as f64 * stripes as f64, ..whole });
+            self.add_read(
+                operand,
+                Read { offset, elements: size as f64 * stripes as f64, ..whole },
+            );
         }
     }
 
     /// Passes a read of a node on to its operands.
     fn inline(&mut self, index: usize, read: Read) {
         let node = &self.region.nodes[index];
-        self.frontiers[read.member].remove(&index);
-        self.members[read.member].code += cost::instructions(node, self.regions) * read.copies;
+        self.frontiers[read.root].remove(&index);
+        self.roots[read.root].code_size += cost::instructions(node, self.regions) * read.copies;
         let repeats = cost::repeats(node);
         for (position, &operand) in node.operands.iter().enumerate() {
             let passed = match &node.kind {
@@ -228,7 +230,7 @@ impl Placement<'_> {
                     Read { depth: read.depth + NESTED_DEPTH, ..read }
                 }
                 kind => {
-                    let size = self.region.extent(operand).count;
+                    let size = self.region.type_of(operand).count;
                     let part = size as f64 / node.outputs[0].count as f64;
                     let share = if matches!(kind, Kind::Concatenate { .. }) {
                         part
@@ -239,42 +241,42 @@ impl Placement<'_> {
                         offset: self.offsets.variable(size),
                         elements: read.elements * share,
                         copies: read.copies
-                            * if repeats <= UNROLLED_REDUCTION { repeats } else { 1 },
+                            * if repeats <= MAX_UNROLLED_REDUCTION { repeats } else { 1 },
                         depth: read.depth + NESTED_DEPTH,
                         ..read
                     }
                 }
             };
-            self.need(operand, passed);
+            self.add_read(operand, passed);
         }
-        if read.offset == self.positions[read.member] && self.is_transpose(node, read.member) {
-            self.members[read.member].transposes.push(index);
+        if read.offset == self.positions[read.root] && self.is_transpose(node, read.root) {
+            self.roots[read.root].transposes.push(index);
         }
         let large = |array: Array| {
-            i128::from(2 * self.region.extent(array).count)
-                > self.offsets.range(self.positions[read.member]).1
+            i128::from(2 * self.region.type_of(array).count)
+                > self.offsets.range(self.positions[read.root]).1
         };
         if let Kind::View(view) = &node.kind
             && large(node.operands[0])
         {
-            let alignment = &mut self.members[read.member].alignment;
+            let alignment = &mut self.roots[read.root].alignment;
             *alignment = view.alignment().unwrap_or(u64::MAX).min(*alignment);
         }
     }
 
-    fn need(&mut self, array: Array, read: Read) {
+    fn add_read(&mut self, array: Array, read: Read) {
         if !self.is_free(self.region.node(array)) {
-            self.frontiers[read.member].insert(array.node);
+            self.frontiers[read.root].insert(array.node);
         }
         self.reads[array.node].push(Read { output: array.output, ..read });
     }
 
     /// Whether a node is a whole-member view whose minor dimension is not its source's.
-    fn is_transpose(&self, node: &Node, member: usize) -> bool {
+    fn is_transpose(&self, node: &Node, root: usize) -> bool {
         let Kind::View(view) = &node.kind else { return false };
         let Some((&(size, stride), others)) = view.dims.split_last() else { return false };
-        let whole = self.offsets.position(node.outputs[0].count) == self.positions[member];
-        let crosses = others.iter().any(|&(size, stride)| stride == 1 && size >= LEAST_TILED_SIDE);
-        whole && crosses && stride.abs() > 1 && size >= LEAST_TILED_SIDE && !self.is_free(node)
+        let whole = self.offsets.position(node.outputs[0].count) == self.positions[root];
+        let crosses = others.iter().any(|&(size, stride)| stride == 1 && size >= MIN_TILED_SIDE);
+        whole && crosses && stride.abs() > 1 && size >= MIN_TILED_SIDE && !self.is_free(node)
     }
 }

@@ -13,6 +13,6 @@ mod windows;
 
 pub(super) use node::{Array, Kind, Node, Reduction, RegionId};
 pub(super) use region::{Origin, Region};
-pub(super) use shape::{Axis, Extent, padded_size, product};
+pub(super) use shape::{ArrayType, Axis, padded_size, product};
 pub(super) use view::View;
 pub(super) use windows::Windows;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::shape::{Axis, Extent};
+use super::shape::{ArrayType, Axis};
 use super::view::View;
 use super::windows::Windows;
 use crate::hlo::{Op, Padding};
@@ -83,7 +83,7 @@ pub(crate) struct Reduction {
     pub axis: Axis,
     pub combiner: RegionId,
     /// Whether threads share the work. If not, one loop takes the elements in order.
-    pub shared: bool,
+    pub cooperative: bool,
     /// The result is `[outer, parts, inner]`. The kernel decides which elements make up each part.
     pub parts: u64,
 }
@@ -92,14 +92,14 @@ pub(crate) struct Reduction {
 pub(crate) struct Node {
     pub kind: Kind,
     pub operands: Vec<Array>,
-    pub outputs: Vec<Extent>,
+    pub outputs: Vec<ArrayType>,
 }
 
 impl Node {
     /// The node's reduction, if it is one that several threads share.
     pub fn cooperative_reduction(&self) -> Option<Reduction> {
         match self.kind {
-            Kind::Reduce(reduction) if reduction.shared => Some(reduction),
+            Kind::Reduce(reduction) if reduction.cooperative => Some(reduction),
             _ => None,
         }
     }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::node::{Array, Kind, Node};
-use super::shape::Extent;
+use super::shape::ArrayType;
 use crate::array::ElementType;
 use crate::hlo::{BinaryOp, Op};
 
@@ -27,9 +27,9 @@ pub(crate) struct Region {
 
 impl Region {
     /// The region that gives back its one parameter.
-    pub fn copy(extent: Extent) -> Region {
+    pub fn copy(ty: ArrayType) -> Region {
         let [source, copy] = [0, 1].map(|node| Array { node, output: 0 });
-        let node = |kind, operands| Rc::new(Node { kind, operands, outputs: vec![extent] });
+        let node = |kind, operands| Rc::new(Node { kind, operands, outputs: vec![ty] });
         Region {
             name: "copy".into(),
             nodes: vec![node(Kind::Parameter(0), vec![]), node(Kind::Copy(1), vec![source])],
@@ -43,7 +43,7 @@ impl Region {
         &self.nodes[array.node]
     }
 
-    pub fn extent(&self, array: Array) -> Extent {
+    pub fn type_of(&self, array: Array) -> ArrayType {
         self.nodes[array.node].outputs[array.output]
     }
 

@@ -4,14 +4,14 @@ use crate::array::{ElementType, Shape};
 use crate::hlo::Padding;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Extent {
+pub(crate) struct ArrayType {
     pub element: ElementType,
     pub count: u64,
 }
 
-impl Extent {
-    pub fn of(shape: &Shape) -> Extent {
-        Extent { element: shape.element(), count: shape.element_count() }
+impl ArrayType {
+    pub fn of(shape: &Shape) -> ArrayType {
+        ArrayType { element: shape.element(), count: shape.element_count() }
     }
 
     pub fn bytes(self) -> u64 {

@@ -41,7 +41,7 @@ impl View {
     }
 
     /// One view for this view of `inner`, if there is one.
-    pub fn through(&self, inner: &View, offsets: &Offsets) -> Option<View> {
+    pub fn composed(&self, inner: &View, offsets: &Offsets) -> Option<View> {
         let coordinates: Vec<Offset> =
             self.dims.iter().map(|dim| offsets.variable(dim.0)).collect();
         let strides = self.dims.iter().map(|dim| dim.1);

@@ -36,7 +36,7 @@ pub(crate) struct Start {
 }
 
 /// The attributes that gather and scatter share under different names.
-struct Numbers<'a> {
+struct DimensionNumbers<'a> {
     window_dims: &'a [usize],
     dropped_dims: &'a [usize],
     start_map: &'a [usize],
@@ -64,7 +64,7 @@ impl Windows {
     }
 
     pub fn gather(space: &[u64], indices: &[u64], result: &[u64], d: &GatherDimensions) -> Windows {
-        let numbers = Numbers {
+        let numbers = DimensionNumbers {
             window_dims: &d.offset_dims,
             dropped_dims: &d.collapsed_slice_dims,
             start_map: &d.start_index_map,
@@ -81,7 +81,7 @@ impl Windows {
         updates: &[u64],
         d: &ScatterDimensions,
     ) -> Windows {
-        let numbers = Numbers {
+        let numbers = DimensionNumbers {
             window_dims: &d.update_window_dims,
             dropped_dims: &d.inserted_window_dims,
             start_map: &d.scatter_dims_to_operand_dims,
@@ -102,7 +102,12 @@ impl Windows {
         }
     }
 
-    fn new(space: &[u64], indices: &[u64], sizes: &[u64], numbers: &Numbers<'_>) -> Windows {
+    fn new(
+        space: &[u64],
+        indices: &[u64],
+        sizes: &[u64],
+        numbers: &DimensionNumbers<'_>,
+    ) -> Windows {
         let index_strides = row_major_strides(indices);
         let implicit =
             |dim: &usize| numbers.dropped_dims.contains(dim) || numbers.batching_dims.contains(dim);

@@ -20,12 +20,12 @@ pub(super) fn accumulate(
 
 pub(super) fn identity(e: &Emitter<'_>, combiner: RegionId) -> Option<Value> {
     let region = &e.context.regions[combiner];
-    let element = region.extent(region.results[0]).element;
+    let element = region.type_of(region.results[0]).element;
     Some(e.b.const_bits(element.ir_type(), region.identity(element)?))
 }
 
 /// Applies a reduction's initial values, once, unless they would change nothing.
-pub(super) fn conclude(
+pub(super) fn apply_initial(
     e: &Emitter<'_>,
     node: usize,
     combiner: RegionId,

@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::accumulator;
 use super::launcher::{Grid, Launcher, WARP};
-use super::sizing::{dividing, floor_power_of_two};
-use super::strided_loop::{States, Sweep};
+use super::sizing::{floor_power_of_two, lanes_dividing};
+use super::strided_loop::{States, StridedLoop};
 use crate::lower::emit::Emitter;
-use crate::lower::graph::{Axis, Extent, RegionId};
+use crate::lower::graph::{ArrayType, Axis, RegionId};
 use crate::lower::limits::LINE_BYTES;
 use crate::lower::offset::Offset;
 use crate::lower::plan::Step;
@@ -21,23 +21,23 @@ const FEW_BLOCKS: u64 = 64;
 
 impl Launcher<'_> {
     pub(super) fn columns(&self, work: &Work, axis: Axis, parts: u64) -> Step {
-        let reductions = work.kernel.members.iter().filter_map(|member| {
-            let reduction = work.region.nodes[member.node].cooperative_reduction()?;
-            Some((member.node, reduction.combiner))
+        let reductions = work.kernel.roots.iter().filter_map(|root| {
+            let reduction = work.region.nodes[root.node].cooperative_reduction()?;
+            Some((root.node, reduction.combiner))
         });
         let reductions = reductions.collect_vec();
         let state = reductions.iter().map(|&(node, _)| work.state_bytes(node)).max().unwrap_or(1);
-        let lanes = dividing(
+        let lanes = lanes_dividing(
             work.lanes(axis.count()).min(floor_power_of_two(STATE_BYTES / state)),
             axis.inner,
         );
         let vectors = axis.inner / lanes;
         // A tall, narrow array gives more blocks if each takes fewer columns.
-        let starved =
+        let few_blocks =
             axis.outer * parts * vectors.div_ceil(WARP) < FEW_BLOCKS && axis.len / parts >= THREADS;
         let narrowest = LINE_BYTES / (lanes * state).next_power_of_two();
         let width =
-            vectors.next_power_of_two().min(if starved { narrowest.min(WARP) } else { WARP });
+            vectors.next_power_of_two().min(if few_blocks { narrowest.min(WARP) } else { WARP });
         let height = (THREADS / width).min(floor_power_of_two(axis.len / parts));
         let blocks = [axis.outer, parts, vectors.div_ceil(width)];
         self.launch(
@@ -47,25 +47,27 @@ impl Launcher<'_> {
             |e, ids| {
                 let o = &e.offsets;
                 let ([outer, part, strip], (y, x)) =
-                    (e.in_grid(ids.block, blocks), o.split(ids.thread, width));
-                let (vector, valid) = e.guarded(o.join(strip, width, x), vectors);
+                    (e.grid_coordinates(ids.block, blocks), o.div_rem(ids.thread, width));
+                let (vector, valid) = e.guarded(o.mul_add(strip, width, x), vectors);
                 let columns = o.vector(vector, lanes);
                 let at = |middle: Offset, len: u64| {
                     columns.iter().map(move |&column| {
                         o.offset(&[outer, middle, column], &[axis.outer, len, axis.inner])
                     })
                 };
-                let batch = ROWS_IN_FLIGHT.min(work.unrolling() / lanes);
-                let sweep = Sweep {
-                    start: o.join(part, height, y),
+                let batch = ROWS_IN_FLIGHT.min(work.max_unroll() / lanes);
+                let strided_loop = StridedLoop {
+                    start: o.mul_add(part, height, y),
                     stride: parts * height,
                     len: axis.len,
                     batch,
                 };
                 // There is a state for each reduction and lane.
-                let states = sweep.run(e, |visits, states| {
-                    let offsets =
-                        visits.iter().flat_map(|visit| at(visit.position, axis.len)).collect_vec();
+                let states = strided_loop.fold(e, |iterations, states| {
+                    let offsets = iterations
+                        .iter()
+                        .flat_map(|iteration| at(iteration.position, axis.len))
+                        .collect_vec();
                     let (mut states, mut next) = (states.into_iter().flatten(), Vec::new());
                     for &(node, combiner) in &reductions {
                         let elements = e.combined_elements(e.node(node), &offsets);
@@ -75,20 +77,22 @@ impl Launcher<'_> {
                                 e,
                                 combiner,
                                 states.next(),
-                                own.zip(visits.iter().map(|visit| visit.valid)),
+                                own.zip(iterations.iter().map(|iteration| iteration.valid)),
                             )
                         }));
                     }
                     next
                 });
-                let states = join_rows(e, &reductions, states, ids.thread, [width, height, lanes]);
-                e.when(e.all([valid, e.inside(ids.thread, width)]), || {
+                let states =
+                    reduce_across_rows(e, &reductions, states, ids.thread, [width, height, lanes]);
+                e.when(e.all([valid, e.in_bounds(ids.thread, width)]), || {
                     let offsets = at(part, parts).collect_vec();
                     for (&(node, combiner), states) in
                         reductions.iter().zip(states.chunks(lanes as usize))
                     {
                         for (&offset, state) in offsets.iter().zip(states) {
-                            let totals = accumulator::conclude(e, node, combiner, state.clone());
+                            let totals =
+                                accumulator::apply_initial(e, node, combiner, state.clone());
                             e.region
                                 .outputs(node)
                                 .zip(totals)
@@ -103,7 +107,7 @@ impl Launcher<'_> {
 }
 
 /// Halves the rows of threads until the first holds the totals. Each slot is written only once.
-fn join_rows(
+fn reduce_across_rows(
     e: &Emitter<'_>,
     reductions: &[(usize, RegionId)],
     mut states: States,
@@ -111,14 +115,14 @@ fn join_rows(
     [width, height, lanes]: [u64; 3],
 ) -> States {
     let (b, threads) = (e.b, width * height);
-    let tile = |output: &Extent| e.shared_array("sums", output.element, threads * lanes);
+    let tile = |output: &ArrayType| e.shared_array("sums", output.element, threads * lanes);
     let tiles = reductions
         .iter()
         .map(|&(node, _)| e.node(node).outputs.iter().map(tile).collect_vec())
         .collect_vec();
     let slots = |shift: u64| e.offsets.vector(e.offsets.plus(thread, shift), lanes);
     for half in (0..height.ilog2()).rev().map(|level| width << level) {
-        e.when(e.inside(e.offsets.plus(thread, -i128::from(half)), half), || {
+        e.when(e.in_bounds(e.offsets.plus(thread, -i128::from(half)), half), || {
             for (tiles, states) in tiles.iter().zip(states.chunks(lanes as usize)) {
                 for (output, tile) in tiles.iter().enumerate() {
                     e.store(

@@ -5,30 +5,30 @@ use itertools::Itertools;
 
 use super::launcher::Launcher;
 use super::share::Share;
-use super::sizing::dividing;
+use super::sizing::lanes_dividing;
 use crate::lower::graph::Kind;
 use crate::lower::plan::Step;
 use crate::lower::schedule::Work;
 
 const MAX_INTERLEAVED_PARTS: u64 = 4;
 /// Fewer elements than this are too few for the pattern of their reads to matter.
-const LEAST_SPREAD: u64 = 256;
+const MIN_COALESCED_COUNT: u64 = 256;
 
 impl Launcher<'_> {
     pub(super) fn elements(&self, work: &Work, count: u64) -> Step {
         let (outputs, lanes) = (&work.kernel.outputs, work.lanes(count));
         let survey = self.survey(work, count);
         // Transposes that undo each other, as around a depthwise convolution, need no tiles.
-        if !survey.follows_memory
+        if !survey.is_contiguous
             && let Some(step) = self.transpose(work)
         {
             return step;
         }
         if let Some((parts, width)) = equal_parts(work).filter(|&(_, width)| width >= lanes) {
             // A thread takes its place in every part, since they often read the same elements.
-            let share = Share { parts, width, lanes: dividing(lanes, width) };
+            let share = Share { parts, width, lanes: lanes_dividing(lanes, width) };
             return self.strips(work, &survey, share).unwrap_or_else(|| {
-                self.independent(work, "loop", count / share.len(), |e, id| {
+                self.launch_independent(work, "loop", count / share.len(), |e, id| {
                     e.write_outputs(outputs, &share.offsets(e, e.offsets.constant(0), id), None);
                 })
             });
@@ -36,16 +36,15 @@ impl Launcher<'_> {
         if let Some(step) = self.stencil(work, &survey) {
             return step;
         }
-        let aligned =
-            work.kernel.members.iter().map(|member| member.alignment).fold(lanes, u64::min);
-        if aligned < lanes && count >= LEAST_SPREAD {
+        let aligned = work.kernel.roots.iter().map(|root| root.alignment).fold(lanes, u64::min);
+        if aligned < lanes && count >= MIN_COALESCED_COUNT {
             // A shifted read cannot be a vector, so a warp's reads are contiguous only if each
             // thread
             // takes shorter runs, far apart.
-            let run = dividing(aligned, count);
-            let parts = dividing(lanes / run, count / run);
+            let run = lanes_dividing(aligned, count);
+            let parts = lanes_dividing(lanes / run, count / run);
             let threads = count / run / parts;
-            return self.independent(work, "loop", threads, |e, id| {
+            return self.launch_independent(work, "loop", threads, |e, id| {
                 let runs = (0..parts)
                     .flat_map(|part| e.offsets.vector(e.offsets.plus(id, part * threads), run));
                 e.write_outputs(outputs, &runs.collect_vec(), None);
@@ -55,7 +54,7 @@ impl Launcher<'_> {
             return step;
         }
         let (vectors, tail) = (count / lanes, count % lanes);
-        self.independent(work, "loop", vectors + tail, |e, id| {
+        self.launch_independent(work, "loop", vectors + tail, |e, id| {
             let vector = || {
                 e.write_outputs(
                     outputs,
@@ -67,7 +66,7 @@ impl Launcher<'_> {
                 let rest = e.bind(e.index(e.offsets.plus(id, -i128::from(vectors))), tail);
                 e.write_outputs(outputs, &[e.offsets.plus(rest, vectors * lanes)], None);
             };
-            match e.inside(id, vectors) {
+            match e.in_bounds(id, vectors) {
                 None => vector(),
                 Some(_) if vectors == 0 => single(),
                 Some(is_vector) => e.b.if_else(is_vector, || e.scope(vector), || e.scope(single)),
@@ -78,10 +77,10 @@ impl Launcher<'_> {
 
 /// The number and the width of the parts, if the kernel's one member joins a few equal ones.
 fn equal_parts(work: &Work) -> Option<(u64, u64)> {
-    let node = &work.region.nodes[work.kernel.members.iter().exactly_one().ok()?.node];
+    let node = &work.region.nodes[work.kernel.roots.iter().exactly_one().ok()?.node];
     let Kind::Concatenate { rows } = node.kind else { return None };
     let count =
-        node.operands.iter().map(|&part| work.region.extent(part).count).all_equal_value().ok()?;
+        node.operands.iter().map(|&part| work.region.type_of(part).count).all_equal_value().ok()?;
     let parts = node.operands.len() as u64;
     (parts <= MAX_INTERLEAVED_PARTS).then_some((parts, count / rows))
 }

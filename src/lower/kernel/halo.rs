@@ -1,18 +1,18 @@
 //! The box of an input that a tile of a loop reads: the tile's image, and a halo around it.
 
 use super::launcher::SECTOR_BYTES;
-use super::sizing::dividing;
+use super::sizing::lanes_dividing;
 use super::survey::Footprint;
-use crate::lower::graph::{Array, Extent};
+use crate::lower::graph::{Array, ArrayType};
 
 /// The greatest stride of a window that is recognised.
-const MAX_PACE: i128 = 4;
+const MAX_WINDOW_STRIDE: i128 = 4;
 
 /// One dimension of the box.
-struct Side {
+struct BoxDim {
     /// The loop's dimension that it follows, and how many cells it moves for each element there.
     dim: usize,
-    pace: u64,
+    window_stride: u64,
     stride: u64,
     /// The cells that one element of the loop needs.
     span: u64,
@@ -20,22 +20,22 @@ struct Side {
 
 pub(super) struct Halo {
     pub array: Array,
-    pub extent: Extent,
+    pub ty: ArrayType,
     /// The bytes that an element of the loop reads from the box.
     pub served_bytes: u64,
     /// The box's lines start and end on multiples of so many elements.
     pub alignment: u64,
     /// The offset of the first tile's box.
     pub corner: i128,
-    sides: Vec<Side>,
+    sides: Vec<BoxDim>,
 }
 
 impl Halo {
     /// `None` unless the input is read several times, in the same order as the loop's dimensions.
     pub fn new(footprint: &Footprint, dims: &[u64]) -> Option<Halo> {
-        let &Footprint { array, extent, ref steps, ref shifts } = footprint;
+        let &Footprint { array, ty, ref steps, ref shifts } = footprint;
         let followed = || (0..dims.len()).filter(|&dim| steps[dim] != 0);
-        if !(1..=MAX_PACE).contains(steps.last()?)
+        if !(1..=MAX_WINDOW_STRIDE).contains(steps.last()?)
             || !followed().is_sorted_by(|&major, &minor| steps[major] > steps[minor])
         {
             return None;
@@ -46,30 +46,35 @@ impl Halo {
         for dim in followed() {
             let rests = reads.iter().map(|read| read.1);
             let stride = if dim + 1 == dims.len() { 1 } else { best_stride(steps[dim], rests)? };
-            let pace = steps[dim] / stride;
+            let window_stride = steps[dim] / stride;
             // What wraps around to the far side of the array stays out of the box.
             reads.retain_mut(|(coordinates, rest)| {
                 let coordinate = nearest_multiple(*rest, stride);
                 coordinates.push(coordinate);
                 *rest -= coordinate * stride;
-                2 * coordinate.abs() <= pace * i128::from(dims[dim])
+                2 * coordinate.abs() <= window_stride * i128::from(dims[dim])
             });
-            sides.push(Side { dim, pace: pace as u64, stride: stride as u64, span: 0 });
+            sides.push(BoxDim {
+                dim,
+                window_stride: window_stride as u64,
+                stride: stride as u64,
+                span: 0,
+            });
         }
-        let (mut corner, mut alignment) = (centre, SECTOR_BYTES / extent.element.bytes());
+        let (mut corner, mut alignment) = (centre, SECTOR_BYTES / ty.element.bytes());
         for (at, side) in sides.iter_mut().enumerate() {
             let coordinates = reads.iter().map(|read| read.0[at]);
             let (least, greatest) = (coordinates.clone().min()?, coordinates.max()?);
             side.span = (greatest - least) as u64 + 1;
             corner += least * i128::from(side.stride);
-            let period = if side.stride == 1 { extent.count } else { side.stride };
-            alignment = dividing(alignment, period);
+            let period = if side.stride == 1 { ty.count } else { side.stride };
+            alignment = lanes_dividing(alignment, period);
         }
         let slack = corner.rem_euclid(alignment.into());
         sides.last_mut()?.span += slack as u64;
-        let served_bytes = reads.len() as u64 * extent.element.bytes();
+        let served_bytes = reads.len() as u64 * ty.element.bytes();
         corner -= slack;
-        (reads.len() > 1).then_some(Halo { array, extent, served_bytes, alignment, corner, sides })
+        (reads.len() > 1).then_some(Halo { array, ty, served_bytes, alignment, corner, sides })
     }
 
     pub fn strides(&self) -> Vec<u64> {
@@ -77,8 +82,8 @@ impl Halo {
     }
 
     pub fn sizes(&self, tile: &[u64]) -> Vec<u64> {
-        let size = |side: &Side| {
-            let cells = side.pace * (tile[side.dim] - 1) + side.span;
+        let size = |side: &BoxDim| {
+            let cells = side.window_stride * (tile[side.dim] - 1) + side.span;
             if side.stride == 1 { cells.next_multiple_of(self.alignment) } else { cells }
         };
         self.sides.iter().map(size).collect()
@@ -86,13 +91,17 @@ impl Halo {
 
     /// The loop's dimensions that move the box, and how far from one tile to the next.
     pub fn moves(&self, tile: &[u64]) -> impl Iterator<Item = (usize, i128)> {
-        self.sides.iter().map(|side| (side.dim, (tile[side.dim] * side.pace * side.stride).into()))
+        self.sides
+            .iter()
+            .map(|side| (side.dim, (tile[side.dim] * side.window_stride * side.stride).into()))
     }
 }
 
 /// The fraction of a step whose multiples come closest to the shifts.
 fn best_stride(step: i128, shifts: impl Iterator<Item = i128> + Clone) -> Option<i128> {
-    let strides = (1..=MAX_PACE).filter(|pace| step % pace == 0).map(|pace| step / pace);
+    let strides = (1..=MAX_WINDOW_STRIDE)
+        .filter(|window_stride| step % window_stride == 0)
+        .map(|window_stride| step / window_stride);
     strides.filter(|&stride| stride > 1).min_by_key(|&stride| {
         let miss = |shift: i128| (shift - nearest_multiple(shift, stride) * stride).abs();
         shifts.clone().map(miss).sum::<i128>()

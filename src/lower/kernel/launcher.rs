@@ -15,7 +15,7 @@ use crate::{Attribute, Module, Place};
 pub(super) const WARP: u64 = 32;
 pub(super) const SECTOR_BYTES: u64 = 32;
 /// What is read once for several rows should be at most one part in so many of the traffic.
-pub(super) const AMORTISED: u64 = 16;
+pub(super) const AMORTIZATION: u64 = 16;
 /// The block size where threads do not cooperate.
 pub(super) const PLAIN_BLOCK: u64 = 128;
 
@@ -47,7 +47,7 @@ impl Grid {
 
 /// A thread's place in a launch.
 #[derive(Clone, Copy)]
-pub(super) struct Ids {
+pub(super) struct ThreadIds {
     pub(super) block: Offset,
     pub(super) thread: Offset,
 }
@@ -63,29 +63,33 @@ impl<'a> Launcher<'a> {
         work: &Work,
         strategy: &str,
         grid: Grid,
-        body: impl FnOnce(&Emitter<'_>, Ids),
+        body: impl FnOnce(&Emitter<'_>, ThreadIds),
     ) -> Step {
-        let root = &work.region.origins[work.kernel.members[work.kernel.members.len() - 1].node];
+        let origin = &work.region.origins[work.kernel.roots[work.kernel.roots.len() - 1].node];
         let arguments = work.arguments();
         if grid.blocks > MAX_BLOCKS || arguments.len() > MAX_ARGUMENTS {
-            let refusal = || Error::at(root, "needs more blocks or arrays than a launch can have");
+            let refusal =
+                || Error::at(origin, "needs more blocks or arrays than a launch can have");
             self.module.fail(self.refusal.get_or_init(refusal));
         }
         let launch = Launch::new(grid.blocks as u32, grid.threads as u32)
             .with_shared_bytes(grid.shared_bytes as u32);
-        let name = self.context.globals.unique_name(&format!("{strategy}_{}", root.name));
+        let name = self.context.globals.unique_name(&format!("{strategy}_{}", origin.name));
         let types =
             arguments.iter().map(|&id| self.buffers[id].shape.element().ir_type().global_ptr());
         let kernel = self.module.kernel(&name, types.collect_vec(), |b, pointers| {
             b.set_launch(launch);
-            let e = Emitter::for_kernel(b, self.context, work, &pointers, |array, only_read| {
+            let e = Emitter::for_kernel(b, self.context, work, &pointers, |array, read_only| {
                 let array = array.aligned(Plan::ALIGNMENT);
-                if only_read { array.invariant() } else { array }
+                if read_only { array.invariant() } else { array }
             });
             let (block, thread) = b.only_if_used(|| (b.block_id(Axis::X), b.thread_id(Axis::X)));
             body(
                 &e,
-                Ids { block: e.bind(block, grid.blocks), thread: e.bind(thread, grid.threads) },
+                ThreadIds {
+                    block: e.bind(block, grid.blocks),
+                    thread: e.bind(thread, grid.threads),
+                },
             );
         });
         for (at, &id) in arguments.iter().enumerate() {
@@ -101,7 +105,7 @@ impl<'a> Launcher<'a> {
     }
 
     /// Launches `count` threads that work alone.
-    pub(super) fn independent(
+    pub(super) fn launch_independent(
         &self,
         work: &Work,
         strategy: &str,
@@ -110,8 +114,8 @@ impl<'a> Launcher<'a> {
     ) -> Step {
         let grid = Grid::new(count.div_ceil(PLAIN_BLOCK), count.min(PLAIN_BLOCK));
         self.launch(work, strategy, grid, |e, ids| {
-            let id = e.offsets.join(ids.block, grid.threads, ids.thread);
-            e.when(e.inside(id, count), || body(e, e.bind(e.index(id), count)));
+            let id = e.offsets.mul_add(ids.block, grid.threads, ids.thread);
+            e.when(e.in_bounds(id, count), || body(e, e.bind(e.index(id), count)));
         })
     }
 }

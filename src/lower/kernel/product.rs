@@ -3,8 +3,8 @@
 
 use itertools::Itertools;
 
-use super::launcher::{Grid, Ids, Launcher};
-use super::sizing::dividing;
+use super::launcher::{Grid, Launcher, ThreadIds};
+use super::sizing::lanes_dividing;
 use crate::array::IrArray;
 use crate::lower::emit::{Emitter, multiply_add};
 use crate::lower::graph::{Array, Kind};
@@ -13,16 +13,16 @@ use crate::lower::plan::Step;
 use crate::lower::schedule::Work;
 
 const TILE: u64 = 64;
-const PATCH: u64 = 4;
+const THREAD_TILE: u64 = 4;
 const DEPTH: u64 = 16;
-const THREADS_ACROSS: u64 = TILE / PATCH;
+const THREADS_ACROSS: u64 = TILE / THREAD_TILE;
 /// The padding keeps rows aligned for vectors, and spreads a column over the banks.
-const PITCH: u64 = TILE + PATCH;
+const PITCH: u64 = TILE + THREAD_TILE;
 
 /// An operand, and the stripe of it that the block holds as `[DEPTH, PITCH]`.
-struct Side {
+struct Operand {
     array: Array,
-    stripe: IrArray,
+    staged: IrArray,
     /// The size of its free dimension, and the block's tile along it.
     size: u64,
     tile: Offset,
@@ -40,23 +40,27 @@ impl Launcher<'_> {
             Grid::new(tiles.iter().product(), THREADS_ACROSS.pow(2)),
             |e, ids| {
                 let (b, o) = (e.b, &e.offsets);
-                let [matrix, row_tile, column_tile] = e.in_grid(ids.block, tiles);
-                let sides = [(0, m, row_tile), (1, n, column_tile)].map(|(at, size, tile)| {
-                    let stripe = e.shared_array("stripe", element, DEPTH * PITCH);
-                    Side { array: node.operands[at], stripe, size, tile, free_is_major: at == 0 }
+                let [matrix, row_tile, column_tile] = e.grid_coordinates(ids.block, tiles);
+                let operands = [(0, m, row_tile), (1, n, column_tile)].map(|(at, size, tile)| {
+                    let staged = e.shared_array("stripe", element, DEPTH * PITCH);
+                    Operand { array: node.operands[at], staged, size, tile, free_is_major: at == 0 }
                 });
-                let (y, x) = o.split(ids.thread, THREADS_ACROSS);
-                let zeros = vec![b.zero(element.ir_type()); (PATCH * PATCH) as usize];
+                let (y, x) = o.div_rem(ids.thread, THREADS_ACROSS);
+                let zeros = vec![b.zero(element.ir_type()); (THREAD_TILE * THREAD_TILE) as usize];
                 let sums = e.fold(k.div_ceil(DEPTH), zeros, |round, mut sums| {
-                    sides.iter().for_each(|side| side.fill(e, ids, matrix, round, k));
+                    operands.iter().for_each(|operand| operand.fill(e, ids, matrix, round, k));
                     b.barrier();
                     for depth in 0..DEPTH.min(k) {
-                        let [left, right] = [(&sides[0], y), (&sides[1], x)].map(|(side, own)| {
-                            e.load(
-                                &side.stripe,
-                                &o.vector(o.plus(own, depth * PITCH / PATCH), PATCH),
-                            )
-                        });
+                        let [left, right] =
+                            [(&operands[0], y), (&operands[1], x)].map(|(operand, own)| {
+                                e.load(
+                                    &operand.staged,
+                                    &o.vector(
+                                        o.plus(own, depth * PITCH / THREAD_TILE),
+                                        THREAD_TILE,
+                                    ),
+                                )
+                            });
                         for (sum, (&x, &y)) in
                             sums.iter_mut().zip(left.iter().cartesian_product(&right))
                         {
@@ -66,14 +70,16 @@ impl Launcher<'_> {
                     b.barrier();
                     sums
                 });
-                let lanes = dividing(PATCH, n);
+                let lanes = lanes_dividing(THREAD_TILE, n);
                 for (at, sums) in (0..).step_by(lanes as usize).zip(sums.chunks(lanes as usize)) {
                     let place = |tile, own, within: u64| {
-                        o.linear([(tile, TILE.into()), (own, PATCH.into())], within.into())
+                        o.linear([(tile, TILE.into()), (own, THREAD_TILE.into())], within.into())
                     };
-                    let (row, column) =
-                        (place(row_tile, y, at / PATCH), place(column_tile, x, at % PATCH));
-                    e.when(e.all([e.inside(row, m), e.inside(column, n)]), || {
+                    let (row, column) = (
+                        place(row_tile, y, at / THREAD_TILE),
+                        place(column_tile, x, at % THREAD_TILE),
+                    );
+                    e.when(e.all([e.in_bounds(row, m), e.in_bounds(column, n)]), || {
                         let start = o.offset(&[matrix, row, column], &[batch, m, n]);
                         let offsets = o.adjacent(start, lanes).collect_vec();
                         e.store(&e.outputs[&work.kernel.outputs[0]], &offsets, sums);
@@ -84,30 +90,40 @@ impl Launcher<'_> {
     }
 }
 
-impl Side {
+impl Operand {
     /// Each thread brings four elements that are neighbours in memory. Past the end of `k` they are
     /// 0.
-    fn fill(&self, e: &Emitter<'_>, ids: Ids, matrix: Offset, round: Offset, k: u64) {
+    fn fill(&self, e: &Emitter<'_>, ids: ThreadIds, matrix: Offset, round: Offset, k: u64) {
         let o = &e.offsets;
-        let turned = match &e.region.node(self.array).kind {
+        let transposed = match &e.region.node(self.array).kind {
             Kind::View(view) => view.dims.last().is_some_and(|dim| dim.1 != 1),
             _ => false,
         };
         let locate = |cell: Offset| {
-            let (by_rows, by_columns) = (o.split(cell, TILE), o.split(cell, DEPTH));
-            let (depth, free) =
-                if self.free_is_major == turned { by_rows } else { (by_columns.1, by_columns.0) };
-            let summed = o.join(round, DEPTH, depth);
-            let (i, j) =
-                (o.confined(o.join(self.tile, TILE, free), self.size), o.confined(summed, k));
-            let within = if self.free_is_major { o.join(i, k, j) } else { o.join(j, self.size, i) };
-            (o.join(matrix, self.size * k, within), e.inside(summed, k), o.join(depth, PITCH, free))
+            let (by_rows, by_columns) = (o.div_rem(cell, TILE), o.div_rem(cell, DEPTH));
+            let (depth, free) = if self.free_is_major == transposed {
+                by_rows
+            } else {
+                (by_columns.1, by_columns.0)
+            };
+            let contracted = o.mul_add(round, DEPTH, depth);
+            let (i, j) = (
+                o.confined(o.mul_add(self.tile, TILE, free), self.size),
+                o.confined(contracted, k),
+            );
+            let within =
+                if self.free_is_major { o.mul_add(i, k, j) } else { o.mul_add(j, self.size, i) };
+            (
+                o.mul_add(matrix, self.size * k, within),
+                e.in_bounds(contracted, k),
+                o.mul_add(depth, PITCH, free),
+            )
         };
         let (sources, conditions, cells): (Vec<_>, Vec<_>, Vec<_>) =
-            o.vector(ids.thread, PATCH).into_iter().map(locate).multiunzip();
+            o.vector(ids.thread, THREAD_TILE).into_iter().map(locate).multiunzip();
         let values = e.values(self.array, &sources).into_iter().zip(conditions);
         let values = values
             .flat_map(|(value, exists)| e.choose(exists, vec![value], &[e.b.zero(value.ty())]));
-        e.store(&self.stripe, &cells, &values.collect_vec());
+        e.store(&self.staged, &cells, &values.collect_vec());
     }
 }

@@ -7,11 +7,11 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::launcher::{AMORTISED, Launcher, PLAIN_BLOCK, WARP};
-use super::sizing::{dividing, floor_power_of_two};
+use super::launcher::{AMORTIZATION, Launcher, PLAIN_BLOCK, WARP};
+use super::sizing::{floor_power_of_two, lanes_dividing};
 use crate::gpu::max_shared_bytes;
-use crate::lower::fusion::Reach;
-use crate::lower::graph::{Array, Extent, Reduction};
+use crate::lower::fusion::ReadAt;
+use crate::lower::graph::{Array, ArrayType, Reduction};
 use crate::lower::plan::Plan;
 use crate::lower::schedule::Work;
 
@@ -22,9 +22,9 @@ const ELEMENTS_PER_THREAD: u64 = 16;
 const SHORT_ROWS_BLOCK: u64 = 512;
 const MANY_ROWS: u64 = 1 << 16;
 /// A block takes rows in turn only while that leaves this many blocks.
-const LEAST_BLOCKS: u64 = 1024;
+const MIN_BLOCKS: u64 = 1024;
 /// So many turns hide the wait for the inputs that the rows have in common.
-const LEAST_TURNS: u64 = 8;
+const MIN_ROUNDS: u64 = 8;
 /// Shared memory left for the reductions' own use.
 const SCRATCH_BYTES: u64 = 4096;
 /// From this many cached bytes on a multiprocessor holds few blocks, so even a thread that reads
@@ -36,14 +36,16 @@ const LARGE_CACHE: u64 = 64 << 10;
 pub(super) struct Pass {
     pub row_outputs: Vec<Array>,
     pub element_outputs: Vec<Array>,
-    pub along: Vec<(usize, Reduction)>,
+    pub row_reductions: Vec<(usize, Reduction)>,
     /// Reductions down the columns, over the rows that the block takes.
-    pub across: Vec<(usize, Reduction)>,
+    pub column_reductions: Vec<(usize, Reduction)>,
 }
 
 impl Pass {
-    pub fn sweeps(&self) -> bool {
-        !(self.element_outputs.is_empty() && self.along.is_empty() && self.across.is_empty())
+    pub fn walks_row(&self) -> bool {
+        !(self.element_outputs.is_empty()
+            && self.row_reductions.is_empty()
+            && self.column_reductions.is_empty())
     }
 }
 
@@ -57,19 +59,19 @@ pub(super) struct RowLayout {
     /// The inputs kept in shared memory, with their offsets there.
     pub cached: Vec<(Array, u64)>,
     /// The same for inputs that every row reads alike, which a block copies once for all its rows.
-    pub common: Vec<(Array, u64)>,
+    pub broadcasts: Vec<(Array, u64)>,
     pub cache_bytes: u64,
     /// The rows that a block takes side by side, and how many times it does so.
-    pub stacked: u64,
-    pub turns: u64,
+    pub rows_at_once: u64,
+    pub rounds: u64,
 }
 
 impl RowLayout {
     pub fn new(launcher: &Launcher<'_>, work: &Work, rows: u64, len: u64, parts: u64) -> RowLayout {
         let passes = passes(work, rows * len);
-        let lanes = dividing(work.lanes(rows * len), len);
+        let lanes = lanes_dividing(work.lanes(rows * len), len);
         let vectors = len / lanes;
-        let mut batch = (ELEMENTS_PER_THREAD / lanes).clamp(2, 8).min(work.unrolling() / lanes);
+        let mut batch = (ELEMENTS_PER_THREAD / lanes).clamp(2, 8).min(work.max_unroll() / lanes);
         let has_identity = |&(node, reduction): &(usize, Reduction)| {
             launcher.context.regions[reduction.combiner]
                 .identity(work.region.nodes[node].outputs[0].element)
@@ -83,20 +85,21 @@ impl RowLayout {
                 .next_multiple_of(WARP)
                 .min(vectors / WARP * WARP)
                 .min(MAX_THREADS),
-            _ if passes.iter().flat_map(|pass| &pass.along).all(has_identity) => {
+            _ if passes.iter().flat_map(|pass| &pass.row_reductions).all(has_identity) => {
                 vectors.next_power_of_two()
             }
             _ => floor_power_of_two(vectors),
         };
-        let across = passes.iter().find_map(|pass| pass.across.first()).map(|across| across.1);
-        if vectors < 2 * threads || across.is_some() {
+        let column_reduction =
+            passes.iter().find_map(|pass| pass.column_reductions.first()).map(|first| first.1);
+        if vectors < 2 * threads || column_reduction.is_some() {
             batch = vectors.div_ceil(threads);
         }
         let many_short = threads < WARP && rows * parts >= MANY_ROWS;
         let block = if many_short { SHORT_ROWS_BLOCK } else { PLAIN_BLOCK };
-        let stacked = if across.is_none() { (block / threads).max(1) } else { 1 };
-        let turns = across.map_or(1, |across| rows.div_ceil(across.parts));
-        let (cached, common, cache_bytes) = Default::default();
+        let rows_at_once = if column_reduction.is_none() { (block / threads).max(1) } else { 1 };
+        let rounds = column_reduction.map_or(1, |reduction| rows.div_ceil(reduction.parts));
+        let (cached, broadcasts, cache_bytes) = Default::default();
         let mut layout = RowLayout {
             len,
             lanes,
@@ -104,71 +107,72 @@ impl RowLayout {
             batch,
             passes,
             cached,
-            common,
+            broadcasts,
             cache_bytes,
-            stacked,
-            turns,
+            rows_at_once,
+            rounds,
         };
         // Without shuffles, the reductions themselves may need most of the shared memory.
         let target = launcher.module.target();
         let room = target.sm().map_or(0, |_| u64::from(max_shared_bytes(target)) - SCRATCH_BYTES);
         if vectors <= threads * batch {
-            layout.choose_common(work, room.min(LARGE_CACHE), rows);
-        } else if layout.passes.iter().filter(|pass| pass.sweeps()).count() > 1 {
+            layout.choose_broadcasts(work, room.min(LARGE_CACHE), rows);
+        } else if layout.passes.iter().filter(|pass| pass.walks_row()).count() > 1 {
             layout.choose_cache(work, room, rows * len);
         }
         layout
     }
 
     /// The column reductions of all the passes.
-    pub fn across(&self) -> Vec<(usize, Reduction)> {
-        self.passes.iter().flat_map(|pass| &pass.across).copied().collect()
+    pub fn column_reductions(&self) -> Vec<(usize, Reduction)> {
+        self.passes.iter().flat_map(|pass| &pass.column_reductions).copied().collect()
     }
 
     /// Takes shared memory for one row of an array, if there is room, and gives its offset.
-    fn reserve(&mut self, extent: Extent, room: u64) -> Option<u64> {
-        let bytes = (self.len * extent.element.bytes()).next_multiple_of(Plan::ALIGNMENT);
+    fn reserve(&mut self, ty: ArrayType, room: u64) -> Option<u64> {
+        let bytes = (self.len * ty.element.bytes()).next_multiple_of(Plan::ALIGNMENT);
         let end = Some(self.cache_bytes + bytes).filter(|&end| end <= room)?;
         Some(std::mem::replace(&mut self.cache_bytes, end))
     }
 
-    fn choose_common(&mut self, work: &Work, room: u64, rows: u64) {
-        let most_turns = self.turns.max(rows / self.stacked / LEAST_BLOCKS);
-        if most_turns < 2 {
+    fn choose_broadcasts(&mut self, work: &Work, room: u64, rows: u64) {
+        let max_rounds = self.rounds.max(rows / self.rows_at_once / MIN_BLOCKS);
+        if max_rounds < 2 {
             return;
         }
-        let repeated = work.kernel.members.iter().flat_map(|member| &member.repeated).unique();
+        let repeated = work.kernel.roots.iter().flat_map(|root| &root.repeated).unique();
         for &array in repeated.filter(|array| work.kernel.inputs.contains(array)) {
-            let extent = work.region.extent(array);
-            if extent.count == self.len
-                && let Some(start) = self.reserve(extent, room)
+            let ty = work.region.type_of(array);
+            if ty.count == self.len
+                && let Some(start) = self.reserve(ty, room)
             {
-                self.common.push((array, start));
+                self.broadcasts.push((array, start));
             }
         }
-        if self.common.is_empty() {
+        if self.broadcasts.is_empty() {
             return;
         }
-        let each_turn = self.stacked * self.len * work.streamed_bytes(rows * self.len).max(1);
-        let wanted = (AMORTISED * self.cache_bytes).div_ceil(each_turn).max(LEAST_TURNS);
-        self.turns = wanted.clamp(self.turns, most_turns);
+        let bytes_per_round =
+            self.rows_at_once * self.len * work.streamed_bytes(rows * self.len).max(1);
+        let wanted = (AMORTIZATION * self.cache_bytes).div_ceil(bytes_per_round).max(MIN_ROUNDS);
+        self.rounds = wanted.clamp(self.rounds, max_rounds);
     }
 
     fn choose_cache(&mut self, work: &Work, room: u64, count: u64) {
-        let reads = work.kernel.members.iter().flat_map(|member| &member.reads);
+        let reads = work.kernel.roots.iter().flat_map(|root| &root.reads);
         let whole =
-            reads.filter(|read| read.1 == Reach::Same && work.kernel.inputs.contains(&read.0));
+            reads.filter(|read| read.1 == ReadAt::Same && work.kernel.inputs.contains(&read.0));
         for array in whole.map(|read| read.0).unique() {
-            let extent = work.region.extent(array);
-            if extent.count == count
+            let ty = work.region.type_of(array);
+            if ty.count == count
                 && self.threads >= PLAIN_BLOCK
-                && let Some(start) = self.reserve(extent, room)
+                && let Some(start) = self.reserve(ty, room)
             {
                 self.cached.push((array, start));
             }
         }
         if self.cache_bytes >= LARGE_CACHE {
-            self.batch = self.batch.max(ELEMENTS_PER_THREAD.min(work.unrolling()) / self.lanes);
+            self.batch = self.batch.max(ELEMENTS_PER_THREAD.min(work.max_unroll()) / self.lanes);
         }
     }
 }
@@ -177,24 +181,24 @@ fn passes(work: &Work, count: u64) -> Vec<Pass> {
     // The first pass in which each member's values are at hand.
     let mut ready: FxHashMap<usize, usize> = FxHashMap::default();
     let mut passes: Vec<Pass> = Vec::new();
-    for member in &work.kernel.members {
-        let level = member
+    for root in &work.kernel.roots {
+        let level = root
             .reads
             .iter()
             .filter_map(|read| ready.get(&read.0.node).copied())
             .max()
             .unwrap_or(0);
         passes.resize_with(passes.len().max(level + 1), Pass::default);
-        let (pass, node) = (&mut passes[level], &work.region.nodes[member.node]);
+        let (pass, node) = (&mut passes[level], &work.region.nodes[root.node]);
         let outputs =
-            work.region.outputs(member.node).filter(|array| work.kernel.outputs.contains(array));
-        ready.insert(member.node, level);
+            work.region.outputs(root.node).filter(|array| work.kernel.outputs.contains(array));
+        ready.insert(root.node, level);
         match node.cooperative_reduction() {
             Some(reduction) if reduction.axis.inner == 1 => {
-                pass.along.push((member.node, reduction));
-                ready.insert(member.node, level + 1);
+                pass.row_reductions.push((root.node, reduction));
+                ready.insert(root.node, level + 1);
             }
-            Some(reduction) => pass.across.push((member.node, reduction)),
+            Some(reduction) => pass.column_reductions.push((root.node, reduction)),
             None if node.outputs[0].count == count => pass.element_outputs.extend(outputs),
             None => pass.row_outputs.extend(outputs),
         }

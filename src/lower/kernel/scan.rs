@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::launcher::{Grid, Launcher, WARP};
-use super::sizing::dividing;
+use super::sizing::lanes_dividing;
 use crate::lower::graph::{Axis, RegionId};
 use crate::lower::plan::Step;
 use crate::lower::schedule::Work;
@@ -15,19 +15,19 @@ impl Launcher<'_> {
     pub(super) fn scan(&self, work: &Work, axis: Axis, combiner: RegionId) -> Step {
         let index = work.first_root();
         if axis.inner > 1 || axis.len < WARP || work.state_bytes(index) > MAX_STATE_BYTES {
-            return self.independent(work, "scan", axis.outer * axis.inner, |e, line| {
+            return self.launch_independent(work, "scan", axis.outer * axis.inner, |e, line| {
                 e.scan_line(index, line)
             });
         }
-        let lanes = dividing(work.lanes(axis.count()), axis.len);
+        let lanes = lanes_dividing(work.lanes(axis.count()), axis.len);
         let vectors = axis.len / lanes;
         let threads = vectors.next_multiple_of(WARP).min(THREADS);
         self.launch(work, "scan", Grid::new(axis.outer, threads), |e, ids| {
             let (node, o) = (e.node(index), &e.offsets);
             e.fold(vectors.div_ceil(threads), e.initial(node), |chunk, carried| {
                 // Threads past the end spoil only what comes after them.
-                let (vector, valid) = e.guarded(o.join(chunk, threads, ids.thread), vectors);
-                let offsets = o.vector(o.join(ids.block, vectors, vector), lanes);
+                let (vector, valid) = e.guarded(o.mul_add(chunk, threads, ids.thread), vectors);
+                let offsets = o.vector(o.mul_add(ids.block, vectors, vector), lanes);
                 let mut sums = e.combined_elements(node, &offsets);
                 for lane in 1..sums.len() {
                     sums[lane] = e.combine(combiner, &sums[lane - 1], &sums[lane]);

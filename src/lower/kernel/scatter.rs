@@ -29,32 +29,32 @@ impl Launcher<'_> {
             let collisions = if unique { Collisions::Impossible } else { Collisions::Possible };
             let count: u64 = sizes.iter().product();
             let batch = if count.is_multiple_of(IN_FLIGHT * WARP) {
-                IN_FLIGHT.min(work.unrolling())
+                IN_FLIGHT.min(work.max_unroll())
             } else {
                 1
             };
             // Each access of a warp is contiguous, and a thread's updates often share an index.
             let share = Share { parts: batch, width: if batch > 1 { WARP } else { 1 }, lanes: 1 };
-            return self.independent(work, "scatter", count / batch, |e, id| {
+            return self.launch_independent(work, "scatter", count / batch, |e, id| {
                 e.scatter(index, &share.offsets(e, e.offsets.constant(0), id), collisions);
             });
         }
         // Updates cannot meet if they differ along a dimension that no index moves.
         let fixed = |along: usize| windows.starts.iter().all(|start| start.along != along);
-        let apart = windows.dims.iter().map(|dim| dim.along.is_some_and(fixed)).collect_vec();
+        let disjoint = windows.dims.iter().map(|dim| dim.along.is_some_and(fixed)).collect_vec();
         let [parallel, serial] = [true, false].map(|wanted| {
             sizes
                 .iter()
-                .zip(&apart)
-                .map(|(&size, &apart)| if apart == wanted { size } else { 1 })
+                .zip(&disjoint)
+                .map(|(&size, &disjoint)| if disjoint == wanted { size } else { 1 })
                 .collect_vec()
         });
-        self.independent(work, "scatter", parallel.iter().product(), |e, id| {
+        self.launch_independent(work, "scatter", parallel.iter().product(), |e, id| {
             let o = &e.offsets;
-            e.fold(serial.iter().product(), (), |turn, ()| {
-                let [own, turn] = [(id, &parallel), (turn, &serial)]
+            e.fold(serial.iter().product(), (), |step, ()| {
+                let [own, step] = [(id, &parallel), (step, &serial)]
                     .map(|(at, dims)| o.offset(&o.coordinates(at, dims), &sizes));
-                e.scatter(index, &[o.join(own, 1, turn)], Collisions::Impossible);
+                e.scatter(index, &[o.mul_add(own, 1, step)], Collisions::Impossible);
             });
         })
     }

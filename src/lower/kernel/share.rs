@@ -20,7 +20,7 @@ impl Share {
     /// The offsets of the share with this number, counted from `base`.
     pub fn offsets(self, e: &Emitter<'_>, base: Offset, number: Offset) -> Vec<Offset> {
         let Share { parts, width, lanes } = self;
-        let (group, column) = e.offsets.split(number, width / lanes);
+        let (group, column) = e.offsets.div_rem(number, width / lanes);
         let terms = [(base, 1), (group, (parts * width).into()), (column, lanes.into())];
         let start = e.offsets.linear(terms, 0);
         (0..parts)
@@ -35,22 +35,22 @@ impl Emitter<'_> {
     pub(super) fn guarded(&self, offset: Offset, bound: u64) -> (Offset, Option<Value>) {
         (
             self.bind(self.index(self.offsets.confined(offset, bound)), bound),
-            self.inside(offset, bound),
+            self.in_bounds(offset, bound),
         )
     }
 
     /// Row-major coordinates as variables, which sums never join again.
-    pub(super) fn separate_coordinates(&self, offset: Offset, dims: &[u64]) -> Vec<Offset> {
+    pub(super) fn bind_coordinates(&self, offset: Offset, dims: &[u64]) -> Vec<Offset> {
         let coordinates = self.offsets.coordinates(offset, dims).into_iter().zip(dims);
         coordinates.map(|(at, &size)| self.bind(self.index(at), size)).collect()
     }
 
-    pub(super) fn wide_index(&self, offset: Offset) -> Value {
+    pub(super) fn index_i64(&self, offset: Offset) -> Value {
         self.b.only_if_used(|| self.b.zext(self.index(offset), I64))
     }
 
     /// A block's coordinates in a grid of three dimensions.
-    pub(super) fn in_grid(&self, block: Offset, dims: [u64; 3]) -> [Offset; 3] {
+    pub(super) fn grid_coordinates(&self, block: Offset, dims: [u64; 3]) -> [Offset; 3] {
         let coordinates = self.offsets.coordinates(block, &dims);
         [0, 1, 2].map(|dim| coordinates[dim])
     }

@@ -6,14 +6,14 @@ use super::launcher::{Grid, Launcher};
 use super::sizing::floor_power_of_two;
 use crate::Loop;
 use crate::lower::emit::bitonic;
-use crate::lower::graph::Extent;
+use crate::lower::graph::ArrayType;
 use crate::lower::plan::Step;
 use crate::lower::schedule::Work;
 
 const MAX_TILE: u64 = 2048;
 const TILE_BYTES: u64 = 32 << 10;
 /// Short rows are stacked until a block has this many elements.
-const LEAST_SLOTS: u64 = 256;
+const MIN_SLOTS: u64 = 256;
 
 impl Launcher<'_> {
     pub(super) fn sort(&self, work: &Work, len: u64) -> Vec<Step> {
@@ -21,28 +21,28 @@ impl Launcher<'_> {
         let (rows, padded) =
             (work.region.nodes[index].outputs[0].count / len, len.next_power_of_two());
         let room = floor_power_of_two(TILE_BYTES / work.state_bytes(index)).clamp(2, MAX_TILE);
-        let (tile, slots) = (padded.min(room), padded.max(LEAST_SLOTS).min(room));
-        let wide_step = |mask: u64| {
-            self.independent(work, "merge", rows * padded / 2, |e, id| {
-                let (b, (row, number)) = (e.b, e.offsets.split(id, padded / 2));
+        let (tile, slots) = (padded.min(room), padded.max(MIN_SLOTS).min(room));
+        let global_step = |mask: u64| {
+            self.launch_independent(work, "merge", rows * padded / 2, |e, id| {
+                let (b, (row, number)) = (e.b, e.offsets.div_rem(id, padded / 2));
                 let [mask, top] = [mask, floor_power_of_two(mask)].map(|bits| b.i64(bits as i64));
-                let start = b.mul(e.wide_index(row), len);
+                let start = b.mul(e.index_i64(row), len);
                 bitonic::exchange_in_row(
                     e,
                     index,
                     start,
-                    bitonic::pair(b, e.wide_index(number), mask, top),
+                    bitonic::pair(b, e.index_i64(number), mask, top),
                 );
             })
         };
         let mut steps = vec![self.sort_tiles(work, [rows, len], [tile, slots], true)];
         let stages = tile.ilog2()..bitonic::stages(len);
         let halvings =
-            stages.clone().rev().skip(1).map(|level| wide_step(1 << level)).collect_vec();
+            stages.clone().rev().skip(1).map(|level| global_step(1 << level)).collect_vec();
         let finish =
             (!stages.is_empty()).then(|| self.sort_tiles(work, [rows, len], [tile, slots], false));
         for (earlier, level) in stages.enumerate() {
-            steps.push(wide_step((2 << level) - 1));
+            steps.push(global_step((2 << level) - 1));
             steps.extend(halvings[halvings.len() - earlier..].iter().chain(&finish).cloned());
         }
         steps
@@ -59,12 +59,12 @@ impl Launcher<'_> {
         let (index, width) = (work.first_root(), len.next_multiple_of(tile));
         self.launch(work, "sort", Grid::new((rows * width).div_ceil(slots), slots / 2), |e, ids| {
             let (b, o, node) = (e.b, &e.offsets, e.node(index));
-            let shared = |output: &Extent| e.shared_array("keys", output.element, slots);
+            let shared = |output: &ArrayType| e.shared_array("keys", output.element, slots);
             let arrays = node.outputs.iter().map(shared).collect_vec();
             let locate = |slot| {
-                let (row, column) = o.split(o.join(ids.block, slots, slot), width);
-                let exists = e.all([e.inside(row, rows), e.inside(column, len)]);
-                (o.join(o.confined(row, rows), len, o.confined(column, len)), exists)
+                let (row, column) = o.div_rem(o.mul_add(ids.block, slots, slot), width);
+                let exists = e.all([e.in_bounds(row, rows), e.in_bounds(column, len)]);
+                (o.mul_add(o.confined(row, rows), len, o.confined(column, len)), exists)
             };
             let own = [ids.thread, o.plus(ids.thread, slots / 2)]
                 .map(|slot| (e.index(slot), locate(slot)));

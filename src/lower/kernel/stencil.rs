@@ -6,13 +6,13 @@ use std::cmp::Reverse;
 use itertools::{Itertools, izip};
 
 use super::halo::Halo;
-use super::launcher::{Grid, Ids, Launcher};
-use super::sizing::dividing;
-use super::strided_loop::{Sweep, Visit};
+use super::launcher::{Grid, Launcher, ThreadIds};
+use super::sizing::lanes_dividing;
+use super::strided_loop::{Iteration, StridedLoop};
 use super::survey::Survey;
 use crate::Value;
-use crate::lower::emit::{Emitter, Patch};
-use crate::lower::graph::{Extent, product};
+use crate::lower::emit::{Emitter, SharedTile};
+use crate::lower::graph::{ArrayType, product};
 use crate::lower::offset::Offset;
 use crate::lower::plan::{Plan, Step};
 use crate::lower::schedule::Work;
@@ -21,11 +21,11 @@ const THREADS: u64 = 256;
 /// Five blocks of this size fit on a multiprocessor.
 const SHARED_BYTES: u64 = 40 << 10;
 const MAX_TILE: u64 = 8192;
-const LEAST_BLOCKS: u64 = 128;
+const MIN_BLOCKS: u64 = 128;
 /// Shorter runs than this waste the bursts of the GPU's memory.
 const BURST_BYTES: u64 = 64;
 /// How many times more the threads must read than their block copies.
-const LEAST_REUSE: f64 = 1.5;
+const MIN_REUSE: f64 = 1.5;
 
 struct Tiling<'a> {
     dims: &'a [u64],
@@ -50,7 +50,7 @@ impl<'a> Tiling<'a> {
             .sorted_by_key(|halo| Reverse(halo.served_bytes))
             .unique_by(|halo| halo.array)
             .collect_vec();
-        let lanes = dividing(work.lanes(product(dims)), *dims.last()?);
+        let lanes = lanes_dividing(work.lanes(product(dims)), *dims.last()?);
         let mut tiling = Tiling { dims, tile: Vec::new(), halos, lanes };
         // A box that gains nothing leaves its room to the others.
         loop {
@@ -61,7 +61,7 @@ impl<'a> Tiling<'a> {
             };
             let reuses = tiling.halos.iter().map(reuse).collect_vec();
             let worst = reuses.iter().position_min_by(|x, y| x.total_cmp(y))?;
-            if reuses[worst] >= LEAST_REUSE && tiling.fits(&tiling.tile) {
+            if reuses[worst] >= MIN_REUSE && tiling.fits(&tiling.tile) {
                 return (product(&tiling.tile) >= THREADS).then_some(tiling);
             }
             tiling.halos.remove(worst);
@@ -74,13 +74,13 @@ impl<'a> Tiling<'a> {
 
     fn fits(&self, tile: &[u64]) -> bool {
         self.shared_bytes(tile) <= SHARED_BYTES
-            && product(tile) <= MAX_TILE.min(product(self.dims) / LEAST_BLOCKS)
+            && product(tile) <= MAX_TILE.min(product(self.dims) / MIN_BLOCKS)
     }
 
     /// Keeps doubling the side that leaves the least to copy for each element.
     fn best_tile(&self) -> Option<Vec<u64>> {
         let last = self.dims.len() - 1;
-        let runs = self.halos.iter().map(|halo| BURST_BYTES / halo.extent.element.bytes());
+        let runs = self.halos.iter().map(|halo| BURST_BYTES / halo.ty.element.bytes());
         let run = runs.max()?.max(self.lanes);
         let mut tile = vec![1; self.dims.len()];
         tile[last] = run.min(self.dims[last]);
@@ -106,30 +106,34 @@ impl<'a> Tiling<'a> {
         self.dims.iter().zip(&self.tile).map(|(size, &side)| size.div_ceil(side)).collect()
     }
 
-    fn emit(&self, e: &Emitter<'_>, ids: Ids, work: &Work) {
-        let place = e.separate_coordinates(ids.block, &self.tiles());
+    fn emit(&self, e: &Emitter<'_>, ids: ThreadIds, work: &Work) {
+        let tile_index = e.bind_coordinates(ids.block, &self.tiles());
         for halo in &self.halos {
-            let moves = halo.moves(&self.tile).map(|(dim, distance)| (place[dim], distance));
+            let moves = halo.moves(&self.tile).map(|(dim, distance)| (tile_index[dim], distance));
             let (corner, sizes) = (e.offsets.linear(moves, halo.corner), halo.sizes(&self.tile));
-            let cells = e.shared_array("tile", halo.extent.element, product(&sizes));
-            let lanes = halo.alignment.min(Plan::ALIGNMENT / halo.extent.element.bytes());
-            let patch = Patch { cells, corner, sizes, strides: halo.strides() };
-            e.stage(halo.array, patch, lanes, ids.thread);
+            let cells = e.shared_array("tile", halo.ty.element, product(&sizes));
+            let lanes = halo.alignment.min(Plan::ALIGNMENT / halo.ty.element.bytes());
+            let tile = SharedTile { cells, corner, sizes, strides: halo.strides() };
+            e.stage(halo.array, tile, lanes, ids.thread);
         }
         e.b.barrier();
-        let (len, batch) = (product(&self.tile) / self.lanes, work.unrolling() / self.lanes);
-        Sweep { start: ids.thread, stride: THREADS, len, batch: batch.min(2) }.each(e, |visits| {
-            let vectors = visits.iter().map(|&visit| self.vector(e, &place, visit));
-            e.write_batch(&work.kernel.outputs, &vectors.collect_vec());
-        });
+        let (len, batch) = (product(&self.tile) / self.lanes, work.max_unroll() / self.lanes);
+        StridedLoop { start: ids.thread, stride: THREADS, len, batch: batch.min(2) }.for_each(
+            e,
+            |iterations| {
+                let vectors =
+                    iterations.iter().map(|&iteration| self.vector(e, &tile_index, iteration));
+                e.write_batch(&work.kernel.outputs, &vectors.collect_vec());
+            },
+        );
     }
 
     /// The offsets of one vector of the tile at a place, and whether they exist.
     fn vector(
         &self,
         e: &Emitter<'_>,
-        place: &[Offset],
-        visit: Visit,
+        tile_index: &[Offset],
+        iteration: Iteration,
     ) -> (Vec<Offset>, Option<Value>) {
         let o = &e.offsets;
         let [dims, tile] = [self.dims, &self.tile].map(|sizes| {
@@ -137,18 +141,18 @@ impl<'a> Tiling<'a> {
             vectors[sizes.len() - 1] /= self.lanes;
             vectors
         });
-        let within = e.separate_coordinates(visit.position, &tile);
-        let (coordinates, inside): (Vec<_>, Vec<_>) = izip!(place, within, tile, &dims)
-            .map(|(&place, within, side, &size)| {
-                let at = o.join(place, side, within);
-                (o.confined(at, size), e.inside(at, size))
+        let within = e.bind_coordinates(iteration.position, &tile);
+        let (coordinates, inside): (Vec<_>, Vec<_>) = izip!(tile_index, within, tile, &dims)
+            .map(|(&tile_index, within, side, &size)| {
+                let at = o.mul_add(tile_index, side, within);
+                (o.confined(at, size), e.in_bounds(at, size))
             })
             .unzip();
-        let valid = e.all(inside.into_iter().chain([visit.valid]));
+        let valid = e.all(inside.into_iter().chain([iteration.valid]));
         (o.vector(o.offset(&coordinates, &dims), self.lanes), valid)
     }
 }
 
 fn bytes(halo: &Halo, tile: &[u64]) -> u64 {
-    Extent { count: product(&halo.sizes(tile)), ..halo.extent }.bytes()
+    ArrayType { count: product(&halo.sizes(tile)), ..halo.ty }.bytes()
 }

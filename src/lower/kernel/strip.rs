@@ -3,9 +3,9 @@
 
 use itertools::Itertools;
 
-use super::launcher::{AMORTISED, Launcher};
+use super::launcher::{AMORTIZATION, Launcher};
 use super::share::Share;
-use super::strided_loop::Sweep;
+use super::strided_loop::StridedLoop;
 use super::survey::{Footprint, Survey};
 use crate::lower::graph::Axis;
 use crate::lower::offset::gcd;
@@ -13,19 +13,20 @@ use crate::lower::plan::Step;
 use crate::lower::schedule::Work;
 
 /// Strips are shortened until there are this many threads.
-const LEAST_THREADS: u64 = 1 << 15;
+const MIN_THREADS: u64 = 1 << 15;
 const VECTORS_IN_FLIGHT: u64 = 4;
 /// The code must stay small enough for this many batches, or ptxas runs short of registers.
 const BATCHES: u64 = 8;
 /// More than this stays in registers only for one batch of rows.
-const MAX_KEPT_BYTES: u64 = 128;
+const MAX_INVARIANT_BYTES: u64 = 128;
 
 impl Launcher<'_> {
     /// `None` unless the loop is large, and reads enough that stays the same from row to row.
     pub(super) fn strips(&self, work: &Work, survey: &Survey, share: Share) -> Option<Step> {
-        let kept_bytes = |dim: usize| -> u64 {
-            let kept = |read: &&Footprint| read.steps[dim] == 0 && read.steps.last() != Some(&0);
-            survey.footprints.iter().filter(kept).map(Footprint::bytes).sum()
+        let invariant_bytes = |dim: usize| -> u64 {
+            let invariant =
+                |read: &&Footprint| read.steps[dim] == 0 && read.steps.last() != Some(&0);
+            survey.footprints.iter().filter(invariant).map(Footprint::bytes).sum()
         };
         // Rows are joined until they hold whole shares, whose kept elements are then read one by
         // one.
@@ -35,32 +36,36 @@ impl Launcher<'_> {
             let joined = group / gcd(group.into(), inner.into()) as u64;
             let axis = Axis { outer, len: len / joined, inner: inner.saturating_mul(joined) };
             (joined <= share.lanes && len.is_multiple_of(joined))
-                .then(|| (axis, joined, kept_bytes(dim)))
+                .then(|| (axis, joined, invariant_bytes(dim)))
         });
-        let (axis, joined, kept) =
-            axes.max_by_key(|&(axis, _, kept)| (kept * (axis.len.min(AMORTISED) - 1), axis.len))?;
+        let (axis, joined, invariant) = axes.max_by_key(|&(axis, _, invariant)| {
+            (invariant * (axis.len.min(AMORTIZATION) - 1), axis.len)
+        })?;
         // Of what the survey saw, each part reads only its own.
-        let kept = kept / share.parts;
-        let affordable = work.unrolling() / BATCHES / share.len();
+        let invariant = invariant / share.parts;
+        let affordable = work.max_unroll() / BATCHES / share.len();
         let batch = (VECTORS_IN_FLIGHT / share.parts).min(affordable).max(1);
-        let longest = if kept * share.len() > MAX_KEPT_BYTES { batch } else { axis.len };
-        let rows = (AMORTISED * kept * joined / work.streamed_bytes(axis.count()).max(1))
+        let longest = if invariant * share.len() > MAX_INVARIANT_BYTES { batch } else { axis.len };
+        let rows = (AMORTIZATION * invariant * joined / work.streamed_bytes(axis.count()).max(1))
             .min(longest.min(axis.len))
-            .min(axis.count() / share.len() / LEAST_THREADS);
+            .min(axis.count() / share.len() / MIN_THREADS);
         if rows < 2 {
             return None;
         }
         let threads = [axis.outer, axis.len.div_ceil(rows), axis.inner / share.len()];
-        Some(self.independent(work, "strip", threads.iter().product(), |e, id| {
-            let (o, at) = (&e.offsets, e.separate_coordinates(id, &threads));
+        Some(self.launch_independent(work, "strip", threads.iter().product(), |e, id| {
+            let (o, at) = (&e.offsets, e.bind_coordinates(id, &threads));
             // The first batch comes before the loop, which then finds the kept elements at hand.
-            Sweep { start: at[1], stride: threads[1], len: axis.len, batch }.each(e, |visits| {
-                let rows = visits.iter().map(|visit| {
-                    let row = o.join(at[0], axis.len, visit.position);
-                    (share.offsets(e, o.times(row, axis.inner), at[2]), visit.valid)
-                });
-                e.write_batch(&work.kernel.outputs, &rows.collect_vec());
-            });
+            StridedLoop { start: at[1], stride: threads[1], len: axis.len, batch }.for_each(
+                e,
+                |iterations| {
+                    let rows = iterations.iter().map(|iteration| {
+                        let row = o.mul_add(at[0], axis.len, iteration.position);
+                        (share.offsets(e, o.times(row, axis.inner), at[2]), iteration.valid)
+                    });
+                    e.write_batch(&work.kernel.outputs, &rows.collect_vec());
+                },
+            );
         }))
     }
 }

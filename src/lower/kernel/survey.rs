@@ -7,14 +7,14 @@ use itertools::Itertools;
 use super::launcher::{Grid, Launcher, WARP};
 use crate::Module;
 use crate::lower::emit::{Context, Emitter, Globals};
-use crate::lower::fusion::Reach;
-use crate::lower::graph::{Array, Extent};
+use crate::lower::fusion::ReadAt;
+use crate::lower::graph::{Array, ArrayType};
 use crate::lower::offset::{Atom, Offset, Offsets};
 use crate::lower::schedule::Work;
 use crate::lower::serial::RegionFunctions;
 
 /// Fewer elements than this are too few to trade threads for traffic.
-const LEAST_COUNT: u64 = 1 << 15;
+const MIN_COUNT: u64 = 1 << 15;
 /// The most elements that one load in a loop may stand for.
 const MAX_SHIFTS: usize = 256;
 
@@ -25,13 +25,13 @@ pub(super) struct Survey {
     pub footprints: Vec<Footprint>,
     /// Whether neighbouring elements are known to read the same or neighbouring ones of every
     /// input.
-    pub follows_memory: bool,
+    pub is_contiguous: bool,
 }
 
 /// For the element at the coordinates `c`, an input is read at `Σ c * step` plus each shift.
 pub(super) struct Footprint {
     pub array: Array,
-    pub extent: Extent,
+    pub ty: ArrayType,
     pub steps: Vec<i128>,
     /// In ascending order.
     pub shifts: Vec<i128>,
@@ -43,17 +43,17 @@ type LinearRead = ((Array, Vec<i128>), Vec<i128>);
 impl Footprint {
     /// The bytes read for each element of the loop.
     pub fn bytes(&self) -> u64 {
-        self.shifts.len() as u64 * self.extent.element.bytes()
+        self.shifts.len() as u64 * self.ty.element.bytes()
     }
 }
 
 impl Launcher<'_> {
     /// Empty if the loop is small, or reads each array only at its own position.
     pub(super) fn survey(&self, work: &Work, count: u64) -> Survey {
-        let mut reads = work.kernel.members.iter().flat_map(|member| &member.reads);
+        let mut reads = work.kernel.roots.iter().flat_map(|root| &root.reads);
         let mut survey = Survey::default();
-        if count < LEAST_COUNT
-            || !reads.any(|&(array, at)| at != Reach::Same && work.region.extent(array).count > 1)
+        if count < MIN_COUNT
+            || !reads.any(|&(array, at)| at != ReadAt::Same && work.region.type_of(array).count > 1)
         {
             return survey;
         }
@@ -63,13 +63,14 @@ impl Launcher<'_> {
             Context { regions: self.context.regions, globals: &globals, caller: &functions };
         let scratch = Launcher::new(&module, context, self.buffers);
         scratch.launch(work, "survey", Grid::new(1, WARP), |e, ids| {
-            let unknown = |bound: u64| e.bind(e.index(ids.thread), bound);
+            let variable = |bound: u64| e.bind(e.index(ids.thread), bound);
             let reads_for =
                 |offset: Offset| e.trace_reads(|| _ = e.tuples(&work.kernel.outputs, &[offset]));
-            let position = unknown(count);
-            let cuts = reads_for(position).into_iter();
-            let dims = dimensions(count, cuts.flat_map(|at| divisors(&e.offsets, at.1, position)));
-            let coordinates = dims.iter().map(|&size| unknown(size)).collect_vec();
+            let position = variable(count);
+            let first_reads = reads_for(position).into_iter();
+            let dims =
+                dimensions(count, first_reads.flat_map(|at| divisors(&e.offsets, at.1, position)));
+            let coordinates = dims.iter().map(|&size| variable(size)).collect_vec();
             let reads = reads_for(e.offsets.offset(&coordinates, &dims));
             let linear = reads.iter().filter_map(|&(array, offset)| {
                 let (steps, shifts) = steps_and_shifts(&e.offsets, offset, &coordinates)?;
@@ -78,8 +79,8 @@ impl Launcher<'_> {
             let linear = linear.sorted().collect_vec();
             let near =
                 |((_, steps), _): &LinearRead| steps.last().is_some_and(|step| step.abs() <= 1);
-            let follows_memory = linear.len() == reads.len() && linear.iter().all(near);
-            survey = Survey { dims, footprints: footprints(e, &linear), follows_memory };
+            let is_contiguous = linear.len() == reads.len() && linear.iter().all(near);
+            survey = Survey { dims, footprints: footprints(e, &linear), is_contiguous };
         });
         survey
     }
@@ -115,7 +116,7 @@ fn footprints(e: &Emitter<'_>, reads: &[LinearRead]) -> Vec<Footprint> {
     let footprints = reads.chunk_by(|x, y| x.0 == y.0).map(|reads| {
         let (array, steps) = reads[0].0.clone();
         let shifts = reads.iter().flat_map(|read| &read.1).copied().sorted().dedup().collect();
-        Footprint { array, extent: e.region.extent(array), steps, shifts }
+        Footprint { array, ty: e.region.type_of(array), steps, shifts }
     });
     footprints.collect()
 }
@@ -132,7 +133,7 @@ fn steps_and_shifts(
     let moves =
         |atom| o.atoms(o.atom(atom)).into_iter().any(|part| coordinates.contains(&o.atom(part)));
     for &(atom, scale) in &sum.terms {
-        let values = o.limit(atom) + 1;
+        let values = o.max_value(atom) + 1;
         if let Some(dim) = coordinates.iter().position(|&at| at == o.atom(atom)) {
             steps[dim] = scale;
         } else if moves(atom) || values > (MAX_SHIFTS / shifts.len()) as i128 {

@@ -7,7 +7,7 @@
 
 use itertools::Itertools;
 
-use super::launcher::{Grid, Ids, Launcher, WARP};
+use super::launcher::{Grid, Launcher, ThreadIds, WARP};
 use crate::Value;
 use crate::lower::emit::Emitter;
 use crate::lower::graph::{Array, Kind, View};
@@ -51,21 +51,21 @@ impl<'a> Tiling<'a> {
         };
         let mut views = work
             .kernel
-            .members
+            .roots
             .iter()
-            .flat_map(|member| &member.transposes)
+            .flat_map(|root| &root.transposes)
             .unique()
             .filter_map(view)
             .collect_vec();
-        let grain = |view: &View| view.dims.iter().position(|dim| dim.1 == 1);
+        let source_minor = |view: &View| view.dims.iter().position(|dim| dim.1 == 1);
         let sizes = views.first()?.1.sizes();
-        let minors = [grain(views[0].1)?, sizes.len() - 1];
-        views.retain(|(_, view)| view.sizes() == sizes && grain(view) == Some(minors[0]));
+        let minors = [source_minor(views[0].1)?, sizes.len() - 1];
+        views.retain(|(_, view)| view.sizes() == sizes && source_minor(view) == Some(minors[0]));
         let slot = |node: usize| work.state_bytes(node).max(WORD);
         let pairs = minors.iter().all(|&dim| sizes[dim].is_multiple_of(2) && sizes[dim] > WARP)
             && views.len() <= 2
             && views.iter().all(|&(node, _)| slot(node) == WORD)
-            && work.unrolling() >= 16;
+            && work.max_unroll() >= 16;
         let lanes = if pairs { 2 } else { 1 };
         let (side, mut room) = (WARP * lanes, TILE_BYTES);
         views.retain(|&(node, _)| {
@@ -76,14 +76,14 @@ impl<'a> Tiling<'a> {
         Some(Tiling { views, sizes, minors, lanes, tiles })
     }
 
-    fn emit(&self, e: &Emitter<'_>, ids: Ids, outputs: &[Array]) {
+    fn emit(&self, e: &Emitter<'_>, ids: ThreadIds, outputs: &[Array]) {
         let (o, side, [source_minor, result_minor]) = (&e.offsets, WARP * self.lanes, self.minors);
-        let (warp, lane) = o.split(ids.thread, WARP);
+        let (warp, lane) = o.div_rem(ids.thread, WARP);
         let numbers = (0..side / WARPS).map(|step| o.plus(warp, step * WARPS)).collect_vec();
         let spacing = |node: usize| WORD.div_ceil(e.node(node).outputs[0].element.bytes());
         let cell = |node: usize, number: Offset, part: u64, strides: [u64; 2]| {
-            let (major, minor) = o.split(number, self.lanes);
-            let places = [o.join(minor, WARP, major), o.plus(lane, part * WARP)];
+            let (major, minor) = o.div_rem(number, self.lanes);
+            let places = [o.mul_add(minor, WARP, major), o.plus(lane, part * WARP)];
             [e.index(o.linear(
                 places.into_iter().zip(strides.map(|stride| (stride * spacing(node)).into())),
                 0,
@@ -124,15 +124,15 @@ impl<'a> Tiling<'a> {
     fn line(
         &self,
         e: &Emitter<'_>,
-        ids: Ids,
+        ids: ThreadIds,
         number: Offset,
         [slow, fast]: [usize; 2],
     ) -> (Vec<Offset>, Option<Value>) {
         let (o, vectors) = (&e.offsets, self.sizes[fast] / self.lanes);
         let mut at = o.coordinates(ids.block, &self.tiles);
         let (line, vector) = (
-            o.join(at[slow], WARP * self.lanes, number),
-            o.join(at[fast], WARP, o.split(ids.thread, WARP).1),
+            o.mul_add(at[slow], WARP * self.lanes, number),
+            o.mul_add(at[fast], WARP, o.div_rem(ids.thread, WARP).1),
         );
         at[slow] = o.confined(line, self.sizes[slow]);
         let offsets =
@@ -140,6 +140,9 @@ impl<'a> Tiling<'a> {
                 at[fast] = coordinate;
                 o.offset(&at, &self.sizes)
             });
-        (offsets.collect(), e.all([e.inside(line, self.sizes[slow]), e.inside(vector, vectors)]))
+        (
+            offsets.collect(),
+            e.all([e.in_bounds(line, self.sizes[slow]), e.in_bounds(vector, vectors)]),
+        )
     }
 }

@@ -51,17 +51,17 @@ proptest! {
             };
             match kind {
                 0 => check(o.linear([(x, m), (y, shift)], shift), &|r, x, y| r == x * m + (y + 1) * shift),
-                1 => check(o.join(x, first, y), &|r, x, y| r == x * m + y),
+                1 => check(o.mul_add(x, first, y), &|r, x, y| r == x * m + y),
                 2 => {
-                    let (quotient, remainder) = o.split(natural, first);
+                    let (quotient, remainder) = o.div_rem(natural, first);
                     check(quotient, &|r, x, _| r == (x + lift) / m);
                     check(remainder, &|r, x, _| r == (x + lift) % m);
                 }
                 3 => {
                     let at = o.coordinates(natural, &[1 << 40, first, second]);
-                    check(o.join(at[1], second, at[2]), &|r, x, _| r == (x + lift) % (m * n));
-                    check(o.join(at[0], first, at[1]), &|r, x, _| r == (x + lift) / n);
-                    check(o.join(at[2], first, at[1]), &|r, x, _| r == (x + lift) % n * m + (x + lift) / n % m);
+                    check(o.mul_add(at[1], second, at[2]), &|r, x, _| r == (x + lift) % (m * n));
+                    check(o.mul_add(at[0], first, at[1]), &|r, x, _| r == (x + lift) / n);
+                    check(o.mul_add(at[2], first, at[1]), &|r, x, _| r == (x + lift) % n * m + (x + lift) / n % m);
                 }
                 4 => check(o.confined(o.plus(x, shift), first), &|r, x, _| {
                     (0..m).contains(&r) && (r == x + shift || !(0..m).contains(&(x + shift)))

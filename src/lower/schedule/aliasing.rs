@@ -9,22 +9,22 @@ use crate::lower::plan::BufferId;
 
 /// Which arrays of a region share a buffer, and for how long. The first of them stands for all.
 #[derive(Default)]
-pub(super) struct Sharing {
-    firsts: FxHashMap<Array, Array>,
+pub(super) struct Aliasing {
+    representatives: FxHashMap<Array, Array>,
     /// The position of the kernel that makes each first, and of the last one that needs its buffer.
-    births: FxHashMap<Array, usize>,
-    pub deaths: FxHashMap<Array, usize>,
+    defined_at: FxHashMap<Array, usize>,
+    pub last_used_at: FxHashMap<Array, usize>,
     /// The buffer of each representative that has been given one.
     pub buffers: FxHashMap<Array, BufferId>,
 }
 
-impl Sharing {
-    pub fn first(&self, array: Array) -> Array {
-        self.firsts.get(&array).copied().unwrap_or(array)
+impl Aliasing {
+    pub fn representative(&self, array: Array) -> Array {
+        self.representatives.get(&array).copied().unwrap_or(array)
     }
 
     pub fn buffer(&self, array: Array) -> BufferId {
-        self.buffers[&self.first(array)]
+        self.buffers[&self.representative(array)]
     }
 
     /// Parameters that lie in the results' buffers are a loop's state, and may be overwritten.
@@ -33,7 +33,7 @@ impl Sharing {
         kernels: &[Kernel],
         parameters: &[BufferId],
         results: &[BufferId],
-    ) -> Sharing {
+    ) -> Aliasing {
         let mut last_use: FxHashMap<Array, usize> = FxHashMap::default();
         for (time, kernel) in kernels.iter().enumerate() {
             last_use
@@ -41,12 +41,12 @@ impl Sharing {
         }
         last_use.extend(region.results.iter().map(|&result| (result, usize::MAX)));
         let buffers = region.parameters.iter().copied().zip(parameters.iter().copied()).collect();
-        let mut sharing = Sharing { buffers, ..Sharing::default() };
+        let mut aliasing = Aliasing { buffers, ..Aliasing::default() };
         let state: FxHashMap<BufferId, Array> =
             parameters.iter().copied().zip(region.parameters.iter().copied()).collect();
         let writable: FxHashSet<BufferId> = results.iter().copied().collect();
         for (time, kernel) in kernels.iter().enumerate() {
-            let node = &region.nodes[kernel.members[0].node];
+            let node = &region.nodes[kernel.roots[0].node];
             let reused = match &node.kind {
                 Kind::Scatter { in_place: true, .. } => {
                     node.operands[..node.outputs.len()].to_vec()
@@ -54,11 +54,11 @@ impl Sharing {
                 Kind::While { carried, .. } => {
                     carried.iter().positions(|&c| c).map(|at| node.operands[at]).collect()
                 }
-                Kind::Copy(_) if kernel.members.len() == 1 && kernel.inputs == node.operands => {
+                Kind::Copy(_) if kernel.roots.len() == 1 && kernel.inputs == node.operands => {
                     let source = node.operands[0];
-                    let owned = sharing
+                    let owned = aliasing
                         .buffers
-                        .get(&sharing.first(source))
+                        .get(&aliasing.representative(source))
                         .is_none_or(|b| writable.contains(b));
                     if owned && last_use[&source] == time { vec![source] } else { Vec::new() }
                 }
@@ -66,26 +66,28 @@ impl Sharing {
             };
             for (position, &output) in kernel.outputs.iter().enumerate() {
                 match reused.get(position) {
-                    Some(&source) => drop(sharing.firsts.insert(output, sharing.first(source))),
-                    None => drop(sharing.births.insert(output, time)),
+                    Some(&source) => drop(
+                        aliasing.representatives.insert(output, aliasing.representative(source)),
+                    ),
+                    None => drop(aliasing.defined_at.insert(output, time)),
                 }
             }
         }
         for (&array, &time) in &last_use {
-            let death = sharing.deaths.entry(sharing.first(array)).or_default();
-            *death = time.max(*death);
+            let last = aliasing.last_used_at.entry(aliasing.representative(array)).or_default();
+            *last = time.max(*last);
         }
         for (&result, &buffer) in region.results.iter().zip(results) {
-            let first = sharing.first(result);
-            let vacated = state.get(&buffer).and_then(|old| sharing.deaths.get(old));
-            if sharing
-                .births
-                .get(&first)
-                .is_some_and(|birth| vacated.is_none_or(|time| time < birth))
+            let representative = aliasing.representative(result);
+            let vacated = state.get(&buffer).and_then(|old| aliasing.last_used_at.get(old));
+            if aliasing
+                .defined_at
+                .get(&representative)
+                .is_some_and(|defined| vacated.is_none_or(|time| time < defined))
             {
-                sharing.buffers.entry(first).or_insert(buffer);
+                aliasing.buffers.entry(representative).or_insert(buffer);
             }
         }
-        sharing
+        aliasing
     }
 }

@@ -5,13 +5,13 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::aliasing::Sharing;
+use super::aliasing::Aliasing;
 use super::heap::Heap;
 use super::task::{Task, Work};
 use crate::array::{ElementType, Shape};
 use crate::lower::error::Error;
 use crate::lower::fusion::{Kernel, fuse};
-use crate::lower::graph::{Array, Extent, Kind, Region, RegionId};
+use crate::lower::graph::{Array, ArrayType, Kind, Region, RegionId};
 use crate::lower::limits::MAX_OPERATIONS;
 use crate::lower::plan::{Buffer, BufferId, Place, Plan};
 
@@ -22,7 +22,7 @@ pub(crate) fn schedule(
     [parameters, results]: [Vec<&Shape>; 2],
     parallel: bool,
 ) -> Result<(Plan, Vec<Task>), Error> {
-    if unrolled_size(regions, id, &mut FxHashMap::default()) > MAX_OPERATIONS {
+    if expanded_size(regions, id, &mut FxHashMap::default()) > MAX_OPERATIONS {
         return Err(Error::too_many_operations());
     }
     let buffer = |place, shape: &Shape| Buffer { place, shape: shape.clone() };
@@ -41,7 +41,7 @@ pub(crate) fn schedule(
 }
 
 /// The nodes to schedule, since each use of a loop or a branch gets kernels of its own.
-fn unrolled_size(
+fn expanded_size(
     regions: &[Rc<Region>],
     id: RegionId,
     known: &mut FxHashMap<RegionId, usize>,
@@ -54,7 +54,7 @@ fn unrolled_size(
         Kind::Conditional(branches) => branches.clone(),
         _ => Vec::new(),
     });
-    let sizes = inner.map(|inner| unrolled_size(regions, inner, known));
+    let sizes = inner.map(|inner| expanded_size(regions, inner, known));
     let size = sizes.fold(regions[id].nodes.len() + 1, usize::saturating_add);
     known.insert(id, size);
     size
@@ -77,23 +77,24 @@ impl Scheduler<'_> {
         let region = &self.regions[id];
 
         let kernels = fuse(region, self.regions, self.parallel);
-        let mut sharing = Sharing::new(region, &kernels, parameters, results);
-        let (mut tasks, mut dying) = (Vec::new(), FxHashMap::<usize, Vec<BufferId>>::default());
+        let mut aliasing = Aliasing::new(region, &kernels, parameters, results);
+        let (mut tasks, mut free_after) =
+            (Vec::new(), FxHashMap::<usize, Vec<BufferId>>::default());
         for (time, kernel) in kernels.into_iter().enumerate() {
             for &output in &kernel.outputs {
-                if !sharing.buffers.contains_key(&sharing.first(output)) {
-                    let buffer = self.allocate(region.extent(output))?;
-                    sharing.buffers.insert(output, buffer);
-                    dying.entry(sharing.deaths[&output]).or_default().push(buffer);
+                if !aliasing.buffers.contains_key(&aliasing.representative(output)) {
+                    let buffer = self.allocate(region.type_of(output))?;
+                    aliasing.buffers.insert(output, buffer);
+                    free_after.entry(aliasing.last_used_at[&output]).or_default().push(buffer);
                 }
             }
-            tasks.extend(self.task(region, kernel, &sharing)?);
-            dying.remove(&time).into_iter().flatten().for_each(|buffer| self.free(buffer));
+            tasks.extend(self.task(region, kernel, &aliasing)?);
+            free_after.remove(&time).into_iter().flatten().for_each(|buffer| self.free(buffer));
         }
         let sources =
-            region.results.iter().map(|&result| (sharing.buffer(result), region.extent(result)));
-        self.deliver(sources.collect(), results, parameters, &mut tasks)?;
-        dying.remove(&usize::MAX).into_iter().flatten().for_each(|buffer| self.free(buffer));
+            region.results.iter().map(|&result| (aliasing.buffer(result), region.type_of(result)));
+        self.copy_results(sources.collect(), results, parameters, &mut tasks)?;
+        free_after.remove(&usize::MAX).into_iter().flatten().for_each(|buffer| self.free(buffer));
         Ok(tasks)
     }
 
@@ -101,16 +102,17 @@ impl Scheduler<'_> {
         &mut self,
         region: &Rc<Region>,
         kernel: Kernel,
-        sharing: &Sharing,
+        aliasing: &Aliasing,
     ) -> Result<Option<Task>, Error> {
-        let node = &region.nodes[kernel.members[0].node];
+        let node = &region.nodes[kernel.roots[0].node];
         let buffers_of =
-            |arrays: &[Array]| arrays.iter().map(|&array| sharing.buffer(array)).collect_vec();
+            |arrays: &[Array]| arrays.iter().map(|&array| aliasing.buffer(array)).collect_vec();
         let outputs = buffers_of(&kernel.outputs);
         Ok(Some(match &node.kind {
             &Kind::While { condition, body, .. } => {
                 let state = buffers_of(&node.operands);
-                let predicate = self.allocate(Extent { element: ElementType::Pred, count: 1 })?;
+                let predicate =
+                    self.allocate(ArrayType { element: ElementType::Pred, count: 1 })?;
                 let condition = self.region(condition, &state, &[predicate])?;
                 self.free(predicate);
                 Task::While { condition, predicate, body: self.region(body, &state, &outputs)? }
@@ -128,52 +130,50 @@ impl Scheduler<'_> {
             _ if node.outputs[0].count == 0 => return Ok(None),
             _ => {
                 let arrays = kernel.inputs.iter().chain(&kernel.outputs);
-                let buffers = arrays.map(|&array| (array, sharing.buffer(array))).collect();
+                let buffers = arrays.map(|&array| (array, aliasing.buffer(array))).collect();
                 Task::Kernel(Work { region: region.clone(), kernel, buffers })
             }
         }))
     }
 
     /// Copies the results that were not made where they belong.
-    fn deliver(
+    fn copy_results(
         &mut self,
-        sources: Vec<(BufferId, Extent)>,
+        sources: Vec<(BufferId, ArrayType)>,
         results: &[BufferId],
         parameters: &[BufferId],
         tasks: &mut Vec<Task>,
     ) -> Result<(), Error> {
-        let moves = sources
-            .into_iter()
-            .zip(results)
-            .filter(|((from, extent), to)| from != *to && extent.count > 0);
+        let moves =
+            sources.into_iter().zip(results).filter(|((from, ty), to)| from != *to && ty.count > 0);
         let mut moves = moves.collect_vec();
         let mut staged = Vec::new();
         let overwritten: FxHashSet<BufferId> = moves.iter().map(|&(_, &to)| to).collect();
         let parameters: FxHashSet<BufferId> = parameters.iter().copied().collect();
-        for ((from, extent), _) in &mut moves {
+        for ((from, ty), _) in &mut moves {
             // One part of a loop's state may move to another while a third moves to its place.
             if parameters.contains(from) && overwritten.contains(from) {
-                let spare = self.allocate(*extent)?;
-                tasks.push(self.copy(*from, spare, *extent));
+                let spare = self.allocate(*ty)?;
+                tasks.push(self.copy(*from, spare, *ty));
                 *from = spare;
                 staged.push(spare);
             }
         }
-        tasks.extend(moves.into_iter().map(|((from, extent), &to)| self.copy(from, to, extent)));
+        tasks.extend(moves.into_iter().map(|((from, ty), &to)| self.copy(from, to, ty)));
         staged.into_iter().for_each(|spare| self.free(spare));
         Ok(())
     }
 
-    fn copy(&self, from: BufferId, to: BufferId, extent: Extent) -> Task {
-        let region = Rc::new(Region::copy(extent));
+    fn copy(&self, from: BufferId, to: BufferId, ty: ArrayType) -> Task {
+        let region = Rc::new(Region::copy(ty));
         let kernel = fuse(&region, self.regions, false).swap_remove(0);
         let buffers = [(region.parameters[0], from), (region.results[0], to)].into_iter().collect();
         Task::Kernel(Work { region, kernel, buffers })
     }
 
-    fn allocate(&mut self, extent: Extent) -> Result<BufferId, Error> {
+    fn allocate(&mut self, ty: ArrayType) -> Result<BufferId, Error> {
         let too_large = || Error::new("the temporary buffers would take more than 2^56 bytes");
-        let shape = Shape::new(extent.element, [extent.count]).map_err(|_| too_large())?;
+        let shape = Shape::new(ty.element, [ty.count]).map_err(|_| too_large())?;
         let place = Place::Temp(self.heap.allocate(shape.bytes()));
         self.buffers.push(Buffer { place, shape });
         if self.heap.size() > Shape::MAX_BYTES {

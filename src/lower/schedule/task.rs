@@ -25,7 +25,7 @@ pub(crate) struct Work {
 impl Work {
     /// The index of the kernel's first root, which is the only one of a standalone kernel.
     pub fn first_root(&self) -> usize {
-        self.kernel.members[0].node
+        self.kernel.roots[0].node
     }
 
     /// The distinct buffers, the inputs' first.

@@ -45,7 +45,7 @@ impl RegionCaller for RegionFunctions {
     ) -> Vec<Value> {
         let region = &context.regions[id];
         let shapes = |arrays: &[Array]| {
-            arrays.iter().map(|&x| ValueShape::Array(region.extent(x).shape())).collect_vec()
+            arrays.iter().map(|&x| ValueShape::Array(region.type_of(x).shape())).collect_vec()
         };
         let known = self.0.borrow().get(&id).copied();
         let result = ValueShape::Tuple(shapes(&region.results));
@@ -56,7 +56,7 @@ impl RegionCaller for RegionFunctions {
         let results = region
             .results
             .iter()
-            .map(|&x| b.alloca(region.extent(x).element.ir_type()))
+            .map(|&x| b.alloca(region.type_of(x).element.ir_type()))
             .collect_vec();
         if let Some(function) = reported(b, function) {
             self.0.borrow_mut().insert(id, function);

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::array::{IrArray, LoopEmitter, Shape};
-use crate::lower::emit::{Collisions, Context, Emitter, bitonic, truth};
+use crate::lower::emit::{Collisions, Context, Emitter, bitonic, is_true};
 use crate::lower::graph::Kind;
 use crate::lower::offset::Offset;
 use crate::lower::plan::{Buffer, BufferId, Place};
@@ -32,7 +32,7 @@ impl Serial<'_> {
                 Task::While { condition, predicate, body } => {
                     let goes_on = |(): &()| {
                         self.tasks(condition);
-                        truth(b, scalar(*predicate))
+                        is_true(b, scalar(*predicate))
                     };
                     b.while_((), goes_on, |()| self.tasks(body));
                 }
