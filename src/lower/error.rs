@@ -1,8 +1,7 @@
 //! The compiler's error type.
 
-use super::limits::MAX_OPERATIONS;
-
 use super::graph::Origin;
+use super::limits::MAX_OPERATIONS;
 
 /// Why a valid HLO module could not be compiled.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::plan::{Buffer, BufferId, Place, Plan, Step};
 use super::program::Program;
 
-/// It goes up only when a reader of the earlier format would do the wrong thing.
+/// Raise this only if a reader of the previous format would misread the new one.
 const VERSION: u32 = 1;
 
 #[derive(Serialize)]

@@ -1,4 +1,4 @@
-//! Computations as functions that a thread can call, or as inline code.
+//! The public way to use an HLO computation in hand-written IR: inline, or through a call.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -88,10 +88,10 @@ impl<'h> NestedEmitter<'h> {
 
     /// Calls a computation's function, which is emitted on first use.
     ///
-    /// Each pointer leads to an array in its shape's layout, or for a tuple to an [`IrTuple`]'s
-    /// table. The result may lie where a parameter does. `temp` leads to
-    /// [`temp_bytes`](Self::temp_bytes), aligned to 16, that no other thread uses meanwhile; with
-    /// `None` they are taken from the stack.
+    /// Each pointer points to an array in its shape's layout or, for a tuple, to the table of an
+    /// [`IrTuple`](crate::array::IrTuple). The result may overlap a parameter. `temp` points to
+    /// [`temp_bytes`](Self::temp_bytes) bytes, aligned to 16, that no other thread uses during the
+    /// call. With `None`, they are taken from the stack.
     #[track_caller]
     pub fn call(
         &self,

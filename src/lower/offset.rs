@@ -1,4 +1,5 @@
-//! Symbolic offsets: sums of bounded terms, kept in a normal form so that equal ones share an id.
+//! Symbolic offsets into flat arrays: linear sums of terms with known ranges, kept in a normal form
+//! so that equal sums have equal ids.
 //!
 //! Fusion compares offsets to see what can share a kernel. Emission uses them to reuse values, to
 //! find adjacent accesses, and to leave out the divisions that cancel.
@@ -10,23 +11,27 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
+/// The id of a [`Sum`] in an [`Offsets`] table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Offset(u32);
 
-/// A term that cannot be taken apart. It is never negative.
+/// An indivisible term of a sum: a variable, or a nonlinear function of an offset.
+/// It is never negative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Atom {
-    /// An unknown with an id, below a bound.
+    /// An id and a bound: a run-time value in `0..bound`.
     Variable(u32, u64),
     Quotient(Offset, u64),
     Remainder(Offset, u64),
-    /// The nearest value from 0 to below a bound.
+    /// An offset and a bound: the offset clamped to `0..bound`.
     Clamped(Offset, u64),
 }
 
-/// Inline, since millions of small allocations fragment the heap and slow every later one.
+/// Each atom with its coefficient. They are stored inline, since millions of small allocations
+/// fragment the heap and slow every later one.
 type Terms = SmallVec<[(Atom, i128); 4]>;
 
+/// `constant + Σ coefficient * atom`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Sum {
     pub terms: Terms,
@@ -40,6 +45,7 @@ struct Table {
     variables: u32,
 }
 
+/// The table that interns offsets, and the arithmetic on them.
 #[derive(Default)]
 pub(super) struct Offsets(RefCell<Table>);
 
@@ -73,14 +79,15 @@ impl Offsets {
         self.intern(Sum { terms: Terms::new(), constant: constant.into() })
     }
 
-    /// A new unknown below `bound`.
+    /// A new variable in `0..bound`.
     pub fn variable(&self, bound: u64) -> Offset {
         self.0.borrow_mut().variables += 1;
         let id = self.0.borrow().variables;
         self.atom(Atom::Variable(id, bound))
     }
 
-    /// The one unknown that stands for any position among `count`.
+    /// The variable for "the element being computed" of an array of `count`. It is the same at
+    /// every call, so fusion can compare the reads of different roots.
     pub fn position(&self, count: u64) -> Offset {
         self.atom(Atom::Variable(0, count))
     }
@@ -100,6 +107,7 @@ impl Offsets {
         self.adjacent(self.times(number, lanes), lanes).collect()
     }
 
+    /// `offset * scale`.
     pub fn times(&self, offset: Offset, scale: u64) -> Offset {
         self.linear([(offset, scale.into())], 0)
     }
@@ -158,8 +166,9 @@ impl Offsets {
         self.linear(coordinates.iter().copied().zip(strides), 0)
     }
 
-    /// Numbers of descending strides, the last of them 1, that add up to an offset. Unlike
-    /// [`coordinates`](Self::coordinates) they take no division, and may have any value.
+    /// Writes an offset as `Σ part * stride` and returns the parts. The strides descend to 1.
+    /// Unlike [`coordinates`](Self::coordinates), this only sorts terms: it adds no division, and a
+    /// part may exceed its dimension.
     pub fn decompose(&self, mut offset: Offset, strides: &[u64]) -> Vec<Offset> {
         let take = |&stride: &u64| {
             let stride = i128::from(stride);
@@ -171,15 +180,17 @@ impl Offsets {
         strides.iter().map(take).collect()
     }
 
-    /// A smaller offset and bound that answer whether `0 <= offset < bound`, with the scale and the
-    /// rest that were taken out. Neighbours in an aligned run get the same answer.
+    /// Simplifies the test `0 <= offset < bound` to `0 <= major < bound / scale`, where `offset =
+    /// major * scale + minor`. The lanes of an aligned vector then share one test.
+    ///
+    /// Returns `(major, bound / scale, scale, minor)`.
     pub fn coarsened(&self, offset: Offset, bound: u64) -> (Offset, u64, u64, Offset) {
         let (scale, major, minor) = self.factor(offset, bound);
         (major, bound / scale, scale, minor)
     }
 
-    /// An offset from 0 to below `bound` that equals `offset` wherever that lies there. What is
-    /// read at it elsewhere must be thrown away.
+    /// An offset that is always in `0..bound`, and equals `offset` whenever that is. It makes a
+    /// load safe without a branch; the caller discards the value if `offset` was out of bounds.
     pub fn confined(&self, offset: Offset, bound: u64) -> Offset {
         if self.always_in_bounds(offset, bound) {
             return offset;
@@ -191,7 +202,8 @@ impl Offsets {
         self.mul_add(self.atom(Atom::Clamped(major, bound)), scale, minor)
     }
 
-    /// Undoes [`confined`](Self::confined) in each term, which changes nothing that is kept.
+    /// Undoes [`confined`](Self::confined) in each term. The result differs only where the loaded
+    /// value is discarded.
     pub fn unconfined(&self, offset: Offset) -> Offset {
         let sum = self.sum(offset);
         let terms = sum.terms.iter().map(|&(atom, scale)| match atom {
@@ -227,17 +239,20 @@ impl Offsets {
         }
     }
 
+    /// An atom as an offset. One that can only be 0 becomes that constant.
     pub fn atom(&self, atom: Atom) -> Offset {
         let terms = if self.max_value(atom) > 0 { smallvec![(atom, 1)] } else { Terms::new() };
         self.intern(Sum { terms, constant: 0 })
     }
 
+    /// The atom, if the offset is exactly one.
     pub fn as_atom(&self, offset: Offset) -> Option<Atom> {
         let sum = self.sum(offset);
         if let ([(atom, 1)], 0) = (&sum.terms[..], sum.constant) { Some(*atom) } else { None }
     }
 
-    /// Splits an offset that has no multiples of the divisor among its terms.
+    /// [`div_rem`](Self::div_rem) for an offset in which no coefficient is a multiple of the
+    /// divisor.
     fn div_rem_reduced(&self, offset: Offset, divisor: u64) -> (Offset, Offset) {
         let (scale, major, minor) = self.factor(offset, divisor);
         if scale > 1 {
@@ -258,8 +273,8 @@ impl Offsets {
         }
     }
 
-    /// The largest divisor `scale` of `bound` found such that the offset is `major * scale + minor`
-    /// with `0 <= minor < scale`.
+    /// Finds a large divisor `scale` of `bound` such that `offset = major * scale + minor` with `0
+    /// <= minor < scale`. Returns `(scale, major, minor)`.
     fn factor(&self, offset: Offset, bound: u64) -> (u64, Offset, Offset) {
         let sum = self.sum(offset);
         let scales = sum.terms.iter().map(|term| term.1.unsigned_abs()).sorted().rev();
@@ -278,7 +293,8 @@ impl Offsets {
         (1, offset, self.constant(0))
     }
 
-    /// The terms that are multiples of `scale`, divided by it, and the rest with the constant.
+    /// `(whole, rest)` with `offset = whole * scale + rest`, where `whole` has the terms whose
+    /// coefficients are multiples of `scale`.
     fn separate(&self, offset: Offset, scale: i128) -> (Offset, Offset) {
         let sum = self.sum(offset);
         let (mut whole, rest): (Terms, _) =
@@ -288,7 +304,8 @@ impl Offsets {
         (whole, self.intern(Sum { terms: rest, constant: sum.constant }))
     }
 
-    /// Replaces one remainder and the quotient that belongs to it by what they came from.
+    /// Rewrites one `x / d * d + x % d` to `x`, or `x / d % p * d + x % d` to `x % (d * p)`.
+    /// Returns whether it found one.
     fn recombine(&self, sum: &mut Sum) -> bool {
         for (low, high) in (0..sum.terms.len()).cartesian_product(0..sum.terms.len()) {
             let ((Atom::Remainder(source, divisor), scale), (upper, upper_scale)) =
@@ -315,6 +332,7 @@ impl Offsets {
         false
     }
 
+    /// Adds `part * scale` to a sum, without normalizing it.
     fn accumulate(&self, sum: &mut Sum, part: Offset, scale: i128) {
         let part = self.sum(part);
         sum.terms.extend(part.terms.iter().map(|&(atom, factor)| (atom, factor * scale)));

@@ -13,7 +13,7 @@ pub struct Plan {
     pub temp_bytes: u64,
     /// The parameters, then the results, then the temporary buffers.
     pub buffers: Vec<Buffer>,
-    /// The steps.
+    /// The steps, in the order in which they run.
     pub steps: Vec<Step>,
 }
 

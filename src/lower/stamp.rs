@@ -1,4 +1,4 @@
-//! Ties PTX to the program that it was made from.
+//! The stamp by which a host checks that a plan and a PTX file come from the same compilation.
 
 use std::fmt;
 
@@ -9,8 +9,8 @@ const OPENING: &str = "llscribe stamp: ";
 /// A program's target and a fingerprint of its text.
 ///
 /// It prints as one line, which [`Program::ir`](super::Program::ir) passes through any llc into a
-/// comment of the PTX.
-/// Launching PTX by another program's plan would corrupt memory, so a host compares stamps first.
+/// comment of the PTX. Launching PTX by another program's plan would corrupt memory, so a host
+/// compares stamps first.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stamp {
     target: Target,

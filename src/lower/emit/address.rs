@@ -1,4 +1,4 @@
-//! Offsets as instructions. Each is computed in 32 bits if its range allows.
+//! Turns symbolic offsets into integer instructions, in 32 bits wherever the range allows.
 
 use super::emitter::{CacheKey, Emitter};
 use crate::array::ElementType;
@@ -6,13 +6,14 @@ use crate::lower::offset::{Atom, Offset};
 use crate::{Flags, I32, I64, Type, Value};
 
 impl Emitter<'_> {
-    /// The offset that stands for a run-time value from 0 to below `bound`.
+    /// A new variable that stands for a run-time value in `0..bound`.
     pub fn bind(&self, value: Value, bound: u64) -> Offset {
         let variable = self.offsets.variable(bound);
         self.variables.borrow_mut().insert(variable, value);
         variable
     }
 
+    /// The run-time value of an offset.
     pub fn index(&self, offset: Offset) -> Value {
         self.index_as(offset, self.index_type(offset, 0))
     }
@@ -30,7 +31,8 @@ impl Emitter<'_> {
         Some(self.b.only_if_used(|| self.b.ult(index, bound)))
     }
 
-    /// A start index as an offset up to `limit`, and, unless it is clamped, whether it was one.
+    /// Clamps the start index of a window to `0..=limit`. Unless the operation `clamps`, this also
+    /// returns whether the index was in that range.
     pub(super) fn start(
         &self,
         raw: Value,
@@ -57,7 +59,7 @@ impl Emitter<'_> {
         })
     }
 
-    /// A type that holds `other` and every partial sum of an offset.
+    /// An integer type that holds `other` and every partial sum of an offset.
     fn index_type(&self, offset: Offset, other: u64) -> Type {
         let ((least, greatest), constant) =
             (self.offsets.range(offset), self.offsets.sum(offset).constant);
@@ -75,7 +77,7 @@ impl Emitter<'_> {
             _ if sum.terms.is_empty() => b.constant(ty, sum.constant),
             _ if ty != own => b.sext_or_trunc(self.index_as(offset, own), ty),
             Some(atom) => b.zext_or_trunc(self.atom(offset, atom), ty),
-            // Neighbours share all but this addition, which llc folds into the access.
+            // Adjacent offsets share all but this addition, which llc folds into the address.
             None if sum.constant != 0 => {
                 exact.add(self.index_as(self.offsets.plus(offset, -sum.constant), ty), sum.constant)
             }

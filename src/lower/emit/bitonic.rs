@@ -1,9 +1,9 @@
-//! The bitonic network that sorts rows of any length, on a GPU or a CPU.
+//! The bitonic sorting network, for rows of any length. The GPU's and the CPU's sorts both use it.
 //!
-//! Stage `s`, from 1, has `s` steps. Its first pairs each position with its mirror image in a run
-//! of
-//! `2^s`, and the others pair positions `2^(s-2)`, ..., 1 apart. The smaller element always goes to
-//! the lower position, so positions past the end of a row can simply be left out.
+//! Stage `s`, counted from 1, has `s` steps of compare-and-exchange. Its first step pairs each
+//! position with its mirror image in a run of `2^s`, and the others pair positions `2^(s-2)`, ...,
+//! 1 apart. The smaller element always goes to the lower position, so a pair that reaches past the
+//! end of the row can be skipped, and rows need no padding.
 
 use itertools::Itertools;
 
@@ -18,8 +18,8 @@ pub(crate) fn stages(len: u64) -> u32 {
     len.next_power_of_two().ilog2()
 }
 
-/// Emits loops over the steps of the first `count` stages. `body` gets each step's mask and the
-/// mask's highest bit, in the type of `one`.
+/// Emits loops over the steps of the first `count` stages. A step pairs position `i` with `i ^
+/// mask`. `body` gets the mask and its highest bit, in the integer type of `one`.
 pub(crate) fn for_steps(b: &Builder<'_>, count: u32, one: Value, body: impl Fn(Value, Value)) {
     b.for_(Loop::new(b.zero(one.ty()), count), |stage| {
         b.for_(Loop::new(stage, -1).step(-1), |level| {
@@ -29,14 +29,15 @@ pub(crate) fn for_steps(b: &Builder<'_>, count: u32, one: Value, body: impl Fn(V
     });
 }
 
-/// The lower and the higher position of one of a step's pairs.
+/// The lower and the higher position of a step's pair with this number.
 pub(crate) fn pair(b: &Builder<'_>, number: Value, mask: Value, top: Value) -> [Value; 2] {
     let below = b.and(number, b.sub(top, 1));
     let lower = b.or(b.shl(b.xor(number, below), 1), below);
     [lower, b.xor(lower, mask)]
 }
 
-/// Puts the elements at two offsets of a sort's arrays in order.
+/// Compares the elements at two offsets of `arrays`, and swaps them if they are out of order. The
+/// last array holds each element's original position.
 pub(crate) fn exchange(e: &Emitter<'_>, node: usize, arrays: &[IrArray], offsets: [Value; 2]) {
     let Kind::Sort { comparator, .. } = e.node(node).kind else { return };
     let (b, keys) = (e.b, arrays.len() - 1);
@@ -47,7 +48,7 @@ pub(crate) fn exchange(e: &Emitter<'_>, node: usize, arrays: &[IrArray], offsets
         is_true(b, e.context.apply(b, comparator, &arguments)[0])
     };
     let (forward, backward) = (precedes(&first, &second), precedes(&second, &first));
-    // Where the comparator cannot tell, the original positions do, which makes the sort stable.
+    // Ties are broken by original position, which makes the sort stable.
     let swap = b.select(b.eq(forward, backward), b.slt(second[keys], first[keys]), backward);
     b.if_(swap, || {
         for (array, x, y) in itertools::multizip((arrays, &first, &second)) {
@@ -57,7 +58,7 @@ pub(crate) fn exchange(e: &Emitter<'_>, node: usize, arrays: &[IrArray], offsets
     });
 }
 
-/// Orders a pair of positions of a row of the sort's outputs, unless the higher is past its end.
+/// [`exchange`] within one row of the sort's outputs. A pair that passes the row's end is skipped.
 pub(crate) fn exchange_in_row(
     e: &Emitter<'_>,
     node: usize,

@@ -11,18 +11,19 @@ use crate::{Builder, Value};
 /// The module's constant tables, and the counter that keeps its function names distinct.
 #[derive(Default)]
 pub(crate) struct Globals {
-    pub(crate) constants: RefCell<FxHashMap<Rc<[u8]>, Value>>,
+    pub(super) constants: RefCell<FxHashMap<Rc<[u8]>, Value>>,
     named: Cell<usize>,
 }
 
 impl Globals {
-    /// A function name that no other has, which says what the function is for.
+    /// A unique function name, such as `k3_purpose`.
     pub fn unique_name(&self, purpose: &str) -> String {
         let number = self.named.replace(self.named.get() + 1);
         format!("k{number}_{}", purpose.chars().take(64).collect::<String>())
     }
 }
 
+/// The program and the module-wide state, which every emitter is given.
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
     pub regions: &'a [Rc<Region>],

@@ -1,4 +1,4 @@
-//! Walks from the elements that are asked for back to memory.
+//! Computes elements of a node from elements of its operands, back to the kernel's inputs.
 
 use itertools::Itertools;
 
@@ -13,7 +13,8 @@ use crate::{I64, Value, math};
 impl Emitter<'_> {
     /// The elements of an array at some offsets.
     pub fn values(&self, array: Array, offsets: &[Offset]) -> Vec<Value> {
-        // Chains of elementwise nodes and views can be very long, so they take no recursion.
+        // Chains of elementwise nodes and views can be very long, so they use this stack, not
+        // recursion. An entry is `ready` once its operands have been emitted.
         let mut pending = vec![(array, offsets.to_vec(), false)];
         while let Some((array, mut wanted, ready)) = pending.pop() {
             wanted.retain(|&offset| self.cached(array, offset).is_none());
@@ -53,12 +54,14 @@ impl Emitter<'_> {
         offsets.iter().filter_map(|&offset| self.cached(array, offset)).collect()
     }
 
+    /// An element's value, if it has been emitted and is still in scope.
     fn cached(&self, array: Array, offset: Offset) -> Option<Value> {
         let known = self.cache.borrow().get(CacheKey::Element(array, offset));
         known.or_else(|| self.pinned.borrow().get(&array).copied())
     }
 
-    /// For each offset, the element of each output. Only the simple kinds are given `operands`.
+    /// For each offset, the element of each output. Views, copies, maps and elementwise nodes are
+    /// given their `operands`; the other kinds request their own.
     fn compute(
         &self,
         node: &Node,
@@ -104,13 +107,13 @@ impl Emitter<'_> {
         math::convert(self.b, index, from, element)
     }
 
-    /// The offset of element `k` of one of the lines along an axis.
-    pub fn along(&self, axis: Axis, line: Offset, k: Offset) -> Offset {
+    /// The offset of element `k` of a line along an axis. Lines are numbered over `[outer, inner]`.
+    fn along(&self, axis: Axis, line: Offset, k: Offset) -> Offset {
         let (outer, inner) = self.offsets.div_rem(line, axis.inner);
         self.offsets.offset(&[outer, k, inner], &[axis.outer, axis.len, axis.inner])
     }
 
-    /// One loop, in order, for the whole batch.
+    /// A serial reduction. One loop serves all the lines of the batch.
     fn reduce(
         &self,
         node: &Node,
@@ -136,7 +139,7 @@ impl Emitter<'_> {
         self.fold(axis.len, states, |k, states| steps(&[k], states))
     }
 
-    /// Scans one line in order.
+    /// Scans one line serially, and stores its results.
     pub fn scan_line(&self, index: usize, line: Offset) {
         let node = self.node(index);
         let Kind::Scan { axis, combiner } = node.kind else { return };

@@ -15,14 +15,16 @@ use crate::lower::plan::BufferId;
 use crate::lower::schedule::Work;
 use crate::{Builder, Loop, Type, Value, Values};
 
+/// What an emitted value stands for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum CacheKey {
     Element(Array, Offset),
-    /// A cell of an input's patch.
+    /// A cell of an input's shared tile.
     Cell(Array, Offset),
     Offset(Offset, Type),
 }
 
+/// Emits the elements of one region's arrays into one function.
 pub(crate) struct Emitter<'a> {
     pub b: &'a Builder<'a>,
     pub context: Context<'a>,
@@ -34,11 +36,14 @@ pub(crate) struct Emitter<'a> {
     pub(super) shared_tiles: RefCell<FxHashMap<Array, SharedTile>>,
     /// The elements of inputs read so far, while [`trace_reads`](Self::trace_reads) runs.
     pub(super) read_trace: RefCell<Option<Vec<(Array, Offset)>>>,
+    /// The values emitted so far that dominate the insertion point.
     pub(super) cache: RefCell<Scoped<CacheKey, Value>>,
-    /// The arrays of which only one element is ever needed, and its value.
+    /// The arrays of which a thread needs only one element, such as its row's sum, and that
+    /// element.
     pub(super) pinned: RefCell<FxHashMap<Array, Value>>,
-    /// The value of each variable, and the variable of each start index.
+    /// The run-time value of each variable.
     pub(super) variables: RefCell<FxHashMap<Offset, Value>>,
+    /// The clamped form of each start index, by its raw value, its limit and its signedness.
     pub(super) starts: RefCell<Scoped<(Value, u64, bool), Offset>>,
 }
 
@@ -62,7 +67,8 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// An emitter for a function that takes the arguments. `describe` is told if one is only read.
+    /// An emitter for the body of a kernel, whose parameters are `pointers`. `annotate` gets each
+    /// array with whether it is read-only, and may add alignment or invariance.
     pub fn for_kernel(
         b: &'a Builder<'a>,
         context: Context<'a>,
@@ -88,7 +94,8 @@ impl<'a> Emitter<'a> {
         &self.region.nodes[node]
     }
 
-    /// Runs `emit` in a branch or a loop body, and then forgets the values that it made.
+    /// Runs `emit` for a branch or a loop body, and then forgets its values, which do not dominate
+    /// what follows.
     pub fn scope<R>(&self, emit: impl FnOnce() -> R) -> R {
         let marks = (self.cache.borrow().mark(), self.starts.borrow().mark());
         let result = emit();
@@ -121,7 +128,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// Records elements whose values a strategy has come by in its own way.
+    /// Records elements that the caller has computed, so that requests for them emit nothing.
     pub fn provide(&self, array: Array, offsets: &[Offset], values: &[Value]) {
         let mut cache = self.cache.borrow_mut();
         offsets
@@ -130,8 +137,8 @@ impl<'a> Emitter<'a> {
             .for_each(|(&at, &value)| cache.insert(CacheKey::Element(array, at), value));
     }
 
-    /// Records the element of each of a node's outputs that fusion has shown to be the only one
-    /// read.
+    /// Makes `values` answer every request for a node's outputs. Fusion has proved that the thread
+    /// reads no other element of them.
     pub fn pin(&self, node: usize, values: &[Value]) {
         self.pinned.borrow_mut().extend(self.region.outputs(node).zip(values.iter().copied()));
     }
@@ -161,7 +168,7 @@ impl<'a> Emitter<'a> {
         self.context.apply(self.b, combiner, &[x, y].concat())
     }
 
-    /// Chooses between two groups of values. With no condition, it is the first.
+    /// `condition ? x : y` for each pair of values. With no condition, it is `x`.
     pub fn choose(&self, condition: Option<Value>, x: Vec<Value>, y: &[Value]) -> Vec<Value> {
         let Some(condition) = condition else { return x };
         x.into_iter().zip(y).map(|(x, &y)| self.b.select(condition, x, y)).collect()
@@ -174,7 +181,7 @@ impl<'a> Emitter<'a> {
 }
 
 impl Context<'_> {
-    /// Applies a region to scalars: inline, unless it holds arrays or loops.
+    /// Applies a region to scalars. It is inlined unless it holds arrays or loops.
     pub fn apply(self, b: &Builder<'_>, id: RegionId, arguments: &[Value]) -> Vec<Value> {
         let region = &self.regions[id];
         if !region.is_scalar() {

@@ -1,4 +1,5 @@
-//! Reads of a kernel's inputs, from the block's own copy where that holds them.
+//! Reads a kernel's inputs: from a tile in shared memory where one holds the element, and otherwise
+//! from global memory.
 
 use itertools::Itertools;
 
@@ -9,7 +10,7 @@ use crate::lower::graph::Array;
 use crate::lower::offset::Offset;
 
 impl Emitter<'_> {
-    /// From now on, reads of the array use the patch where they can.
+    /// Makes later reads of the array use the tile where they can.
     pub fn use_tile(&self, array: Array, tile: SharedTile) {
         self.shared_tiles.borrow_mut().insert(array, tile);
     }
@@ -21,7 +22,7 @@ impl Emitter<'_> {
         self.read_trace.take().unwrap_or_default()
     }
 
-    /// Makes the elements at distinct offsets known.
+    /// Loads the elements at distinct offsets into the cache of values.
     pub(super) fn read_input(&self, array: Array, memory: &IrArray, offsets: &[Offset]) {
         if let Some(trace) = self.read_trace.borrow_mut().as_mut() {
             trace.extend(offsets.iter().map(|&offset| (array, offset)));
@@ -47,8 +48,8 @@ impl Emitter<'_> {
         self.provide(array, &from_global, &self.load(memory, &from_global));
     }
 
-    /// Fills the gaps in each aligned vector that two offsets fall in, since one load of it all is
-    /// cheaper, and the rest is often wanted next.
+    /// Adds the remaining lanes of each aligned vector that holds two or more of the offsets. One
+    /// vector load is cheaper than two scalar ones, and the other lanes are often needed next.
     fn in_whole_vectors(&self, memory: &IrArray, offsets: Vec<Offset>) -> Vec<Offset> {
         let (o, shape) = (&self.offsets, memory.shape());
         let lanes = memory.alignment() / shape.element().bytes();

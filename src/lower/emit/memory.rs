@@ -1,4 +1,4 @@
-//! Loads and stores, as wide as the offsets of a batch allow.
+//! Loads and stores. Adjacent, aligned offsets in a batch become one vector access.
 
 use std::rc::Rc;
 
@@ -76,7 +76,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// Computes elements of those of the arrays that are outputs, and stores them if `valid`.
+    /// Computes the elements of those `arrays` that the kernel outputs, and stores them if `valid`.
     pub fn write_outputs(&self, arrays: &[Array], offsets: &[Offset], valid: Option<Value>) {
         let written = arrays
             .iter()
@@ -89,13 +89,14 @@ impl Emitter<'_> {
         }
     }
 
-    /// Writes groups of elements, each if it is valid, with all their loads ahead of the stores.
+    /// [`write_outputs`](Self::write_outputs) for several groups of offsets, each with its own
+    /// condition. All loads come before the first store, so that they are in flight together.
     pub fn write_batch(&self, arrays: &[Array], groups: &[(Vec<Offset>, Option<Value>)]) {
         self.tuples(arrays, &groups.iter().flat_map(|group| &group.0).copied().collect_vec());
         groups.iter().for_each(|(offsets, valid)| self.write_outputs(arrays, offsets, *valid));
     }
 
-    /// The element of each of a node's outputs that memory holds.
+    /// Loads an element of each of a node's outputs.
     pub fn read_back(&self, node: usize, offset: Offset) -> Vec<Value> {
         self.region
             .outputs(node)
@@ -110,6 +111,8 @@ impl Emitter<'_> {
         }
     }
 
+    /// Elements of a constant array: immediates if the offsets are known, or else loads from a
+    /// table.
     pub(super) fn constants(
         &self,
         bytes: &Rc<[u8]>,
@@ -135,7 +138,8 @@ impl Emitter<'_> {
         self.load(&table.aligned(Plan::ALIGNMENT).invariant(), offsets)
     }
 
-    /// The positions in a batch, grouped into aligned runs of adjacent offsets.
+    /// Groups a batch into aligned runs of adjacent offsets, widest first. A run lists indices into
+    /// `offsets`.
     fn runs(&self, memory: &IrArray, offsets: &[Offset]) -> Vec<Vec<usize>> {
         let mut pending: FxHashMap<Offset, usize> = offsets.iter().copied().zip(0..).collect();
         let mut runs = Vec::new();

@@ -3,6 +3,9 @@
 //! Elements are requested in batches, so that one vector load, one branch or one loop can serve
 //! several. An element is emitted once, and reused wherever its value dominates the insertion
 //! point.
+//!
+//! Here and in the later stages, `e` is the [`Emitter`], `o` its table of offsets and `b` the IR
+//! builder. A condition is an `Option<Value>`, where `None` means that it always holds.
 
 mod address;
 pub(super) mod bitonic;

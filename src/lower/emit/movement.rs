@@ -9,7 +9,7 @@ use crate::lower::graph::{Array, Node, Windows, padded_size};
 use crate::lower::offset::Offset;
 
 impl Emitter<'_> {
-    /// Reads the nearest element even in the padding, which needs no branch.
+    /// The load is clamped into the source and a select picks the padding, so there is no branch.
     pub(super) fn padded(
         &self,
         node: &Node,
@@ -54,7 +54,8 @@ impl Emitter<'_> {
         )
     }
 
-    /// Branches to the part that holds each (row, column). Those that go the same way go together.
+    /// Finds the part that holds each (row, column) by binary search. Elements with the same test
+    /// share a branch.
     fn select_part(&self, parts: &[(Array, u64)], coordinates: &[(Offset, Offset)]) -> Vec<Value> {
         let o = &self.offsets;
         if let [(array, width)] = *parts {
@@ -65,6 +66,7 @@ impl Emitter<'_> {
         }
         let (front, back) = parts.split_at(parts.len() / 2);
         let boundary: u64 = front.iter().map(|part| part.1).sum();
+        // `Ok` if the column's range decides whether it is in front, or else the test to emit.
         let side = |&(_, column): &(Offset, Offset)| match o.range(column) {
             (_, greatest) if greatest < boundary.into() => Ok(true),
             (least, _) if least >= boundary.into() => Ok(false),
@@ -107,7 +109,8 @@ impl Emitter<'_> {
         self.values(node.operands[0], &sources.collect_vec())
     }
 
-    /// Where an element of a window lies in the indexed array, and whether the window fits.
+    /// The offset in the indexed array of one element of a window, and whether the window is in
+    /// bounds.
     pub(super) fn locate(
         &self,
         windows: &Windows,
@@ -124,7 +127,7 @@ impl Emitter<'_> {
         (self.offsets.offset(&target, &windows.space), fits)
     }
 
-    /// The coordinates at which the window of an element starts, and whether it fits.
+    /// The coordinates at which an element's window starts, and whether the window is in bounds.
     pub(super) fn window_start(
         &self,
         windows: &Windows,

@@ -7,7 +7,7 @@ use crate::hlo::{BinaryOp, Comparison, Direction, Op, UnaryOp};
 use crate::math::{self, Complex};
 use crate::{Builder, I1, I8, I32, Type, Value};
 
-/// A stored `pred` as a condition.
+/// A `pred`, which is stored as a byte, as an `i1`.
 pub(crate) fn is_true(b: &Builder<'_>, pred: Value) -> Value {
     b.ne(pred, 0)
 }
@@ -46,6 +46,7 @@ pub(super) fn apply_to_all(
     groups.chunks(2).flat_map(pair).collect()
 }
 
+/// Whether the target can do this operation on two packed 16-bit floats at once.
 fn has_pairs(b: &Builder<'_>, op: BinaryOp, element: ElementType) -> bool {
     let packed = matches!(
         (element, b.target().sm()),
@@ -54,7 +55,8 @@ fn has_pairs(b: &Builder<'_>, op: BinaryOp, element: ElementType) -> bool {
     packed && matches!(op, BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply)
 }
 
-/// Only assembly reaches this instruction on every llc. It rounds once, as each operation must.
+/// Adds, subtracts or multiplies pairs of `bf16` with one `fma`, which rounds once as each of them
+/// must. Inline assembly is the only way to reach it on every llc.
 fn bfloat_pair(b: &Builder<'_>, op: BinaryOp, x: Value, y: Value) -> Value {
     let [one, minus_one, minus_zero] =
         [0x3f80_3f80u32, 0xbf80_bf80, 0x8000_8000].map(|bits| b.constant(I32, bits));
@@ -67,7 +69,7 @@ fn bfloat_pair(b: &Builder<'_>, op: BinaryOp, x: Value, y: Value) -> Value {
     b.bitcast(b.pure_asm(I32, "fma.rn.bf16x2 $0, $1, $2, $3;", "=r,r,r,r", &operands), x.ty())
 }
 
-/// `element` is the type of the last operand.
+/// Applies an operation to scalars. `element` is the type of the last operand.
 fn apply(
     b: &Builder<'_>,
     op: &Op,
@@ -90,7 +92,7 @@ fn apply(
             Some(b.zext(compare(b, comparison, element, x, y), I8))
         }
         _ if element.is_float() && element.bits() < 32 => {
-            // Only a double holds a narrow product and sum well enough to round once.
+            // Narrow floats are computed in `f32`. An `fma` needs `f64` to avoid rounding twice.
             let wide = if *op == Op::Fma { ElementType::F64 } else { ElementType::F32 };
             let operands =
                 operands.iter().map(|&x| math::convert(b, x, element, wide)).collect_vec();
@@ -269,7 +271,7 @@ fn integer_binary(
     })
 }
 
-/// `x / 0` is all ones and `x % 0` is `x`. `MIN / -1` is `MIN`, as a division by 1 gives.
+/// Division without undefined cases: `x / 0` is all ones, `x % 0` is `x`, and `MIN / -1` is `MIN`.
 fn divide_integers(b: &Builder<'_>, remainder: bool, signed: bool, x: Value, y: Value) -> Value {
     let by_zero = b.eq(y, 0);
     let least = || b.shl(b.constant(x.ty(), 1), x.ty().bits().unwrap_or(1) - 1);
@@ -284,7 +286,7 @@ fn divide_integers(b: &Builder<'_>, remainder: bool, signed: bool, x: Value, y: 
     }
 }
 
-/// Squares and multiplies over every bit of the exponent. Only ±1 survive a negative one.
+/// Square-and-multiply. A negative exponent gives 0 unless the base is ±1.
 fn integer_power(b: &Builder<'_>, signed: bool, base: Value, exponent: Value) -> Value {
     let start = [b.constant(base.ty(), 1), base, exponent];
     let [power, ..] = b.while_(

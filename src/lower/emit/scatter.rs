@@ -1,4 +1,5 @@
-//! Scatters: as updates that each element looks up, or as writes to memory.
+//! The two forms of scatter: elementwise, where each result looks up its update, and in place,
+//! where each update is written to memory.
 
 use itertools::Itertools;
 
@@ -17,7 +18,7 @@ pub(crate) enum Collisions {
 }
 
 impl Emitter<'_> {
-    /// The elements of a scatter in which each could be reached by just one window.
+    /// The elements of an elementwise scatter, in which at most one window covers each.
     pub(super) fn scattered(
         &self,
         node: &Node,
@@ -55,7 +56,7 @@ impl Emitter<'_> {
         itertools::multizip((old, updates, conditions)).map(merge).collect()
     }
 
-    /// Applies the updates at some offsets to the node's outputs.
+    /// Applies the updates at some offsets to the outputs of an in-place scatter.
     pub fn scatter(&self, index: usize, offsets: &[Offset], collisions: Collisions) {
         let node = self.node(index);
         let Kind::Scatter { windows, combiner, .. } = &node.kind else { return };
@@ -90,7 +91,8 @@ impl Emitter<'_> {
         }
     }
 
-    /// The output is one real array, or a complex one that is added to.
+    /// The scatter must have one output. If that is complex, the combiner must be an addition,
+    /// which is atomic for each part separately.
     fn scatter_atomically(
         &self,
         index: usize,

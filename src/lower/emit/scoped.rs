@@ -1,4 +1,4 @@
-//! A map that can return to an earlier state.
+//! A map whose latest insertions can be undone, for values that go out of scope.
 
 use std::hash::Hash;
 

@@ -3,8 +3,8 @@
 use crate::array::IrArray;
 use crate::lower::offset::{Offset, Offsets};
 
-/// A box of an input's elements in shared memory. The cell with the row-major coordinates `c` holds
-/// the element at `corner + Σ c * stride`, or any other if the input has none there.
+/// A box of an input's elements. The cell at row-major coordinates `c` holds the element at `corner
+/// + Σ c * stride`, or an arbitrary value if that is out of bounds.
 pub(crate) struct SharedTile {
     pub cells: IrArray,
     pub corner: Offset,
@@ -13,7 +13,8 @@ pub(crate) struct SharedTile {
 }
 
 impl SharedTile {
-    /// The cell for an offset, if that is sure to lie in the box.
+    /// The cell that holds the element at an offset, if the offset's range proves it to be in the
+    /// box.
     pub(super) fn cell(&self, o: &Offsets, offset: Offset) -> Option<Offset> {
         [offset, o.unconfined(offset)].into_iter().find_map(|offset| {
             let coordinates = o.decompose(o.mul_add(self.corner, -1, offset), &self.strides);

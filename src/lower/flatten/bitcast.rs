@@ -1,4 +1,4 @@
-//! The same bytes as another element type.
+//! `bitcast-convert`: the same bytes as another element type, which may have another size.
 
 use super::builder::GraphBuilder;
 use crate::array::ElementType;
@@ -40,6 +40,7 @@ impl GraphBuilder {
         }
     }
 
+    /// Splits or joins unsigned integers, lowest bits first.
     fn resize_words(&mut self, words: Array, to: ElementType) -> Array {
         let ArrayType { element: from, count } = self.type_of(words);
         if from.bytes() > to.bytes() {

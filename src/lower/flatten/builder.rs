@@ -13,6 +13,7 @@ use crate::lower::offset::Offsets;
 /// A region under construction.
 pub(super) struct GraphBuilder {
     pub region: Region,
+    /// The index of each node, for merging equal ones.
     pub ids: FxHashMap<Rc<Node>, usize>,
     pub offsets: Offsets,
     /// The instruction being translated.
@@ -43,6 +44,7 @@ impl GraphBuilder {
         self.region.type_of(array)
     }
 
+    /// Adds a node unless an equal one exists, and returns its outputs.
     pub fn add(&mut self, kind: Kind, operands: &[Array], outputs: &[ArrayType]) -> Vec<Array> {
         let empty = outputs.iter().all(|output| output.count == 0);
         if empty && !matches!(kind, Kind::Parameter(_) | Kind::Constant(_)) {
@@ -73,6 +75,7 @@ impl GraphBuilder {
         parameter
     }
 
+    /// A constant whose elements are all equal becomes a broadcast scalar, which takes no memory.
     pub fn constant(&mut self, element: ElementType, bytes: &[u8]) -> Array {
         let size = element.bytes() as usize;
         let count = (bytes.len() / size) as u64;
@@ -103,7 +106,8 @@ impl GraphBuilder {
         self.add(Kind::Copy(self.region.nodes.len()), &[source], &[self.type_of(source)])[0]
     }
 
-    /// An operation on arrays of one count, or scalars that stand for such.
+    /// An elementwise operation. Scalar operands are broadcast, and if all are scalars or
+    /// broadcasts of scalars, it is computed once.
     pub fn elementwise(&mut self, op: Op, operands: &[Array], element: ElementType) -> Array {
         let counts = operands.iter().map(|&operand| self.type_of(operand).count);
         let count = counts.into_iter().find(|&count| count != 1).unwrap_or(1);
@@ -120,6 +124,7 @@ impl GraphBuilder {
         self.elementwise(Op::Binary(op), &[x, y], self.type_of(x).element)
     }
 
+    /// A binary operation whose second operand is an integer constant.
     pub fn binary_with(&mut self, op: BinaryOp, x: Array, number: i128) -> Array {
         let y = self.constant_like(x, number);
         self.binary(op, x, y)

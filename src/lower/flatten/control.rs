@@ -19,7 +19,7 @@ impl Flattener<'_> {
     ) -> Result<Vec<Array>, Error> {
         let condition = self.region(condition, graph.parallel)?;
         let (inner, next) = self.build_graph(body, graph.parallel, true)?;
-        // What the body only passes on is read where it lies.
+        // State that the body returns unchanged needs no copy and no result.
         let changes = next.iter().zip(&inner.region.parameters);
         let carried =
             changes.map(|(next, own)| next != own && inner.type_of(*own).count > 0).collect_vec();
@@ -33,7 +33,8 @@ impl Flattener<'_> {
         Ok(state)
     }
 
-    /// The operands are the selector and then each branch's arguments.
+    /// The operands are the selector and then each branch's arguments. As in XLA, `true` selects
+    /// branch 0, and a number out of range selects the last.
     pub(super) fn conditional(
         &mut self,
         graph: &mut GraphBuilder,

@@ -1,4 +1,4 @@
-//! Translates HLO computations to regions, inlining calls and taking tuples apart.
+//! Walks HLO computations and makes a region of each, inlining calls and flattening tuples.
 
 use std::rc::Rc;
 
@@ -12,10 +12,13 @@ use crate::lower::error::Error;
 use crate::lower::graph::{Array, ArrayType, Origin, Region, RegionId};
 use crate::lower::limits::MAX_OPERATIONS;
 
+/// Translates the computations of one HLO module, and owns the regions made from them.
 pub(crate) struct Flattener<'h> {
     module: &'h hlo::Module,
     pub regions: Vec<Rc<Region>>,
+    /// The region of each computation, with and without `parallel`.
     translated: FxHashMap<(ComputationId, bool), RegionId>,
+    /// The regions that [`adder`](Self::adder) has made.
     pub(super) adders: FxHashMap<ElementType, RegionId>,
     /// The instructions translated so far, counting each inlined copy.
     operations: usize,
@@ -23,7 +26,7 @@ pub(crate) struct Flattener<'h> {
     inlined_sizes: FxHashMap<ComputationId, usize>,
 }
 
-/// Where each element of a tuple starts among its arrays, and where the last ends.
+/// The index of each tuple element's first array in the flattened tuple, and then the total.
 fn element_bounds(tuple: &ValueShape) -> Vec<usize> {
     let mut bounds = vec![0];
     if let ValueShape::Tuple(elements) = tuple {
@@ -40,7 +43,8 @@ impl<'h> Flattener<'h> {
         Flattener { module, regions: Vec::new(), translated, adders, operations: 0, inlined_sizes }
     }
 
-    /// A computation whose parameters and results lie in memory as these shapes say.
+    /// The region of a computation whose parameters and results have the layouts of these shapes.
+    /// `parallel` says whether it will become GPU kernels.
     pub fn with_layouts(
         &mut self,
         id: ComputationId,
@@ -66,7 +70,7 @@ impl<'h> Flattener<'h> {
         self.finish(graph, results)
     }
 
-    /// A computation that one thread runs, with row-major parameters and results.
+    /// The region of a computation that one thread runs, with row-major parameters and results.
     pub fn serial_region(&mut self, id: ComputationId) -> Result<RegionId, Error> {
         self.region(id, false)
     }
@@ -77,6 +81,7 @@ impl<'h> Flattener<'h> {
             .ok_or_else(|| Error::new("the computation is not of this module"))
     }
 
+    /// The region of a computation with row-major parameters and results, translated on first use.
     pub(super) fn region(&mut self, id: ComputationId, parallel: bool) -> Result<RegionId, Error> {
         if let Some(&region) = self.translated.get(&(id, parallel)) {
             return Ok(region);
@@ -87,7 +92,8 @@ impl<'h> Flattener<'h> {
         Ok(region)
     }
 
-    /// A computation's graph and results, not yet made a region.
+    /// Translates a computation but leaves the region unfinished, so that the caller can choose
+    /// among the results.
     pub(super) fn build_graph(
         &mut self,
         id: ComputationId,
@@ -108,6 +114,7 @@ impl<'h> Flattener<'h> {
         Ok((graph, results))
     }
 
+    /// Checks the sizes of a region's arrays, and adds it to the list.
     pub(super) fn finish(
         &mut self,
         graph: GraphBuilder,
@@ -161,7 +168,7 @@ impl<'h> Flattener<'h> {
         Ok(values.swap_remove(computation.root().index()))
     }
 
-    /// Counting first refuses an exponential module before any of it is built.
+    /// Counting before inlining refuses a module of exponential size before any of it is built.
     fn inlined_size(&mut self, id: ComputationId) -> Result<usize, Error> {
         if let Some(&size) = self.inlined_sizes.get(&id) {
             return Ok(size);

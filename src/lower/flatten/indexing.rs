@@ -1,4 +1,4 @@
-//! Operations whose positions come from data: gather, scatter and the dynamic slices.
+//! Gather and scatter, which also stand for dynamic-slice and dynamic-update-slice.
 
 use super::builder::GraphBuilder;
 use crate::lower::graph::{Array, ArrayType, Kind, RegionId, Windows, product};
@@ -12,6 +12,7 @@ impl GraphBuilder {
         self.add_one(Kind::Gather(windows), &[&[source], indices].concat(), ty.element, count)
     }
 
+    /// With no combiner, updates replace elements. `unique` promises that no two of them collide.
     pub(super) fn scatter(
         &mut self,
         [targets, updates, indices]: [&[Array]; 3],
@@ -24,7 +25,8 @@ impl GraphBuilder {
         if count == 0 || outputs[0].count == 0 {
             return targets.to_vec();
         }
-        // Unless the target is in memory that can be taken over, all of it is written anyway.
+        // A single window can also be applied elementwise, which fuses but writes the whole array.
+        // Updating in place is better only for a small window in a buffer that can be taken over.
         let single = windows.is_single();
         let in_place = !single || count <= outputs[0].count / 2 && self.is_writable(targets[0]);
         let mut operands = [targets, updates, indices].concat();
@@ -35,6 +37,7 @@ impl GraphBuilder {
         self.add(kind, &operands, &outputs)
     }
 
+    /// Whether an array is sure to be stored in a buffer that its last user may overwrite.
     fn is_writable(&self, array: Array) -> bool {
         match self.region.node(array).kind {
             Kind::Parameter(_) => self.owns_parameters,

@@ -8,7 +8,7 @@ use crate::hlo::{Padding, SliceRange};
 use crate::lower::graph::{Array, Kind, View, padded_size, product};
 use crate::lower::offset::row_major_strides;
 
-/// The most arrays that one node joins, which bounds a kernel's arguments and branches.
+/// The most operands of one concatenation, which bounds a kernel's arguments and branches.
 const MAX_CONCATENATED: usize = 32;
 
 /// Each dimension of a row-major array with its stride.
@@ -21,12 +21,13 @@ pub(super) fn count(dims: &[(u64, i128)]) -> u64 {
     product(&dims.iter().map(|dim| dim.0).collect_vec())
 }
 
-/// The type for positions among `count`.
+/// The narrowest integer type that can index `count` elements.
 pub(super) fn index_type(count: u64) -> ElementType {
     if count <= i32::MAX as u64 { ElementType::S32 } else { ElementType::S64 }
 }
 
 impl GraphBuilder {
+    /// A view of `source`. A view of a view is composed where possible, and an identity is dropped.
     pub(super) fn view(&mut self, mut source: Array, base: i128, dims: Vec<(u64, i128)>) -> Array {
         let mut view = View { base, dims }.simplified();
         let (element, count) = (self.type_of(source).element, count(&view.dims));
@@ -52,7 +53,7 @@ impl GraphBuilder {
         self.add_one(Kind::View(view), &[source], element, count)
     }
 
-    /// A scalar repeated `count` times. Any other array already has that count.
+    /// A scalar broadcast to `count` elements. Any other array must already have that count.
     pub(super) fn splat(&mut self, array: Array, count: u64) -> Array {
         if self.type_of(array).count == count {
             array
@@ -61,7 +62,7 @@ impl GraphBuilder {
         }
     }
 
-    /// The scalar that an array is, or repeats.
+    /// The scalar that an array is, or is a broadcast of.
     pub(super) fn as_scalar(&self, array: Array) -> Option<Array> {
         let node = self.region.node(array);
         let source = if matches!(node.kind, Kind::View(_)) { node.operands[0] } else { array };
@@ -79,7 +80,7 @@ impl GraphBuilder {
         self.view(source, start.into(), vec![(count, stride.into())])
     }
 
-    /// `source_dims[i]` becomes dimension `map[i]` of `dims`.
+    /// Dimension `i` of the source, whose sizes are `from`, becomes dimension `map[i]` of `dims`.
     pub(super) fn broadcast(
         &mut self,
         source: Array,
@@ -105,7 +106,7 @@ impl GraphBuilder {
         self.broadcast(source, &transposed, order, dims)
     }
 
-    /// A row-major array in the order that a shape's layout gives it in memory.
+    /// Reorders a row-major array into the memory order of a shape's layout.
     pub(super) fn lay_out(&mut self, logical: Array, shape: &Shape) -> Array {
         self.transpose(logical, shape.dims(), &major_to_minor(shape))
     }
@@ -159,6 +160,7 @@ impl GraphBuilder {
         (array, padded)
     }
 
+    /// Joins arrays, each seen as a matrix of `rows` rows, side by side.
     pub(super) fn concatenate(&mut self, parts: &[Array], rows: u64) -> Array {
         let mut parts = parts.to_vec();
         let element = self.type_of(parts[0]).element;

@@ -9,7 +9,7 @@ use crate::array::{ElementType, Shape};
 use crate::hlo::{BinaryOp, Convolution, DotDimensions, WindowDimension};
 use crate::lower::graph::{Array, Axis, Kind, product};
 
-/// Thinner products than this would leave most of a tile idle.
+/// A product with a shorter side than this would leave most of a tile idle, so it is a reduction.
 const MIN_TILED_SIDE: u64 = 16;
 
 /// An operand, with the sizes and strides of its batch, free and contracting dimensions.
@@ -37,7 +37,7 @@ impl Operand {
         graph.view(self.array, 0, groups.concat())
     }
 
-    /// Whether neighbours in memory are summed together.
+    /// Whether a contracting dimension is contiguous in memory.
     fn contracts_minor_dim(&self) -> bool {
         self.contracting.iter().any(|&(size, stride)| size > 1 && stride == 1)
     }
@@ -56,7 +56,7 @@ impl Flattener<'_> {
         self.contract(graph, left, right, result)
     }
 
-    /// Groups are the batch of a product between the input's windows and the kernel.
+    /// The product of the input's windows and the kernel, with the groups as the batch dimension.
     pub(super) fn convolution(
         &mut self,
         graph: &mut GraphBuilder,
@@ -125,7 +125,7 @@ impl Flattener<'_> {
             ];
             graph.add_one(Kind::Dot { batch, m, n, k }, &operands, element, product(&[batch, m, n]))
         } else {
-            // The larger operand decides whether threads share a row or walk down columns.
+            // The larger operand's layout decides between a row reduction and a column reduction.
             let (over_m, over_n) = ([(m, 0)], [(n, 0)]);
             let (left, right, axis) = if (if m > n { &x } else { &y }).contracts_minor_dim() {
                 let axis = Axis { outer: product(&[batch, m, n]), len: k, inner: 1 };
@@ -144,7 +144,7 @@ impl Flattener<'_> {
     }
 }
 
-/// A dimension as its groups and the positions within one.
+/// Splits a strided dimension into the groups and the positions within a group.
 fn grouped((size, stride): (u64, i128), groups: u64) -> ((u64, i128), (u64, i128)) {
     ((groups, stride * i128::from(size / groups)), (size / groups, stride))
 }

@@ -37,6 +37,7 @@ impl GraphBuilder {
         vec![state, self.reinterpret(bits, shape.element())]
     }
 
+    /// The bits, and the number of blocks by which the counter advances.
     fn philox_bits(&mut self, key: Array, counter: [Array; 2], shape: &Shape) -> (Array, u64) {
         let (count, wide) = (shape.element_count(), shape.element().bits() == 64);
         let blocks = count.div_ceil(if wide { 2 } else { 4 });
@@ -63,6 +64,7 @@ impl GraphBuilder {
         (self.strided_slice(stream, 0, count, 1), blocks)
     }
 
+    /// The bits, and the number of blocks by which the counter advances.
     fn threefry_bits(&mut self, key: Array, counter: Array, shape: &Shape) -> (Array, u64) {
         if shape.element().bits() == 64 {
             let count = shape.element_count();
@@ -110,6 +112,7 @@ impl GraphBuilder {
         [self.convert(word, U32), self.convert(high, U32)]
     }
 
+    /// Adds a 64-bit amount to a 128-bit counter.
     fn add_wide(&mut self, [low, high]: [Array; 2], amount: Array) -> [Array; 2] {
         let sum = self.binary(Add, low, amount);
         let wrapped = self.compare(Direction::Lt, sum, low);

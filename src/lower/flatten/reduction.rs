@@ -10,23 +10,24 @@ use crate::lower::error::Error;
 use crate::lower::graph::{Array, ArrayType, Axis, Kind, Reduction, RegionId, product};
 use crate::lower::limits::MAX_REGISTER_ROW_LEN;
 
-/// About how many blocks keep the largest GPUs busy to the end.
+/// About how many blocks a launch needs to keep the largest GPUs busy.
 const BLOCKS_TO_FILL: u64 = 1024;
-/// About how many blocks such a GPU holds at once. With as many parts, a column reduction can
-/// share the pass of a row kernel.
+/// About how many blocks such a GPU runs at once. A column reduction with this many parts can be
+/// fused into a row kernel, with one part for each block.
 const RESIDENT_BLOCKS: u64 = 264;
-/// The least number of elements that makes a block's part of a reduction worth a second kernel.
+/// The fewest elements for each block at which splitting a reduction pays for its second kernel.
 const MIN_PART: u64 = 8192;
 /// The columns that a block of a column reduction typically covers.
 const COLUMNS_PER_BLOCK: u64 = 128;
-/// Shorter rows and columns than these are reduced by the thread that needs the result.
+/// A row or a column shorter than these is reduced serially, by the thread that needs the result.
 const MIN_ROW_LEN: u64 = 5;
 pub(super) const MIN_COLUMN_LEN: u64 = 33;
 /// The most bytes of accumulators that threads exchange through shared memory.
 const MAX_SHARED_STATE: u64 = 32;
 
 impl GraphBuilder {
-    /// Reduces along an axis. Without initial values, it must not be empty.
+    /// Reduces along an axis: in one node, or in two where there are too few results to fill a GPU.
+    /// Without initial values, the axis must not be empty.
     pub(super) fn reduce_axis(
         &mut self,
         arrays: &[Array],
@@ -52,6 +53,7 @@ impl GraphBuilder {
         self.reduce_once(&partial, initial, Reduction { cooperative: parts >= shortest, ..whole })
     }
 
+    /// One reduction node, or something simpler if the axis has fewer than two elements.
     pub(super) fn reduce_once(
         &mut self,
         arrays: &[Array],
@@ -73,7 +75,8 @@ impl GraphBuilder {
 }
 
 impl Flattener<'_> {
-    /// Runs `build` in `f32` if it is a sum of narrower floats, which would lose too much.
+    /// Calls `build` with the arrays, the initial values and the combiner. A sum of 16-bit floats
+    /// is built in `f32`, since it would lose too much precision.
     pub(super) fn with_wide_sums(
         &mut self,
         graph: &mut GraphBuilder,
@@ -105,7 +108,8 @@ impl Flattener<'_> {
     }
 }
 
-/// Reduces dimensions, after moving them together in a way that keeps the minor one in place.
+/// Reduces several dimensions as one axis. The transpose that makes them adjacent keeps the minor
+/// dimension in place, so reads stay contiguous.
 pub(super) fn reduce(
     graph: &mut GraphBuilder,
     (arrays, initial, combiner): (&[Array], &[Array], RegionId),

@@ -1,4 +1,5 @@
-//! Cumulative reductions, cut into chunks where their lines are too few to fill a GPU.
+//! Cumulative reductions. Where there are too few lines to fill a GPU, each is cut into chunks:
+//! scan each chunk, scan the chunks' totals, and combine the two.
 
 use itertools::Itertools;
 
@@ -6,10 +7,10 @@ use super::builder::GraphBuilder;
 use crate::hlo::{Padding, SliceRange};
 use crate::lower::graph::{Array, Axis, Kind, RegionId};
 
-/// The chunk that a block scans along a row, and that a thread scans down a column.
+/// The elements that a block scans along a row, and that a thread scans down a column.
 const ROW_CHUNK: u64 = 4096;
 const COLUMN_CHUNK: u64 = 64;
-/// So many blocks, or threads, are enough as they are.
+/// This many rows, or columns, fill the GPU without chunks.
 const ENOUGH_ROWS: u64 = 128;
 const ENOUGH_COLUMNS: u64 = 1 << 15;
 
@@ -21,7 +22,7 @@ impl GraphBuilder {
         (self.parallel && outer * inner < enough && len >= 8 * chunk).then_some(chunk)
     }
 
-    /// Each chunk starts from `identity`, so that the initial values count once.
+    /// An inclusive scan. Each chunk starts from `identity`, so that the initial values count once.
     pub(super) fn scan(
         &mut self,
         arrays: &[Array],

@@ -1,4 +1,4 @@
-//! `sort` and `topk`.
+//! `sort` and `topk`, as sorts of contiguous rows.
 
 use itertools::Itertools;
 
@@ -11,7 +11,7 @@ use crate::lower::error::Error;
 use crate::lower::graph::{Array, ArrayType, Kind, RegionId, product};
 
 impl GraphBuilder {
-    /// The sorted arrays, and then the position that each element came from.
+    /// Sorts arrays along `dim`. Returns them, and then the position that each element came from.
     pub(super) fn sort(
         &mut self,
         arrays: &[Array],
@@ -33,6 +33,7 @@ impl GraphBuilder {
 }
 
 impl Flattener<'_> {
+    /// Sorts each row and keeps its first `k` elements, with their positions.
     pub(super) fn top_k(
         &mut self,
         graph: &mut GraphBuilder,

@@ -11,7 +11,7 @@ use crate::lower::error::Error;
 use crate::lower::graph::{Array, ArrayType, Kind, Windows, product};
 
 impl Flattener<'_> {
-    /// Translates the operations that may take or give tuples.
+    /// Translates one instruction. Operations on tuples are handled here, and the rest passed on.
     pub(super) fn translate(
         &mut self,
         graph: &mut GraphBuilder,
@@ -45,7 +45,7 @@ impl Flattener<'_> {
         })
     }
 
-    /// Translates the operations on arrays that may give several, or that call a computation.
+    /// Translates the operations on arrays that may have several results or call a computation.
     fn translate_arrays(
         &mut self,
         graph: &mut GraphBuilder,
@@ -86,6 +86,7 @@ impl Flattener<'_> {
             Op::Scatter { dimensions, combiner } => {
                 let (count, combiner) = (results.len(), self.serial_region(*combiner)?);
                 let region = &self.regions[combiner];
+                // A combiner that returns the update is a plain store.
                 let combiner = (region.results != region.parameters[count..]).then_some(combiner);
                 let windows = Windows::scatter(dims(0), dims(count), dims(count + 1), dimensions);
                 let arrays = [&operands[..count], &operands[count + 1..], &operands[count..=count]];
@@ -110,7 +111,7 @@ impl Flattener<'_> {
 }
 
 impl GraphBuilder {
-    /// Translates the operations that give one array and call nothing.
+    /// Translates the operations that have one result and call no computation.
     fn translate(
         &mut self,
         op: &Op,

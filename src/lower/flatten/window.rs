@@ -13,8 +13,8 @@ use crate::lower::error::Error;
 use crate::lower::graph::{Array, ArrayType, Axis, Reduction, Region, RegionId, Windows, product};
 
 impl GraphBuilder {
-    /// Pads an array as a window asks. Gives it with the sizes and strides of the windows'
-    /// positions and of the places within a window.
+    /// Applies a window's padding and base dilation. Returns the padded array, and two lists of
+    /// strided dimensions in it: over the windows' positions, and over the elements of one window.
     pub(super) fn windowed(
         &mut self,
         source: Array,
@@ -42,7 +42,8 @@ impl GraphBuilder {
 }
 
 impl Flattener<'_> {
-    /// Padding and the holes of a dilation take no part, whatever the initial values are.
+    /// Padding and the holes of a dilation must not affect the result, whatever the initial values
+    /// are. They are filled with the reducer's identity, or masked out if it has none.
     pub(super) fn reduce_window(
         &mut self,
         graph: &mut GraphBuilder,
@@ -84,7 +85,7 @@ impl Flattener<'_> {
         Ok(results)
     }
 
-    /// The reducer for values that are followed by a flag, which is false for those to pass over.
+    /// Wraps a reducer so that each side has a trailing flag, and is ignored if that is false.
     fn masked_reducer(
         &mut self,
         reducer: ComputationId,
@@ -130,7 +131,8 @@ impl Flattener<'_> {
         Ok(graph.scatter([&[target], &[source], &[chosen]], windows, combiner, false)[0])
     }
 
-    /// The region that keeps one of two (value, position) pairs. Padding has position -1.
+    /// The reducer that keeps one of two (value, position) pairs, as `select` says. Padding has
+    /// position -1 and always loses.
     fn select_reducer(
         &mut self,
         select: ComputationId,
@@ -150,7 +152,7 @@ impl Flattener<'_> {
     }
 }
 
-/// Reduces windows of arrays that are padded with `fills`, which change nothing.
+/// Reduces the windows of arrays that are padded with `fills`, which must not affect the result.
 fn reduce_padded(
     graph: &mut GraphBuilder,
     (arrays, initial, combiner): (&[Array], &[Array], RegionId),
@@ -173,7 +175,8 @@ fn reduce_padded(
     flip(graph, &scanned)
 }
 
-/// Each array as `[places, positions]`, or as `[positions, places]`, and the axis of the places.
+/// Views each array as `[window elements, window positions]`, or the other way round. Also returns
+/// the axis that runs over a window's elements.
 fn window_views(
     graph: &mut GraphBuilder,
     arrays: &[Array],
@@ -194,7 +197,7 @@ fn window_views(
     (views.collect(), axis)
 }
 
-/// The dimension along which a window makes a cumulative reduction, and whether from the end.
+/// If the window describes a cumulative reduction: its dimension, and whether it runs backward.
 fn cumulative_dimension(dims: &[u64], window: &[WindowDimension]) -> Option<(usize, bool)> {
     let plain = WindowDimension::default();
     let (dim, w) = window.iter().enumerate().filter(|(_, w)| **w != plain).exactly_one().ok()?;

@@ -1,4 +1,4 @@
-//! The cost model that decides between computing an array again and storing it.
+//! The cost model that decides between recomputing an array and storing it.
 //!
 //! Work is counted in instructions for one element, and traffic in bytes.
 
@@ -9,8 +9,8 @@ use crate::lower::graph::{Kind, Node, Region};
 
 /// About how many instructions a GPU executes in the time that it moves one byte.
 const INSTRUCTIONS_PER_BYTE: f64 = 8.0;
-/// Work that is never worth a kernel of its own, and the same for a scalar, which a thread computes
-/// once for all its elements.
+/// Recomputing this many instructions counts as free. A scalar may take more, since a thread
+/// computes it once for all its elements.
 const TRIVIAL_WORK: f64 = 4.0;
 const TRIVIAL_SCALAR_WORK: f64 = 64.0;
 
@@ -22,10 +22,12 @@ pub(super) struct Cost {
 }
 
 impl Cost {
-    /// Whether storing is cheaper than computing each element `times` times in `passes` passes.
+    /// Whether storing the node is cheaper than inlining it, which would compute each element
+    /// `times` times and read the operands in `passes` passes.
     pub fn favours_storing(self, node: &Node, times: f64, passes: f64) -> bool {
         let trivial = if node.outputs[0].count == 1 { TRIVIAL_SCALAR_WORK } else { TRIVIAL_WORK };
         let work = if self.work > trivial { self.work } else { 0.0 };
+        // Both sides are in bytes. Storing costs one write, and one read for each pass.
         let again = (times - 1.0).max(0.0) * work / INSTRUCTIONS_PER_BYTE;
         let reread =
             if node.outputs[0].count == 1 { 0.0 } else { (passes - 1.0).max(0.0) * self.bytes };
@@ -33,7 +35,7 @@ impl Cost {
     }
 }
 
-/// Each node's cost, with an operand's work split among its users so that diamonds count once.
+/// Each node's cost. An operand's cost is split among its users, so that a shared one counts once.
 pub(super) fn estimate(
     region: &Region,
     regions: &[Rc<Region>],
@@ -64,7 +66,7 @@ pub(super) fn estimate(
     costs
 }
 
-/// How many elements of an operand one element of the node takes.
+/// How many elements of an operand one element of the node reads.
 pub(super) fn repeats(node: &Node) -> u64 {
     if let Kind::Reduce(reduction) = &node.kind { reduction.axis.len } else { 1 }
 }

@@ -1,8 +1,7 @@
-//! Joins members into kernels.
+//! Groups roots into kernels.
 //!
-//! Members are taken in order of depth. Each joins a kernel that comes no earlier than any that it
-//! reads from, or else starts a new last one, so the kernels never depend on each other in a
-//! circle.
+//! Roots are taken in order of depth. Each joins an existing kernel or starts a new last one. It
+//! never joins a kernel earlier than one that it reads from, so the kernels cannot form a cycle.
 
 use std::rc::Rc;
 
@@ -15,14 +14,15 @@ use crate::lower::graph::{Array, Kind, Reduction, Region};
 use crate::lower::limits::MAX_REGISTER_ROW_LEN;
 use crate::lower::offset::Offsets;
 
-/// How many of the latest kernels a member tries to join.
+/// How many of the latest kernels a root tries to join.
 const CANDIDATES: usize = 16;
 const MAX_ROOTS: usize = 32;
-/// The accumulators that a thread may have to exchange through shared memory at once.
+/// The most bytes of accumulators that a thread may have to exchange through shared memory at once.
 const MAX_STATE_BYTES: u64 = 64;
 /// Each column reduction has a shared-memory tile of up to 8 KiB.
 const MAX_COLUMN_REDUCTIONS: usize = 4;
-/// A row kernel takes on a column reduction only with enough blocks, and threads in each.
+/// A column reduction joins a row kernel only with this many parts and columns, which become the
+/// kernel's blocks and the elements of its rows.
 const MIN_COLUMN_PARTS: u64 = 128;
 const MIN_COLUMN_WIDTH: u64 = 512;
 
@@ -80,17 +80,20 @@ impl Grouping<'_> {
         self.region.nodes[root.node].cooperative_reduction()
     }
 
+    /// The bytes of the accumulators, if the root is a cooperative reduction.
     fn state_bytes(&self, root: &Root) -> u64 {
         self.reduction(root).map_or(0, |_| self.region.nodes[root.node].element_bytes())
     }
 
-    /// The array that a member only copies, and whose memory it might take over instead.
+    /// The stored array that a root only copies. Such a copy gets a kernel of its own, so that the
+    /// scheduler can drop it by reusing the source's buffer.
     fn copy_source(&self, root: &Root) -> Option<Array> {
         let node = &self.region.nodes[root.node];
         let source = *node.operands.first().filter(|_| matches!(node.kind, Kind::Copy(_)))?;
         root.reads.iter().any(|read| read.0 == source).then_some(source)
     }
 
+    /// The form of a kernel that has only this root.
     fn form(&self, root: &Root) -> Form {
         let node = &self.region.nodes[root.node];
         match (self.reduction(root), &node.kind) {
@@ -108,8 +111,9 @@ impl Grouping<'_> {
         }
     }
 
-    /// Sorts members by their longest path from the parameters. Among equals, small loops go first
-    /// so that they hold nothing up, and copies follow the other readers of their source.
+    /// Sorts roots by their longest path from the parameters. At equal depth, small loops go first,
+    /// so that larger kernels that need them can merge. A copy follows the other readers of its
+    /// source, so that it can be the last use.
     fn by_depth(&self, roots: Vec<Root>) -> Vec<Root> {
         let mut depths = vec![0; self.region.nodes.len()];
         let mut last_read: FxHashMap<Array, u32> = FxHashMap::default();
@@ -134,7 +138,8 @@ impl Grouping<'_> {
         roots.into_iter().sorted_by_key(|root| (depths[root.node], rank(root))).collect()
     }
 
-    /// The kernel to join and its form afterwards: the one that shares the most memory.
+    /// Of the kernels that a root can join, the one that shares the most bytes with it, and that
+    /// kernel's form afterwards.
     fn best_kernel(&self, root: &Root, form: Form) -> Option<(usize, Form)> {
         let sources =
             root.reads.iter().filter_map(|read| self.kernel_of.get(&read.0.node).copied());
@@ -154,7 +159,7 @@ impl Grouping<'_> {
         merges.max_by_key(|&(kernel_id, _)| shared_bytes(kernel_id))
     }
 
-    /// The form that a kernel has with one more member, if it can take it.
+    /// The form that a kernel would have with this root added, or `None` if they cannot be merged.
     fn merged_form(&self, kernel_id: usize, root: &Root, form: Form) -> Option<Form> {
         let kernel = &self.kernels[kernel_id];
         let all = || kernel.roots.iter().chain([root]);
@@ -162,16 +167,20 @@ impl Grouping<'_> {
             && all().map(|root| root.code_size).sum::<u64>() <= MAX_CODE
             && all().map(|root| self.state_bytes(root)).sum::<u64>() <= MAX_STATE_BYTES
             && kernel.inputs.len() + root.reads.len() <= MAX_INPUTS;
+        // The root's reads of the kernel's other roots. Each must be of a value that the reading
+        // thread, or its row, already holds.
         let internal_reads =
             root.reads.iter().filter(|read| self.kernel_of.get(&read.0.node) == Some(&kernel_id));
         let internal_reads = internal_reads
             .map(|&(array, at)| (self.region.nodes[array.node].outputs[0].count, at))
             .collect_vec();
         let only_at = |count: u64| internal_reads.iter().all(|&read| read == (count, ReadAt::Same));
+        // Only a loop kernel can tile a transpose, so such a root stays out of the other forms.
         let plain = |root: &Root| root.transposes.is_empty() || self.reduction(root).is_some();
-        let merged_form = match (kernel.form, form) {
+        let merged = match (kernel.form, form) {
             (Form::Loop { count }, Form::Loop { .. }) if kernel.form == form && only_at(count) => {
-                // Without memory in common, a tiled member would only slow a plain one down.
+                // With no array in common, merging a transpose and a plain loop only slows the
+                // loop.
                 let related = !internal_reads.is_empty()
                     || root.reads.iter().any(|r| kernel.inputs.contains(&r.0));
                 (related || all().map(|root| root.transposes.is_empty()).all_equal())
@@ -199,6 +208,7 @@ impl Grouping<'_> {
                     }
                     _ => form == kernel.form && self.stays_in_row(&internal_reads, rows, len),
                 };
+                // A column reduction's part is complete only after the block's last row.
                 let unfinished = |read: &(Array, ReadAt)| match self.region.node(read.0).kind {
                     Kind::Reduce(r) => {
                         r.parts > 1 && self.kernel_of.get(&read.0.node) == Some(&kernel_id)
@@ -220,17 +230,18 @@ impl Grouping<'_> {
             }
             _ => None,
         };
-        merged_form.filter(|_| fits)
+        merged.filter(|_| fits)
     }
 
-    /// Whether reads, given by their arrays' counts, are all of the same element or the same row.
+    /// Whether each read, given with its array's count, is of the current element or of the current
+    /// row's result.
     fn stays_in_row(&self, reads: &[(u64, ReadAt)], rows: u64, len: u64) -> bool {
         let row = ReadAt::Other(self.offsets.div_rem(self.offsets.position(rows * len), len).0);
         reads.iter().all(|&read| read == (rows * len, ReadAt::Same) || read == (rows, row))
     }
 
-    /// Whether a row kernel's blocks can each take many rows and keep one part of a column
-    /// reduction.
+    /// Whether a row kernel can also do this column reduction, with each block accumulating one
+    /// part over many rows.
     fn can_add_column_reduction(&self, kernel: &Kernel, root: &Root) -> bool {
         let Some(Reduction { axis, parts, combiner, .. }) = self.reduction(root) else {
             return false;
@@ -245,7 +256,8 @@ impl Grouping<'_> {
             && others.iter().all(|other| other.parts == parts)
     }
 
-    /// Each kernel writes just what others need. A node that works in its own output needs all.
+    /// Lists each kernel's outputs: the arrays that another kernel or the region's caller reads. A
+    /// standalone node works in its outputs, so it keeps them all.
     fn with_outputs(mut self) -> Vec<Kernel> {
         let inputs = self.kernels.iter().flat_map(|kernel| &kernel.inputs);
         let needed: FxHashSet<Array> = inputs.chain(&self.region.results).copied().collect();

@@ -1,38 +1,42 @@
-//! Chooses the nodes to store. Every other node is computed by each kernel that needs it.
+//! Chooses the nodes to store. Every other node is inlined into each root that needs it.
 //!
-//! Nodes are visited from the results back, so all the reads of a node are known at its turn.
+//! Nodes are visited from the results backward, so all the reads of a node are known when it is
+//! decided.
 
 use std::rc::Rc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::cost;
-use super::cost::Cost;
+use super::cost::{self, Cost};
 use super::kernel::{ReadAt, Root};
 use crate::lower::graph::{Array, Kind, Node, Region};
 use crate::lower::limits::MAX_UNROLLED_REDUCTION;
 use crate::lower::offset::{Atom, Offset, Offsets};
 
-/// Limits on what one member inlines. They bound its code, its arguments and the emitter's stack.
+/// Limits on what one root inlines. They bound its code size, its arguments and the emitter's
+/// recursion.
 const MAX_COPIES: u64 = 32;
 const MAX_DEPTH: u32 = 256;
 pub(super) const MAX_CODE: u64 = 16_000;
 pub(super) const MAX_INPUTS: usize = 192;
-/// What a node that is emitted by recursion adds to the depth. A view adds 1.
+/// What a pad, a gather or another node that the emitter enters recursively adds to the depth. A
+/// view adds 1.
 const NESTED_DEPTH: u32 = 16;
-/// The least size of both sides of a transpose that is worth tiling.
+/// A transpose is worth tiling only if both its minor dimensions have this size.
 const MIN_TILED_SIDE: u64 = 8;
 
-/// One way in which a member needs an array.
+/// One read of a node's output by the code of a root.
 #[derive(Clone, Copy, Debug)]
 struct Read {
     root: usize,
     output: usize,
     offset: Offset,
-    /// How many elements it takes in all, and how often its code is repeated.
+    /// How many elements are read over the whole kernel.
     elements: f64,
+    /// How many times unrolling repeats the read's code.
     copies: u64,
+    /// The nesting between the root and the read, which [`MAX_DEPTH`] bounds.
     depth: u32,
 }
 
@@ -40,14 +44,16 @@ struct Placement<'a> {
     region: &'a Region,
     regions: &'a [Rc<Region>],
     offsets: &'a Offsets,
+    /// For each node not yet decided, its reads so far.
     reads: Vec<Vec<Read>>,
     roots: Vec<Root>,
-    /// For each member, its own position, and the nodes that may yet become its inputs.
+    /// For each root, the offset of the element being computed.
     positions: Vec<Offset>,
+    /// For each root, the nodes that are or may yet become its inputs.
     frontiers: Vec<FxHashSet<usize>>,
 }
 
-/// The stored nodes other than parameters, in order.
+/// The roots, which are the stored nodes other than parameters, in the region's order.
 pub(super) fn place(region: &Region, regions: &[Rc<Region>], offsets: &Offsets) -> Vec<Root> {
     let live = region.live();
     let stored = always_stored(region, &live);
@@ -68,7 +74,7 @@ pub(super) fn place(region: &Region, regions: &[Rc<Region>], offsets: &Offsets) 
     placement.roots
 }
 
-/// The reads that differ in more than the output.
+/// Merges the reads that one root makes at one offset, since a node computes its outputs together.
 fn distinct(reads: &[Read]) -> Vec<Read> {
     let sorted = reads.iter().copied().sorted_by_key(|read| (read.root, read.offset));
     let merge = |a: Read, b: Read| match (a.root, a.offset) == (b.root, b.offset) {
@@ -78,7 +84,7 @@ fn distinct(reads: &[Read]) -> Vec<Read> {
     sorted.coalesce(merge).collect()
 }
 
-/// Whether a node can give any one element on demand.
+/// Whether any one element of a node can be computed by itself, so that the node can be inlined.
 fn is_elemental(node: &Node) -> bool {
     match &node.kind {
         Kind::Constant(_) | Kind::Iota | Kind::Elementwise(_) | Kind::Map(_) | Kind::View(_) => {
@@ -91,6 +97,7 @@ fn is_elemental(node: &Node) -> bool {
     }
 }
 
+/// Whether each node must be stored, whatever that costs.
 fn always_stored(region: &Region, live: &[bool]) -> Vec<bool> {
     let mut stored = region.nodes.iter().map(|node| !is_elemental(node)).collect_vec();
     region.results.iter().for_each(|result| stored[result.node] = true);
@@ -99,7 +106,7 @@ fn always_stored(region: &Region, live: &[bool]) -> Vec<bool> {
             Kind::While { .. } | Kind::Conditional(_) => {
                 node.operands.iter().for_each(|operand| stored[operand.node] = true);
             }
-            // What depends on the old contents must be ready before they can be overwritten.
+            // Updates and indices that read the target must be complete before it is overwritten.
             Kind::Scatter { in_place: true, .. } => {
                 let old = region.node(node.operands[0]).operands[0].node;
                 for operand in &node.operands[node.outputs.len()..] {
@@ -137,6 +144,7 @@ impl Placement<'_> {
             || matches!(node.kind, Kind::View(_)) && is_source(self.region.node(node.operands[0]))
     }
 
+    /// Whether inlining a node would break a limit, or cost more than storing it.
     fn should_store(&self, index: usize, reads: &[Read], cost: Cost) -> bool {
         let node = &self.region.nodes[index];
         if self.is_free(node) {
@@ -162,6 +170,7 @@ impl Placement<'_> {
         !is_view && cost.favours_storing(node, times, passes)
     }
 
+    /// Makes a node an input of the roots that read it and, unless it is a parameter, a new root.
     fn store(&mut self, index: usize, reads: &[Read]) {
         for read in reads.iter().unique_by(|read| (read.root, read.output, read.offset)) {
             let (array, position) =
@@ -202,17 +211,18 @@ impl Placement<'_> {
                 Kind::Copy(_) | Kind::Reduce(_) if size == count => offset,
                 _ => self.offsets.variable(size),
             };
-            // Each tile of a product loads its own stripes of the operands.
-            let stripes =
+            // Every 64 by 64 tile of a matrix product reads its rows and columns of the operands
+            // again.
+            let rereads =
                 if let Kind::Dot { m, n, .. } = node.kind { m.max(n).div_ceil(64) } else { 1 };
             self.add_read(
                 operand,
-                Read { offset, elements: size as f64 * stripes as f64, ..whole },
+                Read { offset, elements: size as f64 * rereads as f64, ..whole },
             );
         }
     }
 
-    /// Passes a read of a node on to its operands.
+    /// Inlines a node into a root: the read of it becomes reads of its operands.
     fn inline(&mut self, index: usize, read: Read) {
         let node = &self.region.nodes[index];
         self.frontiers[read.root].remove(&index);
@@ -271,7 +281,7 @@ impl Placement<'_> {
         self.reads[array.node].push(Read { output: array.output, ..read });
     }
 
-    /// Whether a node is a whole-member view whose minor dimension is not its source's.
+    /// Whether a node is a view of the root's own size whose minor dimension is not its source's.
     fn is_transpose(&self, node: &Node, root: usize) -> bool {
         let Kind::View(view) = &node.kind else { return false };
         let Some((&(size, stride), others)) = view.dims.split_last() else { return false };

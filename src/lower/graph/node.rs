@@ -7,84 +7,93 @@ use super::view::View;
 use super::windows::Windows;
 use crate::hlo::{Op, Padding};
 
-/// One array that a node gives.
+/// One output of a node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Array {
     pub node: usize,
     pub output: usize,
 }
 
-/// A position among a program's regions.
+/// An index into a program's list of regions.
 pub(crate) type RegionId = usize;
 
-/// What a node computes. Comments list the operands.
+/// What a node computes, and from which operands.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     Parameter(usize),
-    /// The bytes of the elements.
+    /// A constant array, as its little-endian bytes.
     Constant(Rc<[u8]>),
-    /// Each element is its own offset.
+    /// The array `0, 1, 2, ...`.
     Iota,
-    /// Arrays of the result's count.
+    /// Applies an operation to operands that each have the result's count.
     Elementwise(Op),
-    /// Arrays of the result's count.
+    /// Applies a region on scalars to operands that each have the result's count.
     Map(RegionId),
-    /// The source.
+    /// A strided view of the one operand.
     View(View),
-    /// The source, whose dimensions these are, and a scalar.
+    /// Pads the first operand with the second, a scalar. Holds each dimension's size and padding.
     Pad(Vec<(u64, Padding)>),
-    /// Arrays of `rows` rows each, which are joined row by row.
+    /// Joins the operands, each seen as a matrix of `rows` rows, side by side.
     Concatenate {
         rows: u64,
     },
-    /// The source, then indices.
+    /// Reads windows of the first operand. The other operands are the indices.
     Gather(Windows),
-    /// Targets, updates, then indices. With no combiner, updates replace. `in_place` targets are
-    /// copies; otherwise at most one update reaches each element, which looks it up.
+    /// Updates windows of arrays. The operands are the targets, the updates, and then the indices.
+    /// With no combiner, an update replaces the element.
+    ///
+    /// If `in_place`, each target is a `Copy`, which the node overwrites. Otherwise at most one
+    /// update reaches each element, and the result is computed elementwise.
     Scatter {
         windows: Windows,
         combiner: Option<RegionId>,
         unique: bool,
         in_place: bool,
     },
-    /// Arrays, then their initial values if there are any.
+    /// Reduces arrays along an axis. The operands are the arrays and then their initial values,
+    /// which a partial reduction lacks.
     Reduce(Reduction),
-    /// Arrays, then their initial values.
+    /// An inclusive scan along an axis. The operands are the arrays and then their initial values.
     Scan {
         axis: Axis,
         combiner: RegionId,
     },
-    /// Arrays whose rows have this length. The last one holds distinct positions, to break ties.
+    /// Sorts the operands together, in rows of `len`. The last operand holds each element's
+    /// position in its row, to break ties.
     Sort {
         len: u64,
         comparator: RegionId,
     },
-    /// `[batch, m, k]` and `[batch, k, n]`.
+    /// The batched matrix product of `[batch, m, k]` and `[batch, k, n]`.
     Dot {
         batch: u64,
         m: u64,
         n: u64,
         k: u64,
     },
-    /// The source. Its one user may overwrite it; the number keeps copies apart.
+    /// A copy of the operand, which its one user may overwrite. The number is unique, so that two
+    /// copies are never merged as equal nodes.
     Copy(usize),
-    /// The state. Where `carried`, it is a copy and the body has a result for it.
+    /// A loop whose operands are the initial state. An operand that is `carried` is a `Copy`, and
+    /// has a result in the body and an output here. The others are loop-invariant.
     While {
         condition: RegionId,
         body: RegionId,
         carried: Vec<bool>,
     },
-    /// A valid `s32` branch number, then each branch's arguments.
+    /// Runs one branch. The operands are a valid `s32` branch number, then each branch's arguments.
     Conditional(Vec<RegionId>),
 }
 
+/// A reduction along the middle dimension of `axis`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Reduction {
     pub axis: Axis,
     pub combiner: RegionId,
-    /// Whether threads share the work. If not, one loop takes the elements in order.
+    /// Whether several threads share each result. If not, one loop takes the elements in order.
     pub cooperative: bool,
-    /// The result is `[outer, parts, inner]`. The kernel decides which elements make up each part.
+    /// The number of partial results along the axis: the output is `[outer, parts, inner]`. The
+    /// kernel decides which elements make up each part.
     pub parts: u64,
 }
 

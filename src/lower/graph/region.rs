@@ -26,7 +26,7 @@ pub(crate) struct Region {
 }
 
 impl Region {
-    /// The region that gives back its one parameter.
+    /// The region that copies its one parameter, which must not be empty.
     pub fn copy(ty: ArrayType) -> Region {
         let [source, copy] = [0, 1].map(|node| Array { node, output: 0 });
         let node = |kind, operands| Rc::new(Node { kind, operands, outputs: vec![ty] });
@@ -72,7 +72,7 @@ impl Region {
         })
     }
 
-    /// The operation, if the region just applies one to its two parameters, in either order.
+    /// The operation, if the region only applies a commutative one to its two parameters.
     pub fn binary_op(&self) -> Option<BinaryOp> {
         let (&[result], &[x, y]) = (&self.results[..], &self.parameters[..]) else { return None };
         let node = self.node(result);
@@ -82,7 +82,7 @@ impl Region {
         (commutes && (node.operands == [x, y] || node.operands == [y, x])).then_some(op)
     }
 
-    /// The bits of the value that changes nothing when the region combines it with another.
+    /// The bits of this combiner's identity element, if it has a known one.
     pub fn identity(&self, element: ElementType) -> Option<u128> {
         let float = |value: f64| {
             element.float_to_bits(value).filter(|_| element.bits() >= 16).map(u128::from)

@@ -3,6 +3,7 @@
 use crate::array::{ElementType, Shape};
 use crate::hlo::Padding;
 
+/// The element type and the element count of a flat array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ArrayType {
     pub element: ElementType,
@@ -42,11 +43,12 @@ impl Axis {
     }
 }
 
-/// The product, or the largest `u64`, which the size limit then refuses.
+/// The product of sizes. It saturates, so that the size limit refuses an overflow later.
 pub(crate) fn product(sizes: &[u64]) -> u64 {
     sizes.iter().fold(1, |product, &size| product.saturating_mul(size))
 }
 
+/// The size of a dimension after padding.
 pub(crate) fn padded_size(size: u64, padding: Padding) -> u64 {
     let gaps = i128::from(size.saturating_sub(1)) * i128::from(padding.interior);
     (i128::from(size) + gaps + i128::from(padding.low) + i128::from(padding.high)).max(0) as u64

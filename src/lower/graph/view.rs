@@ -24,7 +24,8 @@ impl View {
         offsets.linear(coordinates.into_iter().zip(self.dims.iter().map(|dim| dim.1)), self.base)
     }
 
-    /// The longest aligned runs of the view that are aligned runs of the source, if it has runs.
+    /// The widest power-of-two vectors of the view that are aligned vectors of the source. `None`
+    /// unless the minor stride is 1.
     pub fn alignment(&self) -> Option<u64> {
         let (&(size, _), others) = self.dims.split_last().filter(|(minor, _)| minor.1 == 1)?;
         let steps = others.iter().fold(self.base, |bits, dim| bits | dim.1 | i128::from(size));
@@ -40,7 +41,7 @@ impl View {
         View { base: self.base, dims: dims.collect() }
     }
 
-    /// One view for this view of `inner`, if there is one.
+    /// This view of `inner` as one view of `inner`'s source, if strides can express it.
     pub fn composed(&self, inner: &View, offsets: &Offsets) -> Option<View> {
         let coordinates: Vec<Offset> =
             self.dims.iter().map(|dim| offsets.variable(dim.0)).collect();

@@ -10,17 +10,19 @@ pub(crate) struct Windows {
     pub space: Vec<u64>,
     /// The dimensions of the result or the updates.
     pub dims: Vec<WindowsDim>,
+    /// One for each dimension of the indexed array along which the indices move the window.
     pub starts: Vec<Start>,
-    /// Whether a window that does not fit is moved until it does, rather than dropped.
+    /// Whether a window that is out of bounds is clamped into the array, or else dropped.
     pub clamps: bool,
 }
 
+/// One dimension of a gather's result or of a scatter's updates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct WindowsDim {
     pub size: u64,
-    /// The indexed array's dimension that this one runs along.
+    /// The dimension of the indexed array that this one runs along, if any.
     pub along: Option<usize>,
-    /// How far each step moves in the indices.
+    /// This dimension's stride in the array of indices. It is 0 within a window.
     pub index_stride: u64,
 }
 
@@ -28,7 +30,7 @@ pub(crate) struct WindowsDim {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Start {
     pub along: usize,
-    /// Which of the node's index arrays holds it, and at what extra offset.
+    /// Which of the node's index arrays holds the start, and its offset in the index vector.
     pub indices: usize,
     pub offset: u64,
     /// The greatest start at which the window fits.
@@ -46,7 +48,7 @@ struct DimensionNumbers<'a> {
 }
 
 impl Windows {
-    /// One window of these sizes, with a scalar start for each dimension.
+    /// The one window of a dynamic slice, with a scalar start operand for each dimension.
     pub fn dynamic(space: &[u64], sizes: &[u64]) -> Windows {
         let dim = |(along, &size)| WindowsDim { size, along: Some(along), index_stride: 0 };
         let start = |along: usize| Start {
@@ -142,7 +144,7 @@ impl Windows {
         self.dims.iter().find(|dim| dim.along == Some(along)).map_or(1, |dim| dim.size)
     }
 
-    /// Whether each element of the indexed array has just one window that could cover it.
+    /// Whether at most one window can cover each element, whatever the indices are.
     pub fn is_single(&self) -> bool {
         self.dims.iter().all(|dim| dim.along.is_some() || dim.size == 1)
     }

@@ -4,7 +4,11 @@ use crate::Value;
 use crate::lower::emit::Emitter;
 use crate::lower::graph::RegionId;
 
-/// Folds elements into a state. If the very first may be invalid, the combiner has an identity.
+/// The accumulators of several reductions. Each has a value for each array that it reduces.
+pub(super) type States = Vec<Vec<Value>>;
+
+/// Folds the valid elements into an accumulator. With no accumulator yet, the first element starts
+/// one; if that element may be invalid, the combiner must have an identity.
 pub(super) fn accumulate(
     e: &Emitter<'_>,
     combiner: RegionId,
@@ -18,13 +22,14 @@ pub(super) fn accumulate(
     elements.fold(state, step).unwrap_or_default()
 }
 
+/// The combiner's identity element as a constant, if it has a known one.
 pub(super) fn identity(e: &Emitter<'_>, combiner: RegionId) -> Option<Value> {
     let region = &e.context.regions[combiner];
     let element = region.type_of(region.results[0]).element;
     Some(e.b.const_bits(element.ir_type(), region.identity(element)?))
 }
 
-/// Applies a reduction's initial values, once, unless they would change nothing.
+/// Combines a reduction's initial values with its total, unless they are absent or the identity.
 pub(super) fn apply_initial(
     e: &Emitter<'_>,
     node: usize,

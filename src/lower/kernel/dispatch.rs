@@ -8,6 +8,7 @@ use crate::lower::plan::Step;
 use crate::lower::schedule::{Task, Work};
 
 impl Launcher<'_> {
+    /// Emits every kernel, and returns the steps that run them.
     pub fn plan(self, tasks: &[Task]) -> Result<Vec<Step>, Error> {
         let steps = self.steps(tasks);
         self.refusal.into_inner().map_or(Ok(steps), Err)
@@ -31,6 +32,7 @@ impl Launcher<'_> {
         steps.collect()
     }
 
+    /// The launches of one fused kernel. Only a sort has more than one.
     fn work(&self, work: &Work) -> Vec<Step> {
         let node = &work.region.nodes[work.first_root()];
         vec![match (work.kernel.form, &node.kind) {

@@ -1,5 +1,5 @@
-//! Picks the kernel for a loop. In the plain one each thread takes a vector of elements, and a few
-//! more threads take the tail.
+//! Picks the strategy for an elementwise kernel, and holds the plain one, `loop`: each thread
+//! computes one vector of elements, and a few more threads compute the remainder.
 
 use itertools::Itertools;
 
@@ -10,11 +10,13 @@ use crate::lower::graph::Kind;
 use crate::lower::plan::Step;
 use crate::lower::schedule::Work;
 
+/// In a concatenation of up to this many equal parts, a thread computes elements of every part.
 const MAX_INTERLEAVED_PARTS: u64 = 4;
-/// Fewer elements than this are too few for the pattern of their reads to matter.
+/// Below this many elements, coalescing does not matter.
 const MIN_COALESCED_COUNT: u64 = 256;
 
 impl Launcher<'_> {
+    /// Tries the specialized strategies in turn, and falls back on the plain loop.
     pub(super) fn elements(&self, work: &Work, count: u64) -> Step {
         let (outputs, lanes) = (&work.kernel.outputs, work.lanes(count));
         let survey = self.survey(work, count);
@@ -25,7 +27,8 @@ impl Launcher<'_> {
             return step;
         }
         if let Some((parts, width)) = equal_parts(work).filter(|&(_, width)| width >= lanes) {
-            // A thread takes its place in every part, since they often read the same elements.
+            // A thread takes the same columns of every part, since parts often read the same
+            // inputs.
             let share = Share { parts, width, lanes: lanes_dividing(lanes, width) };
             return self.strips(work, &survey, share).unwrap_or_else(|| {
                 self.launch_independent(work, "loop", count / share.len(), |e, id| {
@@ -38,9 +41,8 @@ impl Launcher<'_> {
         }
         let aligned = work.kernel.roots.iter().map(|root| root.alignment).fold(lanes, u64::min);
         if aligned < lanes && count >= MIN_COALESCED_COUNT {
-            // A shifted read cannot be a vector, so a warp's reads are contiguous only if each
-            // thread
-            // takes shorter runs, far apart.
+            // A misaligned read cannot be one vector load. To keep a warp's reads contiguous, each
+            // thread takes several shorter vectors, far apart.
             let run = lanes_dividing(aligned, count);
             let parts = lanes_dividing(lanes / run, count / run);
             let threads = count / run / parts;
@@ -75,7 +77,7 @@ impl Launcher<'_> {
     }
 }
 
-/// The number and the width of the parts, if the kernel's one member joins a few equal ones.
+/// The number and the width of the parts, if the kernel's only root concatenates a few equal ones.
 fn equal_parts(work: &Work) -> Option<(u64, u64)> {
     let node = &work.region.nodes[work.kernel.roots.iter().exactly_one().ok()?.node];
     let Kind::Concatenate { rows } = node.kind else { return None };

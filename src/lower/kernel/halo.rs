@@ -1,4 +1,5 @@
-//! The box of an input that a tile of a loop reads: the tile's image, and a halo around it.
+//! The box of an input that one tile of a stencil reads: the elements under the tile, and a halo
+//! around them.
 
 use super::launcher::SECTOR_BYTES;
 use super::sizing::lanes_dividing;
@@ -10,20 +11,23 @@ const MAX_WINDOW_STRIDE: i128 = 4;
 
 /// One dimension of the box.
 struct BoxDim {
-    /// The loop's dimension that it follows, and how many cells it moves for each element there.
+    /// The loop dimension that it follows.
     dim: usize,
+    /// The cells by which the window moves for each step of the loop.
     window_stride: u64,
+    /// The distance in the input between adjacent cells.
     stride: u64,
-    /// The cells that one element of the loop needs.
+    /// The size of the window, in cells.
     span: u64,
 }
 
+/// The box of one input, for tiles of any size.
 pub(super) struct Halo {
     pub array: Array,
     pub ty: ArrayType,
     /// The bytes that an element of the loop reads from the box.
     pub served_bytes: u64,
-    /// The box's lines start and end on multiples of so many elements.
+    /// Each row of the box starts and ends at a multiple of this many elements.
     pub alignment: u64,
     /// The offset of the first tile's box.
     pub corner: i128,
@@ -31,7 +35,8 @@ pub(super) struct Halo {
 }
 
 impl Halo {
-    /// `None` unless the input is read several times, in the same order as the loop's dimensions.
+    /// `None` unless the input is read at several shifts, and its dimensions are in the loop's
+    /// order.
     pub fn new(footprint: &Footprint, dims: &[u64]) -> Option<Halo> {
         let &Footprint { array, ty, ref steps, ref shifts } = footprint;
         let followed = || (0..dims.len()).filter(|&dim| steps[dim] != 0);
@@ -47,7 +52,7 @@ impl Halo {
             let rests = reads.iter().map(|read| read.1);
             let stride = if dim + 1 == dims.len() { 1 } else { best_stride(steps[dim], rests)? };
             let window_stride = steps[dim] / stride;
-            // What wraps around to the far side of the array stays out of the box.
+            // A read that wraps around to the far side of the array is left to global memory.
             reads.retain_mut(|(coordinates, rest)| {
                 let coordinate = nearest_multiple(*rest, stride);
                 coordinates.push(coordinate);
@@ -81,6 +86,7 @@ impl Halo {
         self.sides.iter().map(|side| side.stride).collect()
     }
 
+    /// The dimensions of the box for a tile of these dimensions.
     pub fn sizes(&self, tile: &[u64]) -> Vec<u64> {
         let size = |side: &BoxDim| {
             let cells = side.window_stride * (tile[side.dim] - 1) + side.span;
@@ -89,7 +95,7 @@ impl Halo {
         self.sides.iter().map(size).collect()
     }
 
-    /// The loop's dimensions that move the box, and how far from one tile to the next.
+    /// Each loop dimension that moves the box, with the distance from one tile's box to the next.
     pub fn moves(&self, tile: &[u64]) -> impl Iterator<Item = (usize, i128)> {
         self.sides
             .iter()
@@ -97,7 +103,8 @@ impl Halo {
     }
 }
 
-/// The fraction of a step whose multiples come closest to the shifts.
+/// Guesses the input's stride along a dimension. `step` is that stride times the window's, so this
+/// takes the divisor of `step` whose multiples come closest to the shifts.
 fn best_stride(step: i128, shifts: impl Iterator<Item = i128> + Clone) -> Option<i128> {
     let strides = (1..=MAX_WINDOW_STRIDE)
         .filter(|window_stride| step % window_stride == 0)
@@ -108,7 +115,7 @@ fn best_stride(step: i128, shifts: impl Iterator<Item = i128> + Clone) -> Option
     })
 }
 
-/// How many strides come closest to a distance.
+/// `distance / stride`, rounded to the nearest integer.
 fn nearest_multiple(distance: i128, stride: i128) -> i128 {
     (distance + stride / 2).div_euclid(stride)
 }

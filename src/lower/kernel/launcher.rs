@@ -13,21 +13,24 @@ use crate::lower::schedule::Work;
 use crate::{Attribute, Module, Place};
 
 pub(super) const WARP: u64 = 32;
+/// The unit in which a GPU reads and writes global memory.
 pub(super) const SECTOR_BYTES: u64 = 32;
-/// What is read once for several rows should be at most one part in so many of the traffic.
+/// An input that is read once for several rows should be at most 1/16 of a kernel's traffic.
 pub(super) const AMORTIZATION: u64 = 16;
 /// The block size where threads do not cooperate.
 pub(super) const PLAIN_BLOCK: u64 = 128;
 
+/// The most blocks that a grid can have along x.
 const MAX_BLOCKS: u64 = i32::MAX as u64;
 /// A kernel's parameters take at most 4 KiB.
 const MAX_ARGUMENTS: usize = 512;
 
+/// Emits kernels into one module. Each strategy is a method, in a file of its own.
 pub(crate) struct Launcher<'a> {
     pub(super) module: &'a Module,
     pub(super) context: Context<'a>,
     pub(super) buffers: &'a [Buffer],
-    /// The first kernel that could not be launched.
+    /// The error for the first kernel that exceeds a launch limit.
     pub(super) refusal: OnceCell<Error>,
 }
 
@@ -45,7 +48,7 @@ impl Grid {
     }
 }
 
-/// A thread's place in a launch.
+/// A thread's block id and thread id, as offsets.
 #[derive(Clone, Copy)]
 pub(super) struct ThreadIds {
     pub(super) block: Offset,
@@ -57,7 +60,7 @@ impl<'a> Launcher<'a> {
         Launcher { module, context, buffers, refusal: OnceCell::new() }
     }
 
-    /// Emits a kernel, and gives the step that launches it.
+    /// Emits a kernel named for its strategy, and returns the step that launches it.
     pub(super) fn launch(
         &self,
         work: &Work,
@@ -104,7 +107,7 @@ impl<'a> Launcher<'a> {
         Step::Launch { kernel: self.module.symbol(kernel), grid, block, shared_bytes, arguments }
     }
 
-    /// Launches `count` threads that work alone.
+    /// Launches `count` threads that do not cooperate. `body` gets the thread's global id.
     pub(super) fn launch_independent(
         &self,
         work: &Work,

@@ -17,24 +17,28 @@ use crate::lower::schedule::Work;
 
 /// With this many threads in a block, each can still have 128 registers.
 const MAX_THREADS: u64 = 512;
+/// The elements of a row that a thread aims to have in flight.
 const ELEMENTS_PER_THREAD: u64 = 16;
 /// Small blocks of short rows would end faster than a GPU can start new ones.
 const SHORT_ROWS_BLOCK: u64 = 512;
+/// From this many short rows on, blocks have [`SHORT_ROWS_BLOCK`] threads.
 const MANY_ROWS: u64 = 1 << 16;
-/// A block takes rows in turn only while that leaves this many blocks.
+/// A block takes several rounds of rows only if that leaves this many blocks.
 const MIN_BLOCKS: u64 = 1024;
-/// So many turns hide the wait for the inputs that the rows have in common.
+/// This many rounds hide the latency of staging the broadcast inputs.
 const MIN_ROUNDS: u64 = 8;
 /// Shared memory left for the reductions' own use.
 const SCRATCH_BYTES: u64 = 4096;
-/// From this many cached bytes on a multiprocessor holds few blocks, so even a thread that reads
-/// single elements must have its full share in flight.
+/// With a cache this large, few blocks fit on a multiprocessor. Each thread must then keep more
+/// loads in flight, even if they are not vectors.
 const LARGE_CACHE: u64 = 64 << 10;
 
-/// The members that need the same earlier reductions.
+/// One pass over a row: the roots that depend on the same earlier reductions.
 #[derive(Default)]
 pub(super) struct Pass {
+    /// The outputs that have one element for each row.
     pub row_outputs: Vec<Array>,
+    /// The outputs that have one element for each element of the row.
     pub element_outputs: Vec<Array>,
     pub row_reductions: Vec<(usize, Reduction)>,
     /// Reductions down the columns, over the rows that the block takes.
@@ -42,6 +46,7 @@ pub(super) struct Pass {
 }
 
 impl Pass {
+    /// Whether the pass needs the row's elements, and not only the results of earlier reductions.
     pub fn walks_row(&self) -> bool {
         !(self.element_outputs.is_empty()
             && self.row_reductions.is_empty()
@@ -49,19 +54,23 @@ impl Pass {
     }
 }
 
+/// The schedule of a row kernel. Each row has `len` elements, in vectors of `lanes`.
 pub(super) struct RowLayout {
     pub len: u64,
     pub lanes: u64,
-    /// The threads that share a row or a part of one, and the vectors that each has in flight.
+    /// The threads that share a row, or one part of a row.
     pub threads: u64,
+    /// The vectors that each thread has in flight.
     pub batch: u64,
     pub passes: Vec<Pass>,
-    /// The inputs kept in shared memory, with their offsets there.
+    /// The inputs whose current row is kept in shared memory between passes, with their byte
+    /// offsets.
     pub cached: Vec<(Array, u64)>,
-    /// The same for inputs that every row reads alike, which a block copies once for all its rows.
+    /// The inputs that are the same for every row, such as a bias, with their byte offsets in
+    /// shared memory. A block stages them once.
     pub broadcasts: Vec<(Array, u64)>,
     pub cache_bytes: u64,
-    /// The rows that a block takes side by side, and how many times it does so.
+    /// The rows that a block works on at the same time, and how many rounds of them it takes.
     pub rows_at_once: u64,
     pub rounds: u64,
 }
@@ -128,13 +137,15 @@ impl RowLayout {
         self.passes.iter().flat_map(|pass| &pass.column_reductions).copied().collect()
     }
 
-    /// Takes shared memory for one row of an array, if there is room, and gives its offset.
+    /// Reserves shared memory for one row of an array, if there is room, and returns its byte
+    /// offset.
     fn reserve(&mut self, ty: ArrayType, room: u64) -> Option<u64> {
         let bytes = (self.len * ty.element.bytes()).next_multiple_of(Plan::ALIGNMENT);
         let end = Some(self.cache_bytes + bytes).filter(|&end| end <= room)?;
         Some(std::mem::replace(&mut self.cache_bytes, end))
     }
 
+    /// Stages broadcast inputs if a block can take enough rounds of rows to gain by it.
     fn choose_broadcasts(&mut self, work: &Work, room: u64, rows: u64) {
         let max_rounds = self.rounds.max(rows / self.rows_at_once / MIN_BLOCKS);
         if max_rounds < 2 {
@@ -158,6 +169,7 @@ impl RowLayout {
         self.rounds = wanted.clamp(self.rounds, max_rounds);
     }
 
+    /// Caches the inputs that several passes over a long row would otherwise read again.
     fn choose_cache(&mut self, work: &Work, room: u64, count: u64) {
         let reads = work.kernel.roots.iter().flat_map(|root| &root.reads);
         let whole =
@@ -177,8 +189,9 @@ impl RowLayout {
     }
 }
 
+/// Sorts the roots into passes. `count` is the number of elements in all the rows.
 fn passes(work: &Work, count: u64) -> Vec<Pass> {
-    // The first pass in which each member's values are at hand.
+    // The first pass in which each root's values are available.
     let mut ready: FxHashMap<usize, usize> = FxHashMap::default();
     let mut passes: Vec<Pass> = Vec::new();
     for root in &work.kernel.roots {

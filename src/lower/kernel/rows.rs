@@ -1,12 +1,13 @@
-//! The row kernel: a group of threads takes a row through a chain of reductions.
+//! The `rows` strategy: a group of threads takes a row through a chain of reductions and the
+//! elementwise work between them. [`RowLayout`] holds the schedule.
 
 use itertools::Itertools;
 
-use super::accumulator;
+use super::accumulator::{self, States};
 use super::launcher::{Grid, Launcher};
 use super::row_layout::RowLayout;
 use super::sizing::lanes_dividing;
-use super::strided_loop::{Iteration, States, StridedLoop};
+use super::strided_loop::{Iteration, StridedLoop};
 use crate::array::IrArray;
 use crate::lower::emit::{Emitter, SharedTile};
 use crate::lower::graph::{Array, ArrayType, Reduction};
@@ -15,22 +16,27 @@ use crate::lower::plan::{Plan, Step};
 use crate::lower::schedule::Work;
 use crate::{Loop, Value};
 
-/// Rows of odd length from this one on are rotated, so that warps read whole sectors.
+/// In a row of odd length at least this long, threads start at a rotated column, so that each
+/// warp's reads begin on a sector boundary.
 const MIN_ROTATED_ROW_LEN: u64 = 1024;
-/// So many elements of any type fill whole sectors.
+/// This many elements of any type fill whole sectors.
 const ALIGNED_RUN: u64 = 32;
 
-/// Where a thread is. `line` counts the parts of rows.
+/// A thread's part in the current row.
 #[derive(Clone, Copy)]
 struct RowThread {
     row: Offset,
+    /// `row * parts + part`: the offset of the reductions' results.
     line: Offset,
     strided_loop: StridedLoop,
+    /// Whether the row exists. Threads past the last row still reach every barrier.
     valid: Option<Value>,
+    /// Whether this is the thread that stores the row's results.
     is_leader: Option<Value>,
 }
 
 impl Launcher<'_> {
+    /// Each row is reduced in `parts` pieces, each by its own group of threads.
     pub(super) fn rows(&self, work: &Work, rows: u64, len: u64, parts: u64) -> Step {
         let layout = RowLayout::new(self, work, rows, len, parts);
         let RowLayout { threads, rows_at_once, rounds, .. } = layout;
@@ -97,7 +103,8 @@ impl RowLayout {
         }
     }
 
-    /// A block takes many rows in turn, and ends by writing its part of each column reduction.
+    /// Each block loops over many rows, accumulating its part of each column reduction in
+    /// registers, and stores that at the end.
     fn rows_with_column_reductions(
         &self,
         e: &Emitter<'_>,
@@ -128,7 +135,7 @@ impl RowLayout {
         });
     }
 
-    /// Emits every pass over a row, and adds the row to the column reductions.
+    /// Emits every pass over a row. Returns the column reductions' accumulators with the row added.
     fn emit_row(&self, e: &Emitter<'_>, thread: RowThread, columns: States) -> States {
         let (mut columns, mut updated) = (columns.into_iter(), Vec::new());
         for (level, pass) in self.passes.iter().enumerate() {
@@ -142,7 +149,8 @@ impl RowLayout {
                     self.emit_batch(e, thread, level, iterations, states, &old)
                 })
             };
-            // Holding on to a few values of a long row would only take registers from the loops.
+            // Keeping a long row's first batch for later passes would only take registers from the
+            // loops.
             let mut states = if thread.strided_loop.needs_loop() { e.scope(walk) } else { walk() };
             updated.extend(states.split_off(pass.row_reductions.len()));
             // The threads exchange the states of all the pass's reductions together.
@@ -167,7 +175,8 @@ impl RowLayout {
         updated
     }
 
-    /// One batch of a pass. Gives the states of its row reductions, then of its column reductions.
+    /// One batch of a pass. Returns the accumulators of its row reductions, then of its column
+    /// reductions.
     fn emit_batch(
         &self,
         e: &Emitter<'_>,
@@ -223,7 +232,8 @@ impl RowLayout {
         states
     }
 
-    /// The column at which a vector starts, rotated to suit a row if one is given.
+    /// The column at which the vector at `position` starts. With a `row`, it may be rotated for
+    /// alignment: see [`MIN_ROTATED_ROW_LEN`].
     fn column(&self, e: &Emitter<'_>, row: Option<Offset>, position: Offset) -> Offset {
         let o = &e.offsets;
         let Some(row) = row.filter(|_| self.len >= MIN_ROTATED_ROW_LEN && self.len % 2 == 1) else {
@@ -234,8 +244,8 @@ impl RowLayout {
         o.div_rem(rotated, self.len).1
     }
 
-    /// The first pass fills the cache. Each thread reads back only what it wrote, so no barrier is
-    /// due.
+    /// The first pass fills the cache, and later ones read it. Each thread reads only what it
+    /// wrote, so no barrier is needed.
     fn use_cache(
         &self,
         e: &Emitter<'_>,

@@ -1,4 +1,5 @@
-//! Cumulative reductions. A block walks along a row a chunk at a time, carrying the total.
+//! The `scan` strategy, for cumulative reductions. A block walks along a row a chunk at a time,
+//! carrying the total. Columns and short rows get one thread each.
 
 use itertools::Itertools;
 
@@ -9,6 +10,7 @@ use crate::lower::plan::Step;
 use crate::lower::schedule::Work;
 
 const THREADS: u64 = 256;
+/// The largest accumulator that threads exchange. With a larger one, each thread scans a line.
 const MAX_STATE_BYTES: u64 = 32;
 
 impl Launcher<'_> {
@@ -25,7 +27,7 @@ impl Launcher<'_> {
         self.launch(work, "scan", Grid::new(axis.outer, threads), |e, ids| {
             let (node, o) = (e.node(index), &e.offsets);
             e.fold(vectors.div_ceil(threads), e.initial(node), |chunk, carried| {
-                // Threads past the end spoil only what comes after them.
+                // Threads past the end affect only later positions, which are not stored.
                 let (vector, valid) = e.guarded(o.mul_add(chunk, threads, ids.thread), vectors);
                 let offsets = o.vector(o.mul_add(ids.block, vectors, vector), lanes);
                 let mut sums = e.combined_elements(node, &offsets);

@@ -1,4 +1,5 @@
-//! Scatters into memory: with atomics where one can do it, and otherwise in order.
+//! The `scatter` strategy, for updates in place. It uses plain stores if indices are unique,
+//! atomics if one atomic operation can apply an update, and otherwise a serial loop.
 
 use itertools::Itertools;
 
@@ -24,7 +25,8 @@ impl Launcher<'_> {
         let (index, sizes) = (work.first_root(), windows.sizes());
         let adds =
             combiner.is_some_and(|id| self.context.regions[id].binary_op() == Some(BinaryOp::Add));
-        let atomic = matches!(work.region.nodes[index].outputs[..], [only] if adds || !only.element.is_complex());
+        let outputs = &work.region.nodes[index].outputs;
+        let atomic = matches!(outputs[..], [only] if adds || !only.element.is_complex());
         if unique || atomic {
             let collisions = if unique { Collisions::Impossible } else { Collisions::Possible };
             let count: u64 = sizes.iter().product();
@@ -39,7 +41,8 @@ impl Launcher<'_> {
                 e.scatter(index, &share.offsets(e, e.offsets.constant(0), id), collisions);
             });
         }
-        // Updates cannot meet if they differ along a dimension that no index moves.
+        // Updates cannot collide if they differ along a dimension that no index moves. Threads
+        // divide those dimensions, and each loops over the others.
         let fixed = |along: usize| windows.starts.iter().all(|start| start.along != along);
         let disjoint = windows.dims.iter().map(|dim| dim.along.is_some_and(fixed)).collect_vec();
         let [parallel, serial] = [true, false].map(|wanted| {

@@ -1,10 +1,11 @@
-//! From a thread's number to the offsets of the elements that it takes.
+//! Maps a thread's id to the offsets of the elements that it computes.
 
 use crate::lower::emit::Emitter;
 use crate::lower::offset::Offset;
 use crate::{I64, Value};
 
-/// The elements of a row that a thread takes: `lanes` in each of `parts` adjacent runs of `width`.
+/// One thread's share of the elements. The array is cut into groups of `parts` runs of `width`
+/// elements, and the thread takes the same `lanes` adjacent elements in each run of one group.
 #[derive(Clone, Copy)]
 pub(super) struct Share {
     pub parts: u64,
@@ -13,6 +14,7 @@ pub(super) struct Share {
 }
 
 impl Share {
+    /// The number of elements in a share.
     pub fn len(self) -> u64 {
         self.parts * self.lanes
     }
@@ -30,8 +32,8 @@ impl Share {
 }
 
 impl Emitter<'_> {
-    /// An offset as a variable below `bound`, and whether it was. Threads past the end repeat
-    /// another's work, so that all reach each barrier, and store nothing.
+    /// An offset confined to `0..bound` as a new variable, and whether it was in bounds. Threads
+    /// past the end thus repeat another's work and reach every barrier; they must store nothing.
     pub(super) fn guarded(&self, offset: Offset, bound: u64) -> (Offset, Option<Value>) {
         (
             self.bind(self.index(self.offsets.confined(offset, bound)), bound),
@@ -39,7 +41,8 @@ impl Emitter<'_> {
         )
     }
 
-    /// Row-major coordinates as variables, which sums never join again.
+    /// Row-major coordinates as new variables, so that the algebra cannot merge them back into one
+    /// offset and each keeps its own range.
     pub(super) fn bind_coordinates(&self, offset: Offset, dims: &[u64]) -> Vec<Offset> {
         let coordinates = self.offsets.coordinates(offset, dims).into_iter().zip(dims);
         coordinates.map(|(at, &size)| self.bind(self.index(at), size)).collect()

@@ -1,4 +1,4 @@
-//! The measures of a kernel's work by which the strategies size their threads' shares.
+//! Measures of a kernel from which the strategies choose vector widths and unroll factors.
 
 use crate::lower::plan::Plan;
 use crate::lower::schedule::Work;
@@ -7,17 +7,17 @@ use crate::lower::schedule::Work;
 const MAX_UNROLLED_CODE: u64 = 8000;
 
 impl Work {
-    /// Roughly the instructions for one element of each member.
+    /// Roughly the instructions that compute one element of every root.
     fn code_size(&self) -> u64 {
         self.kernel.roots.iter().map(|root| root.code_size).sum()
     }
 
-    /// How many elements' code a thread can afford, as a power of two.
+    /// For how many elements a thread's code may be unrolled. It is a power of two.
     pub(super) fn max_unroll(&self) -> u64 {
         floor_power_of_two(MAX_UNROLLED_CODE / self.code_size())
     }
 
-    /// How many adjacent elements a thread takes: 128 bits of the widest of the large arrays.
+    /// The vector width, in elements: 128 bits of the widest element type among the large arrays.
     pub(super) fn lanes(&self, count: u64) -> u64 {
         let widest = self.large_element_bytes(count).max();
         (Plan::ALIGNMENT / widest.unwrap_or(4)).min(self.max_unroll())
@@ -28,6 +28,7 @@ impl Work {
         self.large_element_bytes(count).sum()
     }
 
+    /// The element sizes of the inputs and outputs that have over an eighth of `count` elements.
     fn large_element_bytes(&self, count: u64) -> impl Iterator<Item = u64> {
         let arrays =
             self.kernel.inputs.iter().chain(&self.kernel.outputs).map(|&x| self.region.type_of(x));
@@ -45,7 +46,7 @@ pub(super) fn floor_power_of_two(n: u64) -> u64 {
     1 << n.max(1).ilog2()
 }
 
-/// The most of these lanes that divide `len`.
+/// The largest power of two that divides `len`, up to `lanes`.
 pub(super) fn lanes_dividing(lanes: u64, len: u64) -> u64 {
     lanes.min(1 << len.trailing_zeros())
 }

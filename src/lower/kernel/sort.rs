@@ -1,4 +1,6 @@
-//! Sorting. Steps whose pairs lie within a tile run in shared memory, and each other is a launch.
+//! The `sort` and `merge` strategies, which run the bitonic network. Consecutive steps whose pairs
+//! lie within a tile share one `sort` launch, in shared memory. Each other step is a `merge`
+//! launch, in global memory.
 
 use itertools::Itertools;
 
@@ -10,9 +12,10 @@ use crate::lower::graph::ArrayType;
 use crate::lower::plan::Step;
 use crate::lower::schedule::Work;
 
+/// The most elements in a block's tile, at two for each thread, and the most bytes.
 const MAX_TILE: u64 = 2048;
 const TILE_BYTES: u64 = 32 << 10;
-/// Short rows are stacked until a block has this many elements.
+/// A block takes several short rows, to have at least this many elements.
 const MIN_SLOTS: u64 = 256;
 
 impl Launcher<'_> {
@@ -37,6 +40,7 @@ impl Launcher<'_> {
         };
         let mut steps = vec![self.sort_tiles(work, [rows, len], [tile, slots], true)];
         let stages = tile.ilog2()..bitonic::stages(len);
+        // The steps after the first of a stage recur in every later stage, so they share kernels.
         let halvings =
             stages.clone().rev().skip(1).map(|level| global_step(1 << level)).collect_vec();
         let finish =
@@ -48,7 +52,8 @@ impl Launcher<'_> {
         steps
     }
 
-    /// The `first` launch sorts each tile of the operands. The others end a stage on the outputs.
+    /// A launch in which each block holds `slots` elements, in tiles of `tile`. The `first` launch
+    /// sorts each tile of the operands. A later one runs the last steps of a stage on the outputs.
     fn sort_tiles(
         &self,
         work: &Work,

@@ -1,4 +1,4 @@
-//! A block's threads together copy a box of an input to shared memory.
+//! The cooperative copy of a box of an input to shared memory.
 
 use itertools::Itertools;
 
@@ -10,7 +10,8 @@ use crate::lower::offset::Offset;
 const LOADS_IN_FLIGHT: u64 = 12;
 
 impl Emitter<'_> {
-    /// Fills a patch, which reads use from then on, so a barrier must come before them.
+    /// Fills a tile and makes later reads of the array use it. The caller must emit a barrier
+    /// before those reads.
     ///
     /// `lanes` divides the array's count, the corner, the last size and all strides but the last.
     pub(super) fn stage(&self, array: Array, tile: SharedTile, lanes: u64, thread: Offset) {
@@ -25,20 +26,18 @@ impl Emitter<'_> {
             o.vector(o.confined(vector, self.region.type_of(array).count / lanes), lanes)
         };
         let (stride, len) = (o.range(thread).1 as u64 + 1, sizes.iter().product());
-        StridedLoop { start: thread, stride, len, batch: LOADS_IN_FLIGHT }.for_each(
-            self,
-            |iterations| {
-                let load = |iteration: &Iteration| {
-                    let memory = &self.inputs[&array];
-                    self.load_if(iteration.valid, memory, &source(iteration.position))
-                };
-                let vectors = iterations.iter().map(load).collect_vec();
-                for (iteration, values) in iterations.iter().zip(vectors) {
-                    let cells = o.vector(iteration.position, lanes);
-                    self.when(iteration.valid, || self.store(&tile.cells, &cells, &values));
-                }
-            },
-        );
+        let copy = StridedLoop { start: thread, stride, len, batch: LOADS_IN_FLIGHT };
+        copy.for_each(self, |iterations| {
+            let load = |iteration: &Iteration| {
+                let memory = &self.inputs[&array];
+                self.load_if(iteration.valid, memory, &source(iteration.position))
+            };
+            let vectors = iterations.iter().map(load).collect_vec();
+            for (iteration, values) in iterations.iter().zip(vectors) {
+                let cells = o.vector(iteration.position, lanes);
+                self.when(iteration.valid, || self.store(&tile.cells, &cells, &values));
+            }
+        });
         self.use_tile(array, tile);
     }
 }

@@ -1,5 +1,5 @@
-//! The loop kernel for overlapping reads, as in stencils and pooling: a block copies what a tile of
-//! the results needs to shared memory, and computes the tile from there.
+//! The `stencil` strategy, for elementwise kernels whose reads overlap, as in stencils and pooling.
+//! A block stages the inputs for one tile of the results in shared memory, and computes from there.
 
 use std::cmp::Reverse;
 
@@ -20,13 +20,15 @@ use crate::lower::schedule::Work;
 const THREADS: u64 = 256;
 /// Five blocks of this size fit on a multiprocessor.
 const SHARED_BYTES: u64 = 40 << 10;
+/// A tile has at most this many results, and leaves at least this many blocks.
 const MAX_TILE: u64 = 8192;
 const MIN_BLOCKS: u64 = 128;
-/// Shorter runs than this waste the bursts of the GPU's memory.
+/// Contiguous reads shorter than this waste part of a DRAM burst.
 const BURST_BYTES: u64 = 64;
-/// How many times more the threads must read than their block copies.
+/// A box is staged only if the threads read this many times more from it than the block copies.
 const MIN_REUSE: f64 = 1.5;
 
+/// The loop's dimensions, those of one tile, and the boxes that are staged for it.
 struct Tiling<'a> {
     dims: &'a [u64],
     tile: Vec<u64>,
@@ -52,7 +54,7 @@ impl<'a> Tiling<'a> {
             .collect_vec();
         let lanes = lanes_dividing(work.lanes(product(dims)), *dims.last()?);
         let mut tiling = Tiling { dims, tile: Vec::new(), halos, lanes };
-        // A box that gains nothing leaves its room to the others.
+        // Drop the box with the least reuse until the rest all fit and have enough.
         loop {
             tiling.tile = tiling.best_tile()?;
             let reuse = |halo: &Halo| {
@@ -77,7 +79,8 @@ impl<'a> Tiling<'a> {
             && product(tile) <= MAX_TILE.min(product(self.dims) / MIN_BLOCKS)
     }
 
-    /// Keeps doubling the side that leaves the least to copy for each element.
+    /// Grows a tile greedily, each time doubling the side that leaves the fewest staged bytes for
+    /// each result.
     fn best_tile(&self) -> Option<Vec<u64>> {
         let last = self.dims.len() - 1;
         let runs = self.halos.iter().map(|halo| BURST_BYTES / halo.ty.element.bytes());
@@ -118,17 +121,16 @@ impl<'a> Tiling<'a> {
         }
         e.b.barrier();
         let (len, batch) = (product(&self.tile) / self.lanes, work.max_unroll() / self.lanes);
-        StridedLoop { start: ids.thread, stride: THREADS, len, batch: batch.min(2) }.for_each(
-            e,
-            |iterations| {
-                let vectors =
-                    iterations.iter().map(|&iteration| self.vector(e, &tile_index, iteration));
-                e.write_batch(&work.kernel.outputs, &vectors.collect_vec());
-            },
-        );
+        let tile_loop =
+            StridedLoop { start: ids.thread, stride: THREADS, len, batch: batch.min(2) };
+        tile_loop.for_each(e, |iterations| {
+            let vectors =
+                iterations.iter().map(|&iteration| self.vector(e, &tile_index, iteration));
+            e.write_batch(&work.kernel.outputs, &vectors.collect_vec());
+        });
     }
 
-    /// The offsets of one vector of the tile at a place, and whether they exist.
+    /// The offsets of one vector of a tile, and whether it is in bounds.
     fn vector(
         &self,
         e: &Emitter<'_>,
@@ -153,6 +155,7 @@ impl<'a> Tiling<'a> {
     }
 }
 
+/// The shared memory that a box takes, for a tile of these dimensions.
 fn bytes(halo: &Halo, tile: &[u64]) -> u64 {
     ArrayType { count: product(&halo.sizes(tile)), ..halo.ty }.bytes()
 }

@@ -1,12 +1,15 @@
-//! The way in which threads walk along an axis together: each from its own start, a stride apart.
+//! The loop by which threads cover an axis together: `for (i = start; i < len; i += stride)`,
+//! unrolled in batches.
 
 use itertools::Itertools;
 
+use super::accumulator::States;
 use crate::Value;
 use crate::lower::emit::Emitter;
 use crate::lower::offset::Offset;
 
-/// A position that a thread visits, and whether it is its to visit. If not, it repeats another.
+/// One iteration. If it is not `valid`, its position is clamped into bounds and its results must be
+/// discarded.
 #[derive(Clone, Copy)]
 pub(super) struct Iteration {
     pub position: Offset,
@@ -19,22 +22,20 @@ pub(super) struct StridedLoop {
     pub start: Offset,
     pub stride: u64,
     pub len: u64,
-    /// How many visits are emitted together, so that their loads are in flight at once.
+    /// How many iterations are emitted together, so that their loads are in flight at once.
     pub batch: u64,
 }
 
-/// The accumulators of several reductions.
-pub(super) type States = Vec<Vec<Value>>;
-
 impl StridedLoop {
-    /// Whether a thread has more visits than one batch.
+    /// Whether a thread has more than one batch of iterations.
     pub fn needs_loop(self) -> bool {
         self.len > self.stride * self.batch
     }
 
-    /// Calls `body` on each batch of visits with the state so far. The first batch has none. It is
-    /// outside the loop, and holds both the thread's first position and the one that may be
-    /// invalid.
+    /// Calls `body` on each batch of iterations with the accumulators so far.
+    ///
+    /// The first batch is peeled and gets `None`. It holds the thread's first iteration and also
+    /// its last, if that may be out of bounds, so the loop itself needs no bounds check.
     pub fn fold(
         self,
         e: &Emitter<'_>,
@@ -60,7 +61,7 @@ impl StridedLoop {
         })
     }
 
-    /// [`run`](Self::run) with no state.
+    /// [`fold`](Self::fold) with no accumulators.
     pub fn for_each(self, e: &Emitter<'_>, body: impl Fn(&[Iteration])) {
         self.fold(e, |iterations, _| {
             body(iterations);

@@ -1,5 +1,5 @@
-//! The loop kernel for broadcasts: a thread walks down a strip of rows, along which some inputs do
-//! not change, and keeps those in registers.
+//! The `strip` strategy, for elementwise kernels with a broadcast input. A thread computes the same
+//! columns of several rows, and keeps what is invariant across rows in registers.
 
 use itertools::Itertools;
 
@@ -15,21 +15,21 @@ use crate::lower::schedule::Work;
 /// Strips are shortened until there are this many threads.
 const MIN_THREADS: u64 = 1 << 15;
 const VECTORS_IN_FLIGHT: u64 = 4;
-/// The code must stay small enough for this many batches, or ptxas runs short of registers.
+/// Unrolling must leave room for the code of this many batches, or ptxas runs short of registers.
 const BATCHES: u64 = 8;
-/// More than this stays in registers only for one batch of rows.
+/// If a thread's invariant values take more bytes than this, its strip is only one batch of rows.
 const MAX_INVARIANT_BYTES: u64 = 128;
 
 impl Launcher<'_> {
-    /// `None` unless the loop is large, and reads enough that stays the same from row to row.
+    /// `None` unless the loop is large, and enough of what it reads is invariant across rows.
     pub(super) fn strips(&self, work: &Work, survey: &Survey, share: Share) -> Option<Step> {
         let invariant_bytes = |dim: usize| -> u64 {
             let invariant =
                 |read: &&Footprint| read.steps[dim] == 0 && read.steps.last() != Some(&0);
             survey.footprints.iter().filter(invariant).map(Footprint::bytes).sum()
         };
-        // Rows are joined until they hold whole shares, whose kept elements are then read one by
-        // one.
+        // Any dimension can serve as the rows. If a row does not hold a whole number of shares,
+        // several are joined into one.
         let axes = (0..survey.dims.len()).filter_map(|dim| {
             let (Axis { outer, len, inner }, group) =
                 (Axis::of(&survey.dims, dim), share.parts * share.width);
@@ -41,7 +41,7 @@ impl Launcher<'_> {
         let (axis, joined, invariant) = axes.max_by_key(|&(axis, _, invariant)| {
             (invariant * (axis.len.min(AMORTIZATION) - 1), axis.len)
         })?;
-        // Of what the survey saw, each part reads only its own.
+        // The survey counted the reads of every part, but an element makes only its own part's.
         let invariant = invariant / share.parts;
         let affordable = work.max_unroll() / BATCHES / share.len();
         let batch = (VECTORS_IN_FLIGHT / share.parts).min(affordable).max(1);
@@ -55,17 +55,15 @@ impl Launcher<'_> {
         let threads = [axis.outer, axis.len.div_ceil(rows), axis.inner / share.len()];
         Some(self.launch_independent(work, "strip", threads.iter().product(), |e, id| {
             let (o, at) = (&e.offsets, e.bind_coordinates(id, &threads));
-            // The first batch comes before the loop, which then finds the kept elements at hand.
-            StridedLoop { start: at[1], stride: threads[1], len: axis.len, batch }.for_each(
-                e,
-                |iterations| {
-                    let rows = iterations.iter().map(|iteration| {
-                        let row = o.mul_add(at[0], axis.len, iteration.position);
-                        (share.offsets(e, o.times(row, axis.inner), at[2]), iteration.valid)
-                    });
-                    e.write_batch(&work.kernel.outputs, &rows.collect_vec());
-                },
-            );
+            // The first batch is peeled, so it loads the invariant values and the loop reuses them.
+            let strip = StridedLoop { start: at[1], stride: threads[1], len: axis.len, batch };
+            strip.for_each(e, |iterations| {
+                let rows = iterations.iter().map(|iteration| {
+                    let row = o.mul_add(at[0], axis.len, iteration.position);
+                    (share.offsets(e, o.times(row, axis.inner), at[2]), iteration.valid)
+                });
+                e.write_batch(&work.kernel.outputs, &rows.collect_vec());
+            });
         }))
     }
 }

@@ -1,6 +1,8 @@
-//! Finds out how a loop kernel reads its inputs, by emitting one element into a scratch module.
+//! Finds the access pattern of an elementwise kernel, by emitting one element into a scratch module
+//! and tracing the offsets that it reads.
 //!
-//! What it finds only steers the choice of a strategy: a wrong answer costs speed and nothing else.
+//! The result only steers the choice of a strategy, so a wrong one can cost speed but never
+//! correctness.
 
 use itertools::Itertools;
 
@@ -13,22 +15,24 @@ use crate::lower::offset::{Atom, Offset, Offsets};
 use crate::lower::schedule::Work;
 use crate::lower::serial::RegionFunctions;
 
-/// Fewer elements than this are too few to trade threads for traffic.
+/// A smaller loop needs all its threads to fill the GPU, so it is not surveyed.
 const MIN_COUNT: u64 = 1 << 15;
-/// The most elements that one load in a loop may stand for.
+/// The most shifts that are listed for one load inside a serial loop.
 const MAX_SHIFTS: usize = 256;
 
+/// How an elementwise kernel reads its inputs.
 #[derive(Default)]
 pub(super) struct Survey {
-    /// The dimensions of the loop, as far as the reads tell them apart.
+    /// The loop's dimensions, as recovered from the divisions in its offsets.
     pub dims: Vec<u64>,
     pub footprints: Vec<Footprint>,
-    /// Whether neighbouring elements are known to read the same or neighbouring ones of every
-    /// input.
+    /// Whether every input is known to be read with a stride of -1, 0 or 1 along the minor
+    /// dimension.
     pub is_contiguous: bool,
 }
 
-/// For the element at the coordinates `c`, an input is read at `Σ c * step` plus each shift.
+/// The reads of one input with the same steps: the element at coordinates `c` reads it at
+/// `Σ c * step + shift`, for each shift.
 pub(super) struct Footprint {
     pub array: Array,
     pub ty: ArrayType,
@@ -66,6 +70,8 @@ impl Launcher<'_> {
             let variable = |bound: u64| e.bind(e.index(ids.thread), bound);
             let reads_for =
                 |offset: Offset| e.trace_reads(|| _ = e.tuples(&work.kernel.outputs, &[offset]));
+            // The first trace, at a flat position, shows the dimensions. The second, at a variable
+            // for each of them, makes the reads linear.
             let position = variable(count);
             let first_reads = reads_for(position).into_iter();
             let dims =
@@ -86,7 +92,7 @@ impl Launcher<'_> {
     }
 }
 
-/// The numbers by which an offset divides a position.
+/// The strides by which an offset divides the loop's flat position.
 fn divisors(o: &Offsets, offset: Offset, position: Offset) -> Vec<u64> {
     let of_atom = |atom: Atom| match atom {
         Atom::Quotient(inner, by) | Atom::Remainder(inner, by) if inner == position => Some(by),
@@ -99,7 +105,8 @@ fn divisors(o: &Offsets, offset: Offset, position: Offset) -> Vec<u64> {
     o.atoms(offset).into_iter().filter_map(of_atom).collect()
 }
 
-/// The dimensions that have as many of these strides as nest in each other.
+/// Splits `count` into dimensions with these strides, skipping any that does not nest in the
+/// others.
 fn dimensions(count: u64, strides: impl Iterator<Item = u64>) -> Vec<u64> {
     let (mut dims, mut covered) = (Vec::new(), 1);
     for stride in strides.chain([count]).sorted() {
@@ -111,7 +118,7 @@ fn dimensions(count: u64, strides: impl Iterator<Item = u64>) -> Vec<u64> {
     dims
 }
 
-/// Groups sorted reads.
+/// Merges sorted reads that have the same array and steps.
 fn footprints(e: &Emitter<'_>, reads: &[LinearRead]) -> Vec<Footprint> {
     let footprints = reads.chunk_by(|x, y| x.0 == y.0).map(|reads| {
         let (array, steps) = reads[0].0.clone();
@@ -121,8 +128,8 @@ fn footprints(e: &Emitter<'_>, reads: &[LinearRead]) -> Vec<Footprint> {
     footprints.collect()
 }
 
-/// A term that has no coordinate in it, such as the counter of a loop, gives a shift for each
-/// value.
+/// An offset as a step for each coordinate and a list of shifts, or `None` if it is not linear. A
+/// term with no coordinate, such as a serial loop's counter, gives a shift for each of its values.
 fn steps_and_shifts(
     o: &Offsets,
     offset: Offset,

@@ -1,9 +1,9 @@
-//! The transposing loop kernel: a block reads a square tile along its source's rows, and writes it
-//! along the result's. Elementwise work on either side happens on the way.
+//! The `transpose` strategy: a block reads a square tile along the source's rows into shared
+//! memory, and writes it along the result's rows. Elementwise work is fused on both sides.
 //!
-//! A thread moves `lanes` adjacent elements on each side. In the tile, element `i` of a row or a
-//! column is at `(i % lanes) * 32 + i / lanes`, each in at least a word, and rows have an odd
-//! length. A warp thus touches 32 different banks both ways.
+//! A thread moves `lanes` adjacent elements on each side. To avoid bank conflicts in both
+//! directions, element `i` of a tile's row or column is stored at `(i % lanes) * 32 + i / lanes`,
+//! each element takes at least a word, and rows are padded to an odd length.
 
 use itertools::Itertools;
 
@@ -15,12 +15,15 @@ use crate::lower::offset::Offset;
 use crate::lower::plan::Step;
 use crate::lower::schedule::Work;
 
+/// The warps in a block.
 const WARPS: u64 = 8;
+/// The shared memory for all of a block's tiles. A transpose that does not fit is read directly.
 const TILE_BYTES: u64 = 44 << 10;
+/// The bytes in one bank of shared memory.
 const WORD: u64 = 4;
 
 struct Tiling<'a> {
-    /// The transposes that go through tiles. They all have these sizes.
+    /// The transposing views that are staged in tiles, with their nodes. All have `sizes`.
     views: Vec<(usize, &'a View)>,
     sizes: Vec<u64>,
     /// The dimensions that are contiguous in the source and in the result.
@@ -81,6 +84,7 @@ impl<'a> Tiling<'a> {
         let (warp, lane) = o.div_rem(ids.thread, WARP);
         let numbers = (0..side / WARPS).map(|step| o.plus(warp, step * WARPS)).collect_vec();
         let spacing = |node: usize| WORD.div_ceil(e.node(node).outputs[0].element.bytes());
+        // The tile's cell for lane `part` of this thread, in the line with this number.
         let cell = |node: usize, number: Offset, part: u64, strides: [u64; 2]| {
             let (major, minor) = o.div_rem(number, self.lanes);
             let places = [o.mul_add(minor, WARP, major), o.plus(lane, part * WARP)];
@@ -120,7 +124,8 @@ impl<'a> Tiling<'a> {
         }
     }
 
-    /// The offsets of a thread's elements in one line of the tile, and whether they exist.
+    /// The offsets of a thread's elements in line `number` of the tile, which runs along the
+    /// dimension `fast`, and whether they are in bounds.
     fn line(
         &self,
         e: &Emitter<'_>,

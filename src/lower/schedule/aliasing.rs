@@ -7,11 +7,13 @@ use crate::lower::fusion::Kernel;
 use crate::lower::graph::{Array, Kind, Region};
 use crate::lower::plan::BufferId;
 
-/// Which arrays of a region share a buffer, and for how long. The first of them stands for all.
+/// The arrays that share a buffer form a class, whose representative is the first to be defined.
+/// Times are positions in the region's list of kernels.
 #[derive(Default)]
 pub(super) struct Aliasing {
+    /// The representative of each array that takes over another's buffer.
     representatives: FxHashMap<Array, Array>,
-    /// The position of the kernel that makes each first, and of the last one that needs its buffer.
+    /// When each representative is defined, and when its class is last used.
     defined_at: FxHashMap<Array, usize>,
     pub last_used_at: FxHashMap<Array, usize>,
     /// The buffer of each representative that has been given one.
@@ -27,7 +29,8 @@ impl Aliasing {
         self.buffers[&self.representative(array)]
     }
 
-    /// Parameters that lie in the results' buffers are a loop's state, and may be overwritten.
+    /// `parameters` and `results` are the buffers that the caller provides. A buffer in both is
+    /// loop state, which may be overwritten.
     pub fn new(
         region: &Region,
         kernels: &[Kernel],
@@ -47,6 +50,7 @@ impl Aliasing {
         let writable: FxHashSet<BufferId> = results.iter().copied().collect();
         for (time, kernel) in kernels.iter().enumerate() {
             let node = &region.nodes[kernel.roots[0].node];
+            // The operands whose buffers the kernel's outputs take over.
             let reused = match &node.kind {
                 Kind::Scatter { in_place: true, .. } => {
                     node.operands[..node.outputs.len()].to_vec()
@@ -77,6 +81,8 @@ impl Aliasing {
             let last = aliasing.last_used_at.entry(aliasing.representative(array)).or_default();
             *last = time.max(*last);
         }
+        // A result is computed directly in the caller's buffer, unless that still holds live loop
+        // state.
         for (&result, &buffer) in region.results.iter().zip(results) {
             let representative = aliasing.representative(result);
             let vacated = state.get(&buffer).and_then(|old| aliasing.last_used_at.get(old));

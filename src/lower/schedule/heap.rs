@@ -1,4 +1,4 @@
-//! Hands out ranges of the temporary allocation, and takes them back.
+//! An allocator for the plan's one temporary allocation: best fit, with free neighbours merged.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,17 +8,18 @@ use crate::lower::plan::Plan;
 #[derive(Default)]
 pub(super) struct Heap {
     size: u64,
-    /// The free ranges, as start to length and as (length, start).
+    /// The free ranges, indexed twice: from start to length, and as `(length, start)`.
     by_start: BTreeMap<u64, u64>,
     by_length: BTreeSet<(u64, u64)>,
 }
 
 impl Heap {
+    /// The highest end that any allocation has had.
     pub fn size(&self) -> u64 {
         self.size
     }
 
-    /// The start of the smallest free range that fits, or else of one at the end.
+    /// Returns the start of the smallest free range that fits. If none does, the heap grows.
     pub fn allocate(&mut self, bytes: u64) -> u64 {
         let bytes = bytes.next_multiple_of(Plan::ALIGNMENT);
         if bytes == 0 {
@@ -61,7 +62,7 @@ impl Heap {
         }
     }
 
-    /// Takes the free range that starts here, if any, and gives its length.
+    /// Removes the free range that begins at `start` and returns its length, or 0 if there is none.
     fn remove(&mut self, start: u64) -> u64 {
         let length = self.by_start.remove(&start).unwrap_or(0);
         self.by_length.remove(&(length, start));

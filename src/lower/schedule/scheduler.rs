@@ -15,7 +15,8 @@ use crate::lower::graph::{Array, ArrayType, Kind, Region, RegionId};
 use crate::lower::limits::MAX_OPERATIONS;
 use crate::lower::plan::{Buffer, BufferId, Place, Plan};
 
-/// The buffers, in a plan with no steps yet, and the tasks of a region with these arrays.
+/// Schedules a region with these parameters and results. Returns a plan that has the buffers but no
+/// steps yet, and the tasks from which the steps are made.
 pub(crate) fn schedule(
     regions: &[Rc<Region>],
     id: RegionId,
@@ -40,7 +41,8 @@ pub(crate) fn schedule(
     ))
 }
 
-/// The nodes to schedule, since each use of a loop or a branch gets kernels of its own.
+/// The number of nodes to schedule. A loop body or a branch counts once for each use, since each
+/// use gets kernels of its own.
 fn expanded_size(
     regions: &[Rc<Region>],
     id: RegionId,
@@ -68,6 +70,7 @@ struct Scheduler<'a> {
 }
 
 impl Scheduler<'_> {
+    /// The tasks that compute a region from the buffers `parameters` into the buffers `results`.
     fn region(
         &mut self,
         id: RegionId,
@@ -98,6 +101,8 @@ impl Scheduler<'_> {
         Ok(tasks)
     }
 
+    /// `None` if the kernel has nothing to do: its output is empty, or it copies a buffer to
+    /// itself.
     fn task(
         &mut self,
         region: &Rc<Region>,
@@ -136,7 +141,7 @@ impl Scheduler<'_> {
         }))
     }
 
-    /// Copies the results that were not made where they belong.
+    /// Copies each result that was not computed in the caller's buffer for it.
     fn copy_results(
         &mut self,
         sources: Vec<(BufferId, ArrayType)>,
@@ -151,7 +156,8 @@ impl Scheduler<'_> {
         let overwritten: FxHashSet<BufferId> = moves.iter().map(|&(_, &to)| to).collect();
         let parameters: FxHashSet<BufferId> = parameters.iter().copied().collect();
         for ((from, ty), _) in &mut moves {
-            // One part of a loop's state may move to another while a third moves to its place.
+            // A loop may permute its state, so a source that another move overwrites is saved
+            // first.
             if parameters.contains(from) && overwritten.contains(from) {
                 let spare = self.allocate(*ty)?;
                 tasks.push(self.copy(*from, spare, *ty));

@@ -1,4 +1,4 @@
-//! Scheduled work, ready to be emitted for a GPU or a CPU.
+//! The result of scheduling: kernels with their buffers, nested in control flow.
 
 use std::rc::Rc;
 
@@ -9,13 +9,14 @@ use crate::lower::fusion::Kernel;
 use crate::lower::graph::{Array, Region};
 use crate::lower::plan::BufferId;
 
+/// A step of the plan before its code is emitted.
 pub(crate) enum Task {
     Kernel(Work),
     While { condition: Vec<Task>, predicate: BufferId, body: Vec<Task> },
     Conditional { selector: BufferId, branches: Vec<Vec<Task>> },
 }
 
-/// A kernel with the buffer of each of its inputs and outputs.
+/// A fused kernel, with the buffer assigned to each of its inputs and outputs.
 pub(crate) struct Work {
     pub region: Rc<Region>,
     pub kernel: Kernel,
@@ -28,7 +29,7 @@ impl Work {
         self.kernel.roots[0].node
     }
 
-    /// The distinct buffers, the inputs' first.
+    /// The kernel's arguments: each of its buffers once, inputs first.
     pub fn arguments(&self) -> Vec<BufferId> {
         self.kernel
             .inputs

@@ -9,7 +9,7 @@ use crate::lower::plan::{Buffer, Place, Step};
 use crate::lower::schedule::Task;
 use crate::{I8, Module, VOID};
 
-/// The function that takes a table of the parameters and results, and the temporary buffer.
+/// Defines `void llscribe_main(void **buffers, void *temp)`, and returns the step that calls it.
 pub(crate) fn define_entry(
     module: &Module,
     context: Context<'_>,

@@ -20,7 +20,7 @@ use crate::{
     AddressSpace, Attribute, Builder, Function, I8, Linkage, Module, Place, Type, VOID, Value,
 };
 
-/// The most temporary bytes that a call takes from the stack.
+/// The largest temporary buffer that a call may take from the stack.
 const MAX_STACK_BYTES: u64 = 256 << 10;
 
 /// The function of a region, and the size of the temporary buffer that a call must pass.
@@ -134,7 +134,8 @@ impl RegionFunction {
                     destinations.iter().zip(&outputs).zip(context.apply(b, id, &arguments));
                 return results.for_each(|(leaf, value)| scalar(leaf).write(b, (), value));
             };
-            // Results are copied out last, since they may lie where the parameters do.
+            // Results are built in the temporary buffer and copied out last, since they may overlap
+            // the parameters.
             for shape in &outputs {
                 pointers.push(b.inbounds_gep(temp, [temp_bytes]));
                 temp_bytes =
@@ -151,7 +152,7 @@ impl RegionFunction {
     }
 }
 
-/// An internal function that takes a pointer to a value of each shape, and the temporary buffer.
+/// Declares an internal function that takes a pointer for each shape, then the temporary buffer.
 fn declare(module: &Module, name: &str, shapes: &[&ValueShape]) -> Function {
     let function = module.declare(name, Type::function(VOID, &vec![I8.ptr(); shapes.len() + 1]));
     module.set_linkage(function, Linkage::Internal);
@@ -167,7 +168,7 @@ fn declare(module: &Module, name: &str, shapes: &[&ValueShape]) -> Function {
     function
 }
 
-/// The pointers to the arrays of a value in memory.
+/// The pointer to each array of a value, found through the tables of its tuples.
 fn leaves(b: &Builder<'_>, pointer: Value, shape: &ValueShape) -> Vec<Value> {
     let ValueShape::Tuple(elements) = shape else { return vec![pointer; shape.arrays().len()] };
     let table = IrTuple::new(b, pointer, elements.len());
@@ -178,6 +179,7 @@ fn leaves(b: &Builder<'_>, pointer: Value, shape: &ValueShape) -> Vec<Value> {
         .collect()
 }
 
+/// Records an error as the module's mistake, for `finish` to return.
 #[track_caller]
 pub(crate) fn reported<T>(module: &Module, result: Result<T, Error>) -> Option<T> {
     if let Err(error) = &result {

@@ -10,6 +10,7 @@ use crate::lower::plan::{Buffer, BufferId, Place};
 use crate::lower::schedule::{Task, Work};
 use crate::{Builder, I8, I64, Linkage, VOID, Value};
 
+/// Emits tasks into the function that `b` builds.
 pub(super) struct Serial<'a> {
     pub b: &'a Builder<'a>,
     pub context: Context<'a>,
@@ -66,6 +67,7 @@ impl Serial<'_> {
     }
 }
 
+/// The loop nest that computes the node at `index`.
 fn loops(e: &Emitter<'_>, index: usize) {
     let (b, node) = (e.b, e.node(index));
     let each = |count: u64, body: &dyn Fn(Offset)| e.fold(count, (), |at, ()| body(at));
