@@ -141,3 +141,12 @@ impl Register {
         lanes(mask).for_each(|lane| self.spoil(1 << lane, from.causes[lane].get()));
     }
 }
+
+/// The number in at most 8 bytes.
+#[inline(always)]
+pub(super) fn little_endian(bytes: &[u8]) -> u64 {
+    match *bytes {
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        _ => bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte)),
+    }
+}

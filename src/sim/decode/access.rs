@@ -1,11 +1,13 @@
 //! Addresses, stack slots, loads, stores and atomics.
 
-use super::value::{Scalar, Spread, register_widths, width};
-use super::{Decoded, Decoder};
+use super::decoder::Decoder;
+use super::linker::Decoded;
+use super::provenance::Provenance;
+use super::scalar::{Scalar, Spread, register_widths, width};
 use crate::ir::body::Inst;
 use crate::ir::eval::signed;
 use crate::ir::flags::Flags;
-use crate::ir::opcode::{CastOp, MemoryUse, Op};
+use crate::ir::opcode::{MemoryUse, Op};
 use crate::ir::types::{AddressSpace, I8, I32, Type, TypeKind, VOID};
 use crate::ir::value::Ref;
 use crate::sim::code::{Action, Bulk, Reg, Transfer, ZERO};
@@ -13,33 +15,7 @@ use crate::sim::finding::Kind;
 use crate::sim::lanes::Form;
 use crate::sim::memory::{Space, Touch};
 
-/// What the instructions that made a pointer say about it.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Provenance {
-    /// It comes from a `readonly` parameter.
-    pub read_only: bool,
-    /// It was made from an integer or by counting bytes, as the word around a narrow value is.
-    rounded: bool,
-}
-
-impl Provenance {
-    pub fn after_cast(self, op: CastOp) -> Provenance {
-        match op {
-            CastOp::BitCast | CastOp::AddrSpaceCast => self,
-            _ => Provenance { read_only: false, rounded: op == CastOp::IntToPtr },
-        }
-    }
-}
-
 impl Decoder<'_, '_> {
-    pub(super) fn provenance_of(&self, pointer: Ref) -> Provenance {
-        if let Ref::Local(index) = pointer {
-            self.provenance[index as usize]
-        } else {
-            Provenance::default()
-        }
-    }
-
     pub(super) fn alloca(&mut self, inst: &Inst, operands: &[Ref], align: u64) -> Decoded<Spread> {
         let count = match operands {
             &[count] => self.scalar(count)?[0],

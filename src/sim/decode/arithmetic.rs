@@ -1,7 +1,8 @@
 //! Arithmetic, comparisons and casts, one scalar at a time.
 
-use super::value::{Scalar, Spread, register_widths, used, width};
-use super::{Decoded, Decoder};
+use super::decoder::Decoder;
+use super::linker::Decoded;
+use super::scalar::{Scalar, Spread, register_widths, used, width};
 use crate::ir::body::Inst;
 use crate::ir::eval;
 use crate::ir::flags::Flags;

@@ -1,7 +1,8 @@
 //! Calls, and the intrinsics and external functions that do more than compute.
 
-use super::value::Spread;
-use super::{Decoded, Decoder};
+use super::decoder::Decoder;
+use super::linker::Decoded;
+use super::scalar::Spread;
 use crate::ir::body::Inst;
 use crate::ir::constant::Constant;
 use crate::ir::function::FunctionData;

@@ -6,7 +6,8 @@ use std::collections::BinaryHeap;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::{Decoded, Decoder};
+use super::decoder::Decoder;
+use super::linker::Decoded;
 use crate::ir::body::{Body, Inst};
 use crate::ir::opcode::Op;
 use crate::ir::value::Ref;

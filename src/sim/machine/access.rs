@@ -1,14 +1,15 @@
 //! Loads, stores and atomics, and their counts.
 
 use super::check::Place;
-use super::{Context, Machine};
+use super::context::Context;
+use super::state::Machine;
 use crate::ir::opcode::AtomicOp;
 use crate::ir::types::Type;
 use crate::sim::code::{Bulk, Transfer};
 use crate::sim::finding::{Finding, Kind};
 use crate::sim::intrinsics;
-use crate::sim::memory::{Space, State, Touch, little_endian};
-use crate::sim::register::{WARP, lanes};
+use crate::sim::memory::{Space, State, Touch};
+use crate::sim::register::{WARP, lanes, little_endian};
 
 /// The addresses of one access by a warp: a list for global memory, and by lane for shared.
 #[derive(Default)]

@@ -1,6 +1,7 @@
 //! The checks on an access: bounds, alignment, permission, races, and what the bytes hold.
 
-use super::{Context, Machine};
+use super::context::Context;
+use super::state::Machine;
 use crate::ir::opcode::Op;
 use crate::sim::code::Transfer;
 use crate::sim::finding::{Finding, Kind, line, who};

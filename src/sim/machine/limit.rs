@@ -8,7 +8,7 @@ use crate::sim::finding::Kind;
 const CHECK_EVERY: u64 = 1 << 14;
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::sim) struct Limits {
+pub struct Limits {
     /// Warp instructions for each block.
     pub steps: u64,
     pub time: Option<Duration>,

@@ -6,49 +6,15 @@
 
 use std::cmp::Reverse;
 
-use super::Machine;
-use super::frame::Frame;
+use super::state::Machine;
 use super::step::Pause;
+use super::threads::{Scheduler, Strand, Warp};
 use crate::sim::code::{Action, Pc, Routine};
 use crate::sim::finding::{Finding, Kind};
 use crate::sim::register::{Mask, WARP, first, lanes, lanes_where};
 
 /// The warp instructions after which lanes give way even though they seem busy.
 const TURN: u64 = 1 << 16;
-
-#[derive(Clone, Copy)]
-pub(super) struct Strand {
-    pub frame: usize,
-    pub pc: Pc,
-    pub mask: Mask,
-}
-
-impl Strand {
-    pub fn onward(self) -> Strand {
-        Strand { pc: self.pc + 1, ..self }
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Warp {
-    /// The lanes that the block has threads for.
-    pub lanes: Mask,
-    started: bool,
-    pub ready: Vec<Strand>,
-    gave_way: Vec<Strand>,
-    /// Strands at a barrier or an exchange.
-    pub waiting: Vec<Strand>,
-}
-
-/// It keeps its frames from launch to launch, so that starting one allocates nothing.
-#[derive(Default)]
-pub(in crate::sim) struct Scheduler {
-    pub(super) frames: Vec<Frame>,
-    pub(super) spare: Vec<usize>,
-    pub(super) warps: Vec<Warp>,
-    /// What the outermost call returned.
-    pub results: Vec<u64>,
-}
 
 impl Scheduler {
     /// Runs a routine for every thread of one block.

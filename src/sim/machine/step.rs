@@ -1,6 +1,8 @@
 //! Runs some lanes of a warp together.
 
-use super::{Context, Machine};
+use super::context::Context;
+use super::poison::{settle_poison, spread_poison};
+use super::state::Machine;
 use crate::ir::eval::mask;
 use crate::sim::code::{Action, Exact, Id, Pc};
 use crate::sim::finding::{Finding, Kind};
@@ -184,24 +186,6 @@ impl Machine<'_> {
             Id::Lane => lane as u64,
             Id::WarpSize => WARP as u64,
         });
-    }
-}
-
-/// Makes a step's one output poison just where an input is, or the step broke a promise.
-#[inline(always)]
-fn settle_poison(at: &Context, [x, y, z]: &[&Register; 3], broken: Mask) {
-    at.output(0).cleanse(at.mask);
-    if (broken | x.poison() | y.poison() | z.poison()) & at.mask != 0 {
-        spread_poison(at, broken);
-    }
-}
-
-#[cold]
-fn spread_poison(at: &Context, broken: Mask) {
-    for output in at.each_output() {
-        output.cleanse(at.mask);
-        output.spoil(broken, at.pc);
-        (0..at.inputs.len()).rev().for_each(|index| output.inherit(at.input(index), at.mask));
     }
 }
 

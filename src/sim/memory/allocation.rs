@@ -3,15 +3,16 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::history::{History, Stamp};
-use super::order::Order;
+use super::event::Stamp;
+use super::happens_before::Order;
+use super::shadow::History;
 use crate::sim::register::{Cause, POISON};
 
 const PAGE: u64 = 4096;
 const PADDING: u64 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::sim) enum Space {
+pub enum Space {
     Global,
     Shared,
     Constant,
@@ -25,7 +26,7 @@ pub(in crate::sim) enum Space {
 
 /// What a byte holds. Several bytes together are in the greatest of their states.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::sim) enum State {
+pub enum State {
     Written,
     Poison,
     Unwritten,
@@ -37,7 +38,7 @@ struct Page {
     history: History,
 }
 
-pub(in crate::sim) struct Allocation {
+pub struct Allocation {
     pub base: u64,
     pub len: u64,
     pub space: Space,

@@ -2,17 +2,34 @@
 
 use rustc_hash::FxHashMap;
 
-use super::value::{Spread, width};
-use super::{Decoded, Linker};
+use super::scalar::{Spread, width};
 use crate::ir::constant::Constant;
+use crate::ir::error::Origin;
 use crate::ir::global::GlobalData;
 use crate::ir::module::Contents;
 use crate::ir::types::{AddressSpace, Type, TypeKind};
 use crate::ir::value::Ref;
 use crate::sim::code::{CONSTANT, Program, Reg, ZERO};
 use crate::sim::finding::{Finding, Kind};
-use crate::sim::memory::{Allocation, Memory, Space, State, little_endian};
-use crate::sim::register::{Cause, POISON, Register, UNDEF};
+use crate::sim::memory::{Allocation, Memory, Space, State};
+use crate::sim::register::{Cause, POISON, Register, UNDEF, little_endian};
+
+/// The most scalars in one value.
+const MAX_SCALARS: usize = 1 << 16;
+
+/// Or what it is that cannot be simulated.
+pub(super) type Decoded<T> = Result<T, String>;
+
+/// What the functions of a module share.
+pub(super) struct Linker<'m> {
+    pub contents: &'m Contents,
+    pub program: Program,
+    /// The address of each global and of each function.
+    globals: Vec<u64>,
+    pub functions: Vec<u64>,
+    constants: FxHashMap<(u64, Option<Cause>), Reg>,
+    pub sites: FxHashMap<Origin, u32>,
+}
 
 impl<'m> Linker<'m> {
     pub(super) fn new(contents: &'m Contents, memory: &mut Memory) -> Result<Self, Finding> {
@@ -95,6 +112,28 @@ impl<'m> Linker<'m> {
             Some(&Constant::Function(index)) => Some(self.functions[index as usize].into()),
             Some(&Constant::PointerCast(base)) => self.bits_of(base),
             _ => self.contents.constants.scalar_bits(constant),
+        }
+    }
+
+    /// The types of a value's scalars.
+    pub(super) fn leaves(&self, ty: Type) -> Decoded<Vec<Type>> {
+        let too_many = || format!("a value of {ty}, with over {MAX_SCALARS} parts");
+        let (element, count) = match (ty.kind(), self.contents.fields(ty)) {
+            (TypeKind::Void, _) => return Ok(Vec::new()),
+            (TypeKind::Vector { element, lanes }, _) => (element, lanes.into()),
+            (TypeKind::Array { element, len }, _) => (element, len),
+            (_, Some((fields, _))) => {
+                return fields.iter().try_fold(Vec::new(), |mut all, &field| {
+                    all.extend(self.leaves(field)?);
+                    if all.len() > MAX_SCALARS { Err(too_many()) } else { Ok(all) }
+                });
+            }
+            _ => return Ok(vec![ty]),
+        };
+        let element = self.leaves(element)?;
+        match count.saturating_mul(element.len().max(1) as u64) > MAX_SCALARS as u64 {
+            true => Err(too_many()),
+            false => Ok(element.repeat(count as usize)),
         }
     }
 

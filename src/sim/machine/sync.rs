@@ -1,7 +1,8 @@
 //! How threads wait for each other at barriers and exchanges, and what is wrong if some never come.
 
-use super::Machine;
-use super::schedule::{Scheduler, Strand};
+use super::context::Context;
+use super::state::Machine;
+use super::threads::{Scheduler, Strand};
 use crate::sim::code::{Action, Exchange, Tally};
 use crate::sim::finding::{Finding, Kind, line, who};
 use crate::sim::register::{Mask, WARP, first, lanes, lanes_where};
@@ -20,7 +21,7 @@ impl Scheduler {
         let (present, 0) = self.roll_call(machine, strand) else { return Ok(()) };
         let (program, waiting) = (machine.program, self.warps[machine.warp].waiting.iter());
         let parts = waiting.filter(|part| part.mask & present != 0).map(|part| {
-            super::Context::new(program, &self.frames[part.frame].registers, part.pc, part.mask)
+            Context::new(program, &self.frames[part.frame].registers, part.pc, part.mask)
         });
         machine.exchange(exchange, parts, present)?;
         let warp = &mut self.warps[machine.warp];

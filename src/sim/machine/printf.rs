@@ -1,6 +1,7 @@
 //! `printf`, `vprintf` and failed assertions.
 
-use super::{Context, Machine};
+use super::context::Context;
+use super::state::Machine;
 use crate::ir::eval::{mask, signed};
 use crate::sim::code::Transfer;
 use crate::sim::finding::{Finding, Kind};

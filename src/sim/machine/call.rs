@@ -1,7 +1,7 @@
 //! Calls, returns and stack slots.
 
-use super::schedule::{Scheduler, Strand};
-use super::{Context, Machine};
+use super::state::Machine;
+use super::threads::{Frame, Scheduler, Strand};
 use crate::sim::code::{Pc, Routine};
 use crate::sim::finding::{Finding, Kind};
 use crate::sim::memory::{Allocation, Space};
@@ -11,20 +11,6 @@ use crate::sim::register::{Mask, Register, first, lanes_where};
 const MAX_STACK: usize = 1 << 19;
 const MAX_SLOT_BYTES: u64 = 1 << 26;
 const CALL_COST: usize = 8;
-const CALLERS_SHOWN: usize = 8;
-
-/// One call by some lanes of a warp.
-#[derive(Default)]
-pub(super) struct Frame {
-    pub registers: Vec<Register>,
-    /// The calling frame, and its `Call` step.
-    caller: Option<(usize, Pc)>,
-    /// The lanes that have not returned.
-    inside: Mask,
-    /// The stack that it and its callers take. It is deeper than they are.
-    pub depth: usize,
-    pub slots: Vec<u64>,
-}
 
 impl Scheduler {
     pub(super) fn alloca(
@@ -130,32 +116,6 @@ impl Scheduler {
             self.spare.push(strand.frame);
         }
         Ok(())
-    }
-
-    #[inline(always)]
-    pub(super) fn context<'a, 's: 'a>(
-        &'a self,
-        machine: &Machine<'s>,
-        strand: Strand,
-    ) -> Context<'a> {
-        Context::new(machine.program, &self.frames[strand.frame].registers, strand.pc, strand.mask)
-    }
-
-    /// The `Call` steps that led to a strand, innermost first.
-    pub(super) fn calls(&self, strand: Strand) -> impl Iterator<Item = Pc> {
-        let caller = |frame: usize| self.frames[frame].caller;
-        std::iter::successors(caller(strand.frame), move |&(frame, _)| caller(frame))
-            .map(|(_, pc)| pc)
-    }
-
-    pub(super) fn with_callers(
-        &self,
-        machine: &Machine,
-        finding: Finding,
-        strand: Strand,
-    ) -> Finding {
-        let calls = self.calls(strand).take(CALLERS_SHOWN);
-        finding.called_from(calls.map(|pc| machine.program.sources[pc as usize].origin))
     }
 }
 

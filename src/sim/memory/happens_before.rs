@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::history::Stamp;
+use super::event::Stamp;
 use crate::sim::register::{Mask, WARP, lanes};
 
 const MAX_NODES: usize = 1 << 25;
@@ -133,7 +133,7 @@ struct Flag {
     block_start: u32,
 }
 
-pub(in crate::sim) struct Order {
+pub struct Order {
     pub now: u32,
     pub launch_start: u32,
     pub block_start: u32,

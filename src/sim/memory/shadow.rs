@@ -2,81 +2,20 @@
 
 use std::ops::Range;
 
-use super::order::Order;
+use super::event::{Stamp, Touch};
+use super::happens_before::Order;
 use crate::sim::register::WARP;
 
-#[derive(Clone, Copy, PartialEq, Eq, Default)]
-pub(in crate::sim) enum Touch {
-    #[default]
-    Read,
-    /// A read that promises that the bytes do not change during the launch.
-    Invariant,
-    AtomicRead,
-    AtomicWrite,
-    Write,
-}
-
-impl Touch {
-    #[inline(always)]
-    pub fn writes(self) -> bool {
-        matches!(self, Touch::Write | Touch::AtomicWrite)
-    }
-
-    #[inline(always)]
-    pub fn is_atomic(self) -> bool {
-        matches!(self, Touch::AtomicRead | Touch::AtomicWrite)
-    }
-
-    pub fn noun(self) -> &'static str {
-        match self {
-            Touch::Read => "read",
-            Touch::Invariant => "invariant read",
-            Touch::AtomicRead => "atomic read",
-            Touch::AtomicWrite => "atomic write",
-            Touch::Write => "write",
-        }
-    }
-}
-
-/// One access. Blocks run one after another, so the time also tells the block and the launch.
-#[derive(Clone, Copy, Default)]
-pub(in crate::sim) struct Stamp {
-    pub time: u32,
-    /// The site above the lowest 11 bits, then volatility, then the thread.
-    site_and_thread: u32,
-    pub touch: Touch,
-}
-
-impl Stamp {
-    #[inline(always)]
-    pub fn new(time: u32, thread: usize, site: u32, touch: Touch, volatile: bool) -> Stamp {
-        let site_and_thread = site << 11 | u32::from(volatile) << 10 | thread as u32;
-        Stamp { time, site_and_thread, touch }
-    }
-
-    #[inline(always)]
-    pub fn thread(self) -> usize {
-        self.site_and_thread as usize % 1024
-    }
-
-    pub fn is_volatile(self) -> bool {
-        self.site_and_thread >> 10 & 1 == 1
-    }
-
-    pub fn site(self) -> usize {
-        self.site_and_thread as usize >> 11
-    }
-
-    #[inline(always)]
-    fn conflicts(self, later: Stamp, order: &mut Order) -> bool {
-        let (first, second) = (self.touch, later.touch);
-        self.time >= order.launch_start
-            && (first.writes() || second.writes())
-            && !(first.is_atomic() && second.is_atomic())
-            && (first == Touch::Invariant
-                || second == Touch::Invariant
-                || !order.precedes(self, later))
-    }
+/// Whether two accesses to one byte race, or one writes what the other reads as invariant.
+#[inline(always)]
+fn conflicts(earlier: Stamp, later: Stamp, order: &mut Order) -> bool {
+    let (first, second) = (earlier.touch, later.touch);
+    earlier.time >= order.launch_start
+        && (first.writes() || second.writes())
+        && !(first.is_atomic() && second.is_atomic())
+        && (first == Touch::Invariant
+            || second == Touch::Invariant
+            || !order.precedes(earlier, later))
 }
 
 /// The last plain write, and two of the accesses since. Whichever thread comes next, one of two
@@ -91,7 +30,7 @@ impl Cell {
     #[inline(always)]
     fn record(&mut self, new: Stamp, order: &mut Order) -> Option<Stamp> {
         for old in [&self.write, &self.others[0], &self.others[1]] {
-            if old.conflicts(new, order) {
+            if conflicts(*old, new, order) {
                 return Some(*old);
             }
         }

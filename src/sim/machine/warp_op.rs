@@ -1,6 +1,7 @@
 //! What warp syncs, votes and shuffles do, once all their lanes have arrived.
 
-use super::{Context, Machine};
+use super::context::Context;
+use super::state::Machine;
 use crate::sim::code::Exchange;
 use crate::sim::finding::{Finding, Kind};
 use crate::sim::register::{Mask, Register, WARP, first, lanes, lanes_where};

@@ -1,0 +1,91 @@
+//! Values as lists of registers, and the instructions that only rearrange them.
+
+use std::ops::Range;
+
+use super::decoder::Decoder;
+use super::linker::Decoded;
+use super::scalar::{Scalar, Spread, used};
+use crate::ir::body::Inst;
+use crate::ir::flags::Flags;
+use crate::ir::opcode::Predicate;
+use crate::ir::types::{I128, Type};
+use crate::ir::value::Ref;
+use crate::sim::code::{Action, Reg, ZERO};
+use crate::sim::lanes::{self, Form};
+
+impl Decoder<'_, '_> {
+    pub(super) fn select(&mut self, inst: &Inst, operands: &[Ref]) -> Decoded<Spread> {
+        let conditions = self.value(operands[0])?;
+        let arms = self.value(operands[1])?.into_iter().zip(self.value(operands[2])?);
+        let scalars = conditions.iter().cycle().zip(arms).zip(self.linker.leaves(inst.ty)?);
+        Ok(scalars.map(|((test, (yes, no)), leaf)| self.choose(test[0], yes, no, leaf)).collect())
+    }
+
+    fn choose(&mut self, condition: Reg, yes: Scalar, no: Scalar, ty: Type) -> Scalar {
+        let chosen = self.fresh_scalar(ty);
+        for (half, &output) in used(&chosen, ty).iter().enumerate() {
+            self.emit(Action::Select, &[condition, yes[half], no[half]], &[output]);
+        }
+        chosen
+    }
+
+    pub(super) fn freeze(&mut self, inst: &Inst, operand: Ref) -> Decoded<Spread> {
+        let (inputs, frozen) = (self.flatten_operands(&[operand])?, self.fresh_value(inst.ty)?);
+        self.emit(Action::Freeze, &inputs, &self.flatten(&frozen, inst.ty)?);
+        Ok(frozen)
+    }
+
+    /// `extractelement` or `insertelement`.
+    pub(super) fn element(&mut self, operands: &[Ref]) -> Decoded<Spread> {
+        let (mut vector, ty) = (self.value(operands[0])?, self.type_of(operands[0]).scalar());
+        let inserted = if operands.len() == 3 { Some(self.scalar(operands[1])?) } else { None };
+        let lane = operands[operands.len() - 1];
+        if let Some(lane) = self.contents.constants.scalar_bits(lane) {
+            let Some(inserted) = inserted else { return Ok(vec![vector[lane as usize]]) };
+            vector[lane as usize] = inserted;
+            return Ok(vector);
+        }
+        let (lane, count) = (self.scalar(lane)?, self.linker.number(vector.len() as u64));
+        let mut picked = vector[0];
+        for (number, scalar) in (0..).zip(&mut vector) {
+            let args = [lane, [self.linker.number(number), ZERO]];
+            let [here, _] = self.compare_scalars(Predicate::Eq, I128, args);
+            match inserted {
+                Some(inserted) => *scalar = self.choose(here, inserted, *scalar, ty),
+                None => picked = self.choose(here, *scalar, picked, ty),
+            }
+        }
+        let [inside, _] = self.compare_scalars(Predicate::Ult, I128, [lane, [count, ZERO]]);
+        let (form, one) = (Form::new(1, Flags::NONE, 1), self.linker.number(1));
+        let require = |[low, high]: Scalar| {
+            [self.lanewise(lanes::REQUIRE_RANGE, form, &[low, inside, one]), high]
+        };
+        let result = if inserted.is_some() { vector } else { vec![picked] };
+        Ok(result.into_iter().map(require).collect())
+    }
+
+    pub(super) fn shuffle_vector(&mut self, operands: &[Ref]) -> Decoded<Spread> {
+        let both = [self.value(operands[0])?, self.value(operands[1])?].concat();
+        let lanes = self.value(operands[2])?;
+        Ok(lanes.iter().map(|lane| both[self.linker.bits_in(lane[0]) as usize]).collect())
+    }
+
+    /// `extractvalue` or `insertvalue`.
+    pub(super) fn member(&mut self, operands: &[Ref], member: u32) -> Decoded<Spread> {
+        let mut whole = self.value(operands[0])?;
+        let range = self.member_range(self.type_of(operands[0]), member as usize)?;
+        let Some(&inserted) = operands.get(1) else { return Ok(whole[range].to_vec()) };
+        whole[range].copy_from_slice(&self.value(inserted)?);
+        Ok(whole)
+    }
+
+    fn member_range(&self, ty: Type, member: usize) -> Decoded<Range<usize>> {
+        let count = |ty| self.linker.leaves(ty).map(|leaves| leaves.len());
+        let len = count(self.contents.member(ty, member as u64)?)?;
+        let start = match self.contents.fields(ty) {
+            Some((fields, _)) => fields[..member].iter().map(|&f| count(f)).sum::<Decoded<_>>()?,
+            None => member * len,
+        };
+        Ok(start..start + len)
+    }
+}

@@ -1,0 +1,185 @@
+//! The state of decoding one function, with the means to look up operands and to emit steps.
+
+use super::linker::{Decoded, Linker};
+use super::provenance::Provenance;
+use super::scalar::{Scalar, Spread, register_widths, used, width};
+use crate::ir::body::{Body, Note};
+use crate::ir::flags::Flags;
+use crate::ir::function::FunctionData;
+use crate::ir::metadata::Member;
+use crate::ir::module::Contents;
+use crate::ir::opcode::Op;
+use crate::ir::types::Type;
+use crate::ir::value::Ref;
+use crate::sim::code::{Action, Pc, Reg, Source, Step, ZERO};
+use crate::sim::finding::Kind;
+use crate::sim::lanes::{self, Form, LaneOp};
+
+/// Decodes one function, with a new register for every value at first.
+pub(super) struct Decoder<'l, 'm> {
+    pub linker: &'l mut Linker<'m>,
+    pub contents: &'m Contents,
+    pub function: &'m FunctionData,
+    pub body: &'m Body,
+    /// For each instruction, its value, and what is known of it as a pointer.
+    pub values: Vec<Spread>,
+    pub provenance: Vec<Provenance>,
+    pub registers: u32,
+    /// The position of each block, and then of each stretch of code that sets the phis on an edge.
+    pub labels: Vec<Pc>,
+    pub source: Source,
+}
+
+impl<'l, 'm> Decoder<'l, 'm> {
+    pub fn new(linker: &'l mut Linker<'m>, function: &'m FunctionData, body: &'m Body) -> Self {
+        Decoder {
+            contents: linker.contents,
+            linker,
+            function,
+            body,
+            values: vec![Spread::new(); body.insts.len()],
+            provenance: vec![Provenance::default(); body.insts.len()],
+            registers: 0,
+            labels: vec![0; body.blocks.len()],
+            source: Source { origin: function.origin, op: Op::Param, flags: Flags::NONE },
+        }
+    }
+
+    /// The members of the metadata node of some kind that an instruction carries.
+    pub fn metadata(&self, index: u32, wanted: &str) -> Option<&'m [Member]> {
+        let table = &self.contents.metadata;
+        let nodes = self.body.notes_of(index).filter_map(|note| match note {
+            Note::Metadata { kind, node } if table.kinds.get(kind) == wanted => Some(node),
+            _ => None,
+        });
+        nodes.last().map(|node| &*table.nodes[node as usize])
+    }
+
+    pub fn type_of(&self, operand: Ref) -> Type {
+        match operand {
+            Ref::Local(index) => self.body.insts[index as usize].ty,
+            constant => self.contents.constants.type_of(constant),
+        }
+    }
+
+    pub fn value(&mut self, operand: Ref) -> Decoded<Spread> {
+        match operand {
+            Ref::Local(index) => Ok(self.values[index as usize].clone()),
+            constant => self.linker.constant_value(constant),
+        }
+    }
+
+    pub fn scalar(&mut self, operand: Ref) -> Decoded<Scalar> {
+        Ok(self.value(operand)?[0])
+    }
+
+    pub fn provenance_of(&self, pointer: Ref) -> Provenance {
+        if let Ref::Local(index) = pointer {
+            self.provenance[index as usize]
+        } else {
+            Provenance::default()
+        }
+    }
+
+    pub fn pc(&self) -> Pc {
+        self.linker.program.steps.len() as Pc
+    }
+
+    pub fn fresh(&mut self) -> Reg {
+        self.registers += 1;
+        self.registers - 1
+    }
+
+    pub fn emit(&mut self, action: Action, inputs: &[Reg], outputs: &[Reg]) {
+        let program = &mut self.linker.program;
+        let first = program.operands.len() as u32;
+        program.operands.extend(inputs.iter().chain(outputs));
+        let (inputs, outputs) = (inputs.len() as u32, outputs.len() as u32);
+        program.steps.push(Step { action, first, inputs, outputs, weight: 0 });
+        program.sources.push(self.source);
+    }
+
+    /// Emits a step with one output.
+    pub fn compute(&mut self, action: Action, inputs: &[Reg]) -> Reg {
+        let output = self.fresh();
+        self.emit(action, inputs, &[output]);
+        output
+    }
+
+    /// Emits a step with no output.
+    pub fn effect(&mut self, action: Action, inputs: &[Reg]) -> Spread {
+        self.emit(action, inputs, &[]);
+        Spread::new()
+    }
+
+    pub fn fail(&mut self, kind: Kind, message: &str) {
+        self.emit(Action::Fail(kind, message.into()), &[], &[]);
+    }
+
+    pub fn unsupported(&mut self, what: &str) {
+        self.fail(Kind::Unsupported, &format!("cannot simulate {what}"));
+    }
+
+    pub fn unsupported_value(&mut self, what: &str, ty: Type) -> Decoded<Spread> {
+        self.unsupported(what);
+        self.fresh_value(ty)
+    }
+
+    pub fn fresh_scalar(&mut self, ty: Type) -> Scalar {
+        [self.fresh(), if width(ty) > 64 { self.fresh() } else { ZERO }]
+    }
+
+    pub fn fresh_value(&mut self, ty: Type) -> Decoded<Spread> {
+        Ok(self.linker.leaves(ty)?.into_iter().map(|leaf| self.fresh_scalar(leaf)).collect())
+    }
+
+    /// The registers that a value of a type needs.
+    pub fn flatten(&self, value: &[Scalar], ty: Type) -> Decoded<Vec<Reg>> {
+        let scalars = value.iter().zip(self.linker.leaves(ty)?);
+        Ok(scalars.flat_map(|(scalar, leaf)| used(scalar, leaf)).copied().collect())
+    }
+
+    pub fn flatten_operands(&mut self, operands: &[Ref]) -> Decoded<Vec<Reg>> {
+        operands.iter().try_fold(Vec::new(), |mut all, &operand| {
+            let value = self.value(operand)?;
+            all.extend(self.flatten(&value, self.type_of(operand))?);
+            Ok(all)
+        })
+    }
+
+    pub fn lanewise(&mut self, op: LaneOp, form: Form, args: &[Reg]) -> Reg {
+        let inputs = [0, 1, 2].map(|index| args.get(index).copied().unwrap_or(ZERO));
+        self.compute(Action::Lanes(op, form), &inputs)
+    }
+
+    /// Cuts a string of bits, lowest first, at other places.
+    pub fn recut(&mut self, regs: &[Reg], from: &[u32], to: &[u32]) -> Vec<Reg> {
+        let (mut source, mut taken) = (0, 0);
+        let piece = |&wanted: &u32| {
+            let (mut piece, mut filled) = (ZERO, 0);
+            while filled < wanted && source < from.len() {
+                let count = (from[source] - taken).min(wanted - filled);
+                piece = if filled == 0 && count == from[source] {
+                    regs[source]
+                } else {
+                    let args = [piece, regs[source], self.linker.number(taken.into())];
+                    let form = Form::new(wanted, Flags::NONE, filled.into());
+                    self.lanewise(lanes::SPLICE, form, &args)
+                };
+                (filled, taken) = (filled + count, taken + count);
+                if taken == from[source] {
+                    (source, taken) = (source + 1, 0);
+                }
+            }
+            piece
+        };
+        to.iter().map(piece).collect()
+    }
+
+    /// Reads a string of bits as a scalar or a vector.
+    pub fn reinterpret(&mut self, regs: &[Reg], widths: &[u32], ty: Type) -> Spread {
+        let regs = self.recut(regs, widths, &register_widths(ty));
+        let scalars = regs.chunks(width(ty).div_ceil(64) as usize);
+        scalars.map(|halves| [halves[0], halves.get(1).copied().unwrap_or(ZERO)]).collect()
+    }
+}

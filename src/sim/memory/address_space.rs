@@ -1,0 +1,114 @@
+//! The simulated memory.
+//!
+//! An address holds its allocation's number in the high bits, and each allocation lies in the middle
+//! of its own 2^40 bytes. So a stray pointer is still known by the allocation that it came from,
+//! even after a trip through an integer or through memory.
+
+use std::collections::VecDeque;
+
+use super::allocation::{Allocation, Space, State};
+use crate::sim::finding::{Finding, Kind};
+
+const OFFSET_BITS: u32 = 40;
+const MAX_BYTES: u64 = 1 << 38;
+/// So many freed numbers wait before one is used again, so that dangling pointers are caught.
+const QUARANTINE: usize = 1024;
+
+pub struct Memory {
+    /// The first is nobody's, and stands for every address that has no other.
+    allocations: Vec<Allocation>,
+    freed: VecDeque<usize>,
+    /// The address of the shared memory whose size a launch chooses.
+    pub dynamic_shared: u64,
+}
+
+impl Memory {
+    pub fn new() -> Memory {
+        let nobody = Allocation::new(Space::Nowhere, "no allocation", 0);
+        let mut memory =
+            Memory { allocations: vec![nobody], freed: VecDeque::new(), dynamic_shared: 0 };
+        let shared = Allocation::new(Space::Shared, "dynamic shared memory", 0);
+        memory.dynamic_shared = memory.add(shared, 1024).unwrap_or(0);
+        memory
+    }
+
+    /// Gives an allocation an address that is aligned no better than was asked, from 4 bytes up.
+    pub fn add(&mut self, mut allocation: Allocation, align: u64) -> Result<u64, Finding> {
+        let reused = if self.freed.len() > QUARANTINE { self.freed.pop_front() } else { None };
+        let number = reused.unwrap_or(self.allocations.len());
+        if allocation.len > MAX_BYTES || number >> (64 - OFFSET_BITS) != 0 {
+            let message =
+                format!("cannot simulate {} more bytes for {}", allocation.len, allocation.name);
+            return Err(Finding::new(Kind::Unsupported, message));
+        }
+        let base = ((number as u64) << OFFSET_BITS | 1 << (OFFSET_BITS - 1)) + align.max(4);
+        allocation.base = base;
+        match reused {
+            Some(number) => self.allocations[number] = allocation,
+            None => self.allocations.push(allocation),
+        }
+        Ok(base)
+    }
+
+    pub fn free(&mut self, address: u64) {
+        let number = self.number(address);
+        let freed = &mut self.allocations[number];
+        if freed.space != Space::Nowhere {
+            let name = if freed.space == Space::Local {
+                "a returned call's stack"
+            } else {
+                "freed memory"
+            };
+            *freed = Allocation::new(Space::Nowhere, name, 0);
+            self.freed.push_back(number);
+        }
+    }
+
+    #[inline(always)]
+    pub fn at(&self, address: u64) -> &Allocation {
+        &self.allocations[self.number(address)]
+    }
+
+    #[inline(always)]
+    pub fn at_mut(&mut self, address: u64) -> &mut Allocation {
+        let number = self.number(address);
+        &mut self.allocations[number]
+    }
+
+    /// The allocation that holds some bytes, and their offset in it.
+    pub fn range(&mut self, address: u64, len: u64) -> Result<(&mut Allocation, u64), Finding> {
+        let allocation = self.at_mut(address);
+        if !allocation.holds(address, len) || allocation.space == Space::Nowhere {
+            let message = format!("out of bounds: {}", allocation.describe(address, len));
+            return Err(Finding::new(Kind::OutOfBounds, message));
+        }
+        let offset = address - allocation.base;
+        Ok((allocation, offset))
+    }
+
+    /// Bytes that must all have been written.
+    pub fn download(&mut self, address: u64, len: u64) -> Result<Vec<u8>, Finding> {
+        let (allocation, offset) = self.range(address, len)?;
+        let mut bytes = vec![0; len as usize];
+        if allocation.read(offset, &mut bytes) == State::Written {
+            return Ok(bytes);
+        }
+        let mut is_missing =
+            |&byte: &u64| allocation.read(offset + byte, &mut [0]) != State::Written;
+        let start = (0..len).find(&mut is_missing).unwrap_or(0);
+        let missing = (start..len).take_while(is_missing).count() as u64;
+        let message = format!("nothing wrote {}", allocation.describe(address + start, missing));
+        Err(Finding::new(Kind::UnwrittenRead, message))
+    }
+
+    /// Forgets every access, so that time can start again.
+    pub fn clear_history(&mut self) {
+        self.allocations.iter_mut().for_each(Allocation::clear_history);
+    }
+
+    #[inline(always)]
+    fn number(&self, address: u64) -> usize {
+        let number = (address >> OFFSET_BITS) as usize;
+        if number < self.allocations.len() { number } else { 0 }
+    }
+}
