@@ -72,13 +72,11 @@ macro_rules! elements {
         impl Bits for $rust {
             const TYPE: Type = $ty;
 
-            #[inline]
             fn to_raw(self) -> u128 {
                 let $x = self;
                 $to
             }
 
-            #[inline]
             fn from_raw($x: u128) -> Self {
                 $from
             }

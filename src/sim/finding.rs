@@ -52,8 +52,27 @@ struct Details {
     thread_and_block: Option<([u32; 3], [u32; 3])>,
 }
 
+impl Details {
+    /// The location, function and thread that precede the message, as far as they are known.
+    fn heading(&self) -> String {
+        let location = self.location.map_or(String::new(), |origin| format!("{}: ", line(origin)));
+        match (&self.function, self.thread_and_block) {
+            (Some(name), Some((thread, block))) => {
+                format!("{location}`{name}`, {}: ", who(thread, block))
+            }
+            (Some(name), None) => format!("{location}`{name}`: "),
+            (None, _) => location,
+        }
+    }
+
+    fn backtrace(&self) -> String {
+        self.callers.iter().map(|&caller| format!("\n  called from {}", line(caller))).collect()
+    }
+}
+
 /// The first thing that went wrong, with the thread that did it and the Rust line that built it.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{}{}{}", self.0.heading(), self.0.message, self.0.backtrace())]
 pub struct Finding(Box<Details>);
 
 impl Finding {
@@ -141,26 +160,9 @@ pub(super) fn who(thread: [u32; 3], block: [u32; 3]) -> String {
     format!("thread {thread} of block {block}")
 }
 
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(location) = self.0.location {
-            write!(f, "{}: ", line(location))?;
-        }
-        match (&self.0.function, self.0.thread_and_block) {
-            (Some(name), Some((thread, block))) => write!(f, "`{name}`, {}: ", who(thread, block))?,
-            (Some(name), None) => write!(f, "`{name}`: ")?,
-            _ => {}
-        }
-        f.write_str(&self.0.message)?;
-        self.0.callers.iter().try_for_each(|&caller| write!(f, "\n  called from {}", line(caller)))
-    }
-}
-
 /// The same as `Display`, since this is what `unwrap` and `main` print.
 impl fmt::Debug for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
 }
-
-impl std::error::Error for Finding {}

@@ -84,7 +84,6 @@ impl Register {
     }
 
     /// The value of a lane whose upper 64 bits are in another register.
-    #[inline]
     pub fn with_high(&self, high: &Register, lane: usize) -> u128 {
         u128::from(high.get(lane)) << 64 | u128::from(self.get(lane))
     }

@@ -37,7 +37,6 @@ impl Request {
 }
 
 impl Machine<'_> {
-    #[inline(never)]
     pub(super) fn load(&mut self, at: &Context, transfer: &Transfer) -> Result<(), Finding> {
         let (pointer, mut request) = (self.pointer(at, transfer)?, Request::default());
         let mut bytes = std::mem::take(&mut self.bytes);
@@ -69,7 +68,6 @@ impl Machine<'_> {
         Ok(())
     }
 
-    #[inline(never)]
     pub(super) fn store(&mut self, at: &Context, transfer: &Transfer) -> Result<(), Finding> {
         let (pointer, mut request) = (self.pointer(at, transfer)?, Request::default());
         let (size, piece) = (transfer.size as usize, usize::from(transfer.piece));
@@ -97,7 +95,6 @@ impl Machine<'_> {
         Ok(())
     }
 
-    #[inline(never)]
     pub(super) fn update(
         &mut self,
         at: &Context,
@@ -111,7 +108,6 @@ impl Machine<'_> {
         })
     }
 
-    #[inline(never)]
     pub(super) fn compare_exchange(
         &mut self,
         at: &Context,
@@ -186,7 +182,6 @@ impl Machine<'_> {
     }
 
     /// `memcpy`, `memmove` or `memset`. Copying unwritten bytes leaves unwritten bytes.
-    #[inline(never)]
     pub(super) fn bulk(
         &mut self,
         at: &Context,

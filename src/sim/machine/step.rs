@@ -119,7 +119,6 @@ impl Machine<'_> {
         Ok(true)
     }
 
-    #[inline(never)]
     fn check_division(&self, at: &Context, width: u32, signed: bool) -> Result<(), Finding> {
         let (low, high) =
             (self.defined(at, 2, "the divisor")?, self.defined(at, 3, "the divisor")?);
@@ -138,7 +137,6 @@ impl Machine<'_> {
         Ok(())
     }
 
-    #[inline(never)]
     fn assume(&self, at: &Context) -> Result<(), Finding> {
         let condition = self.defined(at, 0, "the assumption")?;
         match lanes(at.mask).find(|&lane| condition.get(lane) == 0) {
@@ -149,7 +147,6 @@ impl Machine<'_> {
         }
     }
 
-    #[inline(never)]
     fn offset(&self, at: &Context, form: Form, inbounds: bool) {
         let (args @ [base, index, bytes], out) =
             ([at.input(0), at.input(1), at.input(2)], at.output(0));
@@ -174,7 +171,6 @@ impl Machine<'_> {
         settle_poison(at, &args, broken);
     }
 
-    #[inline(never)]
     fn id(&self, at: &Context, id: Id, axis: usize) {
         let flat = self.launch.block()[1..] == [1, 1];
         at.output(0).fill(at.mask, |lane| match id {
@@ -189,7 +185,6 @@ impl Machine<'_> {
     }
 }
 
-#[inline(never)]
 fn exact(function: &Exact, at: &Context) {
     let args = [0, 2, 4].map(|index| (at.input(index), at.input(index + 1)));
     let (low, high) = (at.output(0), at.output(at.outputs.len() - 1));
@@ -205,7 +200,6 @@ fn exact(function: &Exact, at: &Context) {
     spread_poison(at, broken);
 }
 
-#[inline(never)]
 fn select(at: &Context) {
     let (condition, yes, no, out) = (at.input(0), at.input(1), at.input(2), at.output(0));
     out.fill(at.mask, |lane| {
@@ -220,7 +214,6 @@ fn select(at: &Context) {
     out.inherit(condition, at.mask);
 }
 
-#[inline(never)]
 fn freeze(at: &Context) {
     for (index, output) in at.each_output().enumerate() {
         output.copy(at.input(index), at.mask);

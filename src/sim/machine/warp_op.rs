@@ -83,7 +83,6 @@ impl Machine<'_> {
 }
 
 /// The lane that `shfl.sync` reads. `clamp` holds a bound, and above it the bits that name a segment.
-#[inline]
 fn source_lane(exchange: Exchange, lane: usize, operand: u64, clamp: u64) -> usize {
     let (own, operand, segment) = (lane as i64, operand as i64 & 31, clamp as i64 >> 8 & 31);
     let bound = own & segment | clamp as i64 & 31 & !segment;

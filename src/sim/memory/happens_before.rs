@@ -27,7 +27,6 @@ struct Fact {
 }
 
 impl Fact {
-    #[inline]
     fn covers(&self, stamp: Stamp) -> bool {
         let (warp, lane) = (stamp.thread() / WARP, stamp.thread() % WARP);
         (self.start..self.until).contains(&stamp.time)
@@ -231,7 +230,6 @@ impl Order {
     }
 
     /// An atomic read takes note of what was published at its address.
-    #[inline]
     pub fn observe(&mut self, thread: usize, address: u64) {
         if let Some(views) = self.published(address) {
             let mut observed = self.thread(thread).knows.observed;
@@ -241,7 +239,6 @@ impl Order {
     }
 
     /// An atomic write passes on what its thread has released. An update adds to what is there.
-    #[inline]
     pub fn publish(&mut self, thread: usize, address: u64, updates: bool) {
         if self.threads.is_empty() && self.flags.is_empty() && self.block.released == [0; 2] {
             return;
