@@ -1,4 +1,4 @@
-//! What passes between Rust and simulated code.
+//! Conversions between Rust values and the arguments, buffers and results of simulated code.
 
 use std::fmt;
 
@@ -12,7 +12,7 @@ use crate::ir::types::{F32, F64, I1, I8, I16, I32, I64, I128, Type};
 pub struct Pointer(pub(super) u64);
 
 impl Pointer {
-    /// The address so many bytes further on.
+    /// This address plus `bytes`.
     #[must_use]
     pub fn offset(self, bytes: u64) -> Pointer {
         Pointer(self.0.wrapping_add(bytes))
@@ -57,7 +57,7 @@ macro_rules! elements {
 
         impl From<$rust> for Argument<'_> {
             fn from(value: $rust) -> Self {
-                Argument(Given::Scalar($ty, value.to_raw()))
+                Argument(ArgumentValue::Scalar($ty, value.to_raw()))
             }
         }
 
@@ -92,7 +92,8 @@ elements! {
     f64 = F64, |x| x.to_bits().into(), f64::from_bits(x as u64);
 }
 
-/// A lone scalar as a Rust number that has room for it.
+/// Converts a result of exactly one scalar to `T`, if it has `T`'s type or fits in it as an
+/// integer.
 fn widened<T: Bits>(scalars: &[(Type, u128)], is_signed: bool) -> Option<T> {
     let &[(ty, bits)] = scalars else { return None };
     let width = ty.bits().unwrap_or(64);
@@ -123,20 +124,24 @@ pub(super) fn from_bytes<T: Element>(bytes: &[u8]) -> impl Iterator<Item = T> {
 /// - `&mut [T]`: a buffer that starts with the slice's values, and is copied back afterwards;
 /// - a number, which must fit the parameter;
 /// - a [`Pointer`].
-pub struct Argument<'a>(pub(super) Given<'a>);
+pub struct Argument<'a>(pub(super) ArgumentValue<'a>);
 
+/// Copies a buffer's final bytes into the caller's mutable slice.
 pub(super) type CopyBack<'a> = Box<dyn FnOnce(&[u8]) + 'a>;
 
-pub(super) enum Given<'a> {
+pub(super) enum ArgumentValue<'a> {
     Scalar(Type, u128),
     Pointer(Pointer),
     Slice(Slice<'a>),
 }
 
+/// The contents of a buffer that lives for one launch.
 pub(super) struct Slice<'a> {
     pub element: Type,
     pub bytes: Vec<u8>,
+    /// False if the buffer starts unwritten, and `bytes` only gives its size.
     pub written: bool,
+    /// `None` for a read-only buffer.
     pub copy_back: Option<CopyBack<'a>>,
 }
 
@@ -152,23 +157,25 @@ impl<'a> Argument<'a> {
             slice.iter_mut().zip(from_bytes(bytes)).for_each(|(old, new)| *old = new);
         };
         let copy_back = Some(Box::new(copy_back) as CopyBack);
-        Argument(Given::Slice(Slice { element: T::TYPE, bytes, written, copy_back }))
+        Argument(ArgumentValue::Slice(Slice { element: T::TYPE, bytes, written, copy_back }))
     }
 }
 
 impl fmt::Debug for Argument<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Given::Scalar(ty, bits) => write!(f, "{ty} {bits:#x}"),
-            Given::Pointer(pointer) => pointer.fmt(f),
-            Given::Slice(slice) => write!(f, "{} bytes of {}", slice.bytes.len(), slice.element),
+            ArgumentValue::Scalar(ty, bits) => write!(f, "{ty} {bits:#x}"),
+            ArgumentValue::Pointer(pointer) => pointer.fmt(f),
+            ArgumentValue::Slice(slice) => {
+                write!(f, "{} bytes of {}", slice.bytes.len(), slice.element)
+            }
         }
     }
 }
 
 impl From<Pointer> for Argument<'_> {
     fn from(pointer: Pointer) -> Self {
-        Argument(Given::Pointer(pointer))
+        Argument(ArgumentValue::Pointer(pointer))
     }
 }
 
@@ -177,7 +184,7 @@ macro_rules! slices {
         impl<T: Element $(, const $n: usize)?> From<&$slice> for Argument<'_> {
             fn from(slice: &$slice) -> Self {
                 let (element, bytes) = (T::TYPE, to_bytes(slice));
-                Argument(Given::Slice(Slice { element, bytes, written: true, copy_back: None }))
+                Argument(ArgumentValue::Slice(Slice { element, bytes, written: true, copy_back: None }))
             }
         }
 

@@ -1,12 +1,14 @@
-//! The register code that a module is decoded to.
+//! Register code: the form in which the simulator runs a module.
 //!
-//! Vectors, aggregates and integers of over 64 bits are spread over several registers.
+//! A program is one array of steps. A step has an action, input registers and output registers. A
+//! register holds up to 64 bits for each lane, so vectors, aggregates and wider integers take
+//! several registers.
 
 use rustc_hash::FxHashMap;
 
 use super::finding::Kind;
-use super::lanes::{Form, LaneOp};
-use super::memory::{Space, Touch};
+use super::lane_ops::{LaneOp, OpParams};
+use super::memory::{AccessKind, Space};
 use super::register::Register;
 use crate::ir::error::Origin;
 use crate::ir::flags::Flags;
@@ -22,27 +24,34 @@ pub(super) const ZERO: Reg = CONSTANT;
 /// A position in [`Program::steps`].
 pub(super) type Pc = u32;
 
-/// An operation on the bits of three scalars. `None` is poison.
-pub(super) type Exact = Box<dyn Fn([u128; 3]) -> Option<u128> + Send>;
+/// An operation on one lane's three scalars of up to 128 bits. A result of `None` is poison.
+pub(super) type SlowOp = Box<dyn Fn([u128; 3]) -> Option<u128> + Send>;
 
+/// A decoded module.
 pub(super) struct Program {
     pub target: Target,
     pub steps: Vec<Step>,
     /// For each step, the instruction that it came from.
     pub sources: Vec<Source>,
+    /// The inputs and outputs of every step, end to end.
     pub operands: Vec<Reg>,
     pub constants: Vec<Register>,
-    /// The distinct lines that touch memory.
+    /// The distinct origins of memory accesses. Shadow memory stores a position in this list.
     pub sites: Vec<Origin>,
     /// In the order of the module's functions.
     pub routines: Vec<Routine>,
     /// Routines by name and by symbol.
     pub names: FxHashMap<String, usize>,
-    /// Whether accesses must be remembered: for other threads, or for invariant loads.
-    pub watched: bool,
+    /// Whether shadow memory must record accesses: on a GPU, or if there is an invariant load.
+    pub records_accesses: bool,
 }
 
 impl Program {
+    /// Where the instruction behind a step was built.
+    pub fn origin(&self, pc: Pc) -> Origin {
+        self.sources[pc as usize].origin
+    }
+
     /// A step's inputs and outputs.
     #[inline(always)]
     pub fn operands_of(&self, step: &Step) -> (&[Reg], &[Reg]) {
@@ -51,12 +60,15 @@ impl Program {
     }
 }
 
+/// A decoded function.
 pub(super) struct Routine {
     pub symbol: String,
     pub origin: Origin,
+    /// The value of a pointer to it.
     pub address: u64,
     /// Its `Enter` step, unless it is only declared.
     pub entry: Option<Pc>,
+    /// The number of registers in its frame.
     pub registers: usize,
     pub params: Vec<Parameter>,
     /// The scalars that make up its result.
@@ -65,12 +77,14 @@ pub(super) struct Routine {
     pub annotations: Vec<(&'static str, u32)>,
 }
 
+/// A parameter's type, and its attributes that a launch checks.
 pub(super) struct Parameter {
     pub ty: Type,
     pub align: u64,
     pub dereferenceable: u64,
 }
 
+/// The IR instruction behind a step, for findings.
 #[derive(Clone, Copy)]
 pub(super) struct Source {
     pub origin: Origin,
@@ -78,76 +92,80 @@ pub(super) struct Source {
     pub flags: Flags,
 }
 
-/// No output shares a register with an input.
+/// One instruction of register code. No output shares a register with an input.
 pub(super) struct Step {
     pub action: Action,
     /// Where its inputs, and then its outputs, start in [`Program::operands`].
     pub first: u32,
     pub inputs: u32,
     pub outputs: u32,
-    /// For the step that ends a block, the block's number of instructions.
-    pub weight: u32,
+    /// The number of IR instructions in the basic block if this step ends one, and otherwise 0.
+    pub instructions: u32,
 }
 
-/// Comments list the inputs.
+/// What a step does. Each variant lists its inputs in order.
 pub(super) enum Action {
-    /// None. Its outputs are the parameters.
+    /// Starts a routine. Its outputs are the parameters.
     Enter,
-    /// x, y, z
-    Lanes(LaneOp, Form),
-    /// The low and high halves of x, y and z.
-    Exact(Exact),
-    /// condition, if true, if false
+    /// Arithmetic on up to 64 bits, for the whole warp at once. Inputs: x, y, z.
+    Fast(LaneOp, OpParams),
+    /// Any other arithmetic, lane by lane. Inputs: the low and high halves of x, y and z.
+    Slow(SlowOp),
+    /// Inputs: condition, value if true, value if false.
     Select,
-    /// One for each output.
+    /// Copies each input to an output, without its poison.
     Freeze,
-    /// One for each output.
+    /// Copies each input to an output.
     Copy,
-    /// The low and high halves of the dividend and the divisor.
+    /// Fails if a division is undefined. Inputs: the low and high halves of the dividend and of the
+    /// divisor.
     CheckDivision { width: u32, signed: bool },
-    /// condition
+    /// `llvm.assume`. Input: condition.
     Assume,
-    /// base, index, bytes. The form has the index's width, and its stride in `extra`.
-    Offset { form: Form, inbounds: bool },
-    /// count
+    /// One term of a `getelementptr`: `base + index * stride + bytes`. Inputs: base, index, bytes.
+    /// `params` has the index's width, and the stride as its immediate.
+    Offset { params: OpParams, inbounds: bool },
+    /// Allocates a stack slot. Input: the number of elements.
     Alloca { size: u64, align: u64 },
-    /// pointer
-    Load(Transfer),
-    /// pointer, pieces...
-    Store(Transfer),
-    /// pointer, value
-    Update(Transfer, AtomicOp, Type),
-    /// pointer, expected, new
-    CompareExchange(Transfer),
-    /// to, from or a byte, length
-    Bulk(Bulk, Transfer),
-    /// None.
-    Id(Id, usize),
-    /// None.
+    /// Input: pointer. The outputs are the pieces of the value.
+    Load(Access),
+    /// Inputs: pointer, then the pieces of the value.
+    Store(Access),
+    /// Inputs: pointer, value.
+    AtomicRmw(Access, AtomicOp, Type),
+    /// Inputs: pointer, expected value, new value.
+    CompareExchange(Access),
+    /// Inputs: destination, source or fill byte, length.
+    Bulk(Bulk, Access),
+    /// Reads a special register along an axis.
+    ReadSpecial(SpecialRegister, usize),
+    /// A memory fence with the scope of the device, or else of the block.
     Fence { device: bool },
-    /// format, then if this says so a pointer to the arguments, or else the arguments.
-    Print(Transfer, bool),
-    /// message
-    AssertionFailed(Transfer),
-    /// None.
+    /// Inputs: format, then the arguments, or if `packed` a pointer to them, as `vprintf` takes.
+    Printf { access: Access, packed: bool },
+    /// `__assertfail`. Input: a pointer to the message.
+    AssertionFailed(Access),
+    /// Stops the launch with this finding.
     Fail(Kind, Box<str>),
-    /// A condition to tally.
-    Barrier(Tally),
-    /// members, value, lane, clamp
-    Exchange(Exchange),
-    /// None.
+    /// Waits for every thread of the block. Input, if any: a condition to reduce.
+    Barrier(BarrierReduction),
+    /// Inputs, as far as the operation takes them: member mask, value, lane, clamp.
+    WarpOp(WarpOp),
+    /// An unconditional branch.
     Jump(Pc),
-    /// condition
+    /// Goes to the first target if its input is true, and otherwise to the second.
     Branch([Pc; 2]),
-    /// The low and high halves of a value. There is a target for each sorted case, then a default.
+    /// Has the sorted cases, and a target for each and then the default. Inputs: the low and high
+    /// halves of the value.
     Switch(Box<[u128]>, Box<[Pc]>),
-    /// callee, arguments...
+    /// Inputs: callee, then the arguments.
     Call,
-    /// results...
+    /// Inputs: the results.
     Return,
 }
 
 impl Action {
+    /// The steps that it can branch to.
     pub fn targets(&mut self) -> &mut [Pc] {
         match self {
             Action::Jump(target) => std::slice::from_mut(target),
@@ -158,25 +176,27 @@ impl Action {
     }
 }
 
-/// How a step touches memory.
+/// The static description of a step's memory access.
 #[derive(Clone, Copy)]
-pub(super) struct Transfer {
+pub(super) struct Access {
     /// From the pointer to the first byte.
     pub offset: u32,
     pub size: u32,
     pub align: u32,
     /// A position in [`Program::sites`].
     pub site: u32,
-    /// The bytes in each register.
+    /// The number of bytes that each of the value's registers holds.
     pub piece: u8,
-    pub touch: Touch,
+    pub kind: AccessKind,
     pub volatile: bool,
-    /// Whether this is the word around a narrower value that is being updated atomically.
-    pub enclosing: bool,
-    /// The memory that the pointer's type names.
+    /// Whether this may be the 32-bit word through which an 8- or 16-bit atomic is emulated. The
+    /// word's other bytes are then not checked for bounds or races.
+    pub sub_word: bool,
+    /// The memory space that the pointer's type requires, if any.
     pub space: Option<Space>,
 }
 
+/// `memcpy`, `memmove` or `memset`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Bulk {
     Copy,
@@ -184,8 +204,9 @@ pub(super) enum Bulk {
     Set,
 }
 
+/// PTX's `%tid`, `%ntid`, `%ctaid`, `%nctaid`, `%laneid` and the warp size.
 #[derive(Clone, Copy)]
-pub(super) enum Id {
+pub(super) enum SpecialRegister {
     Thread,
     BlockSize,
     Block,
@@ -194,17 +215,17 @@ pub(super) enum Id {
     WarpSize,
 }
 
-/// What a barrier makes of its threads' conditions.
+/// How a barrier combines its threads' conditions, as in PTX's `bar.red`.
 #[derive(Clone, Copy)]
-pub(super) enum Tally {
+pub(super) enum BarrierReduction {
     Count,
     All,
     Any,
 }
 
-/// What the lanes of a warp meet for.
+/// An operation that waits for a mask of a warp's lanes: a sync, three votes and four shuffles.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Exchange {
+pub(super) enum WarpOp {
     Sync,
     Ballot,
     Any,

@@ -1,4 +1,4 @@
-//! Counts of what decides a kernel's speed.
+//! Performance counters: instructions, global memory traffic and shared memory bank conflicts.
 
 use std::ops::AddAssign;
 
@@ -28,7 +28,7 @@ impl Traffic {
         }
     }
 
-    /// Counts a request for `size` bytes at each address. None crosses a sector.
+    /// Counts a warp's request for `size` bytes at each address. No access may cross a sector.
     pub(super) fn count(&mut self, addresses: &mut [u64], size: u64) {
         addresses.sort_unstable();
         self.requests += 1;
@@ -82,7 +82,8 @@ pub struct Counters {
 }
 
 impl Counters {
-    /// Counts a request for `size` bytes of shared memory at each lane's address, or none at 0.
+    /// Counts a warp's request for `size` bytes of shared memory at each lane's address. An
+    /// inactive lane has the address 0.
     pub(super) fn count_shared(&mut self, addresses: &[u64; 32], size: u64) {
         self.shared_requests += 1;
         // A pass serves 128 bytes, so wide accesses go by half or quarter warps. They are aligned,
@@ -92,6 +93,7 @@ impl Counters {
     }
 }
 
+/// One less than the most distinct words that the lanes need from any one bank.
 fn extra_passes(addresses: &[u64]) -> u64 {
     let (mut first, mut passes) = ([0; BANKS], [0u8; BANKS]);
     for (lane, &address) in addresses.iter().enumerate() {

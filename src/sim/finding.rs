@@ -1,4 +1,4 @@
-//! What stops a simulation.
+//! Findings: the reports of what simulated code did wrong.
 
 use std::fmt;
 use std::panic::Location;
@@ -27,7 +27,7 @@ pub enum Kind {
     BrokenPromise,
     /// The use of `undef`, of the constant `poison`, or of a shuffle from an absent lane.
     UndefinedValue,
-    /// A failed assertion, a trap, `unreachable`, or a call of what is no such function.
+    /// A failed assertion, a trap, `unreachable`, or a call through a bad function pointer.
     Trap,
     /// More steps than [`Simulator::set_step_limit`](super::Simulator::set_step_limit) allows.
     StepLimit,
@@ -55,10 +55,11 @@ struct Details {
 impl Details {
     /// The location, function and thread that precede the message, as far as they are known.
     fn heading(&self) -> String {
-        let location = self.location.map_or(String::new(), |origin| format!("{}: ", line(origin)));
+        let location =
+            self.location.map_or(String::new(), |origin| format!("{}: ", file_and_line(origin)));
         match (&self.function, self.thread_and_block) {
             (Some(name), Some((thread, block))) => {
-                format!("{location}`{name}`, {}: ", who(thread, block))
+                format!("{location}`{name}`, {}: ", thread_name(thread, block))
             }
             (Some(name), None) => format!("{location}`{name}`: "),
             (None, _) => location,
@@ -66,7 +67,10 @@ impl Details {
     }
 
     fn backtrace(&self) -> String {
-        self.callers.iter().map(|&caller| format!("\n  called from {}", line(caller))).collect()
+        self.callers
+            .iter()
+            .map(|&caller| format!("\n  called from {}", file_and_line(caller)))
+            .collect()
     }
 }
 
@@ -146,12 +150,12 @@ impl Finding {
 }
 
 /// A location as `file:line`.
-pub(super) fn line(origin: Origin) -> String {
+pub(super) fn file_and_line(origin: Origin) -> String {
     format!("{}:{}", origin.file(), origin.line())
 }
 
-/// A thread and its block, without the axes that are zero.
-pub(super) fn who(thread: [u32; 3], block: [u32; 3]) -> String {
+/// Names a thread and its block, leaving out trailing axes that are zero.
+pub(super) fn thread_name(thread: [u32; 3], block: [u32; 3]) -> String {
     let [thread, block] = [thread, block].map(|id| match id {
         [x, 0, 0] => x.to_string(),
         [x, y, 0] => format!("({x}, {y})"),

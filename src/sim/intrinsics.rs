@@ -1,6 +1,6 @@
-//! What the intrinsics that only compute give, one scalar at a time.
+//! Evaluates pure intrinsics and atomic operators on one scalar at a time: the slow path.
 
-use super::code::Exact;
+use super::code::SlowOp;
 use crate::ir::eval::{self, mask, signed};
 use crate::ir::flags::Flags;
 use crate::ir::float::FloatFormat;
@@ -21,8 +21,9 @@ const APPROXIMATIONS: [(&str, Real); 8] = [
     ("div", |x, y| x / y),
 ];
 
-/// An intrinsic, named without `llvm.`, by the types of its first operand and its result.
-pub(super) fn exact(name: &str, from: Type, to: Type) -> Option<Exact> {
+/// Looks up an intrinsic by its name without `llvm.`, and the scalar types of its first operand and
+/// its result.
+pub(super) fn slow_op(name: &str, from: Type, to: Type) -> Option<SlowOp> {
     match (from.float_format(), to.is_float()) {
         (Some(format), false) => saturating_conversion(name, format, to.bits()?),
         _ if from != to => None,
@@ -32,7 +33,7 @@ pub(super) fn exact(name: &str, from: Type, to: Type) -> Option<Exact> {
     }
 }
 
-fn approximation(name: &str) -> Option<Exact> {
+fn approximation(name: &str) -> Option<SlowOp> {
     let (name, suffix) = name.strip_prefix("nvvm.")?.split_once(".approx")?;
     let function = APPROXIMATIONS.iter().find(|(known, _)| *known == name)?.1;
     let ftz = suffix == ".ftz.f";
@@ -43,7 +44,7 @@ fn approximation(name: &str) -> Option<Exact> {
     }))
 }
 
-fn float(name: &str, format: FloatFormat) -> Option<Exact> {
+fn float(name: &str, format: FloatFormat) -> Option<SlowOp> {
     let function: fn([f64; 3]) -> f64 = match name {
         "sqrt" => |[x, ..]| x.sqrt(),
         "floor" => |[x, ..]| x.floor(),
@@ -77,7 +78,8 @@ fn below(x: f64, y: f64) -> bool {
     x <= y && x.total_cmp(&y).is_lt()
 }
 
-/// The product of 16-bit floats is exact. An inexact sum is made odd, so that it rounds right again.
+/// `fma` for 16-bit floats, whose product is exact in `f64`. The sum is rounded to odd, which
+/// avoids a double-rounding error when it is narrowed.
 fn narrow_fma([x, y, z]: [f64; 3]) -> f64 {
     let (product, sum) = (x * y, x * y + z);
     let error = (product - (sum - (sum - product))) + (z - (sum - product));
@@ -88,7 +90,7 @@ fn narrow_fma([x, y, z]: [f64; 3]) -> f64 {
     }
 }
 
-fn saturating_conversion(name: &str, format: FloatFormat, width: u32) -> Option<Exact> {
+fn saturating_conversion(name: &str, format: FloatFormat, width: u32) -> Option<SlowOp> {
     let convert: fn(f64, u32) -> u128 = match name {
         "fptosi.sat" => |x, width| clamp_signed(x as i128, width),
         "fptoui.sat" => |x, width| (x as u128).min(mask(width)),
@@ -102,7 +104,7 @@ fn clamp_signed(x: i128, width: u32) -> u128 {
     x.clamp(-largest - 1, largest) as u128
 }
 
-fn integer(name: &str, width: u32) -> Option<Exact> {
+fn integer(name: &str, width: u32) -> Option<SlowOp> {
     let function: fn([u128; 3], u32) -> u128 = match name {
         "abs" => |[x, ..], w| signed(x, w).unsigned_abs(),
         "smin" => |[x, y, _], w| signed(x, w).min(signed(y, w)) as u128,
@@ -123,17 +125,18 @@ fn integer(name: &str, width: u32) -> Option<Exact> {
         "expect" => |[x, ..], _| x,
         _ => return None,
     };
-    // These take a last operand that, if true, makes one value poison.
-    let edge = match name {
+    // These have a flag operand which, if true, makes the result poison for one input.
+    let poison_input = match name {
         "abs" => Some(1 << (width - 1)),
         "ctlz" | "cttz" => Some(0),
         _ => None,
     };
     Some(Box::new(move |args| {
-        (edge != Some(args[0]) || args[1] == 0).then(|| function(args, width) & mask(width))
+        (poison_input != Some(args[0]) || args[1] == 0).then(|| function(args, width) & mask(width))
     }))
 }
 
+/// The upper `width` bits of `high:low` after a shift left by `left`.
 fn funnel(high: u128, low: u128, left: u32, width: u32) -> u128 {
     high.unbounded_shl(left) | low.unbounded_shr(width - left)
 }
@@ -146,7 +149,7 @@ pub(super) fn overflowing(name: &str) -> Option<(BinaryOp, Flags)> {
     Some((op.into_iter().find(|op| op.mnemonic() == operation)?, flag))
 }
 
-/// What an `atomicrmw` leaves in memory.
+/// The value that an `atomicrmw` stores.
 pub(super) fn atomic(op: AtomicOp, ty: Type, old: u64, value: u64) -> u64 {
     let binary =
         |op| eval::binary(op, Flags::NONE, ty, old.into(), value.into()).unwrap_or(0) as u64;

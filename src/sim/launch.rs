@@ -1,6 +1,6 @@
 //! Checks a launch against its kernel, and binds its arguments.
 
-use super::argument::{Argument, CopyBack, Given, Slice};
+use super::argument::{Argument, ArgumentValue, CopyBack, Slice};
 use super::code::{Parameter, Program, Routine};
 use super::finding::{Finding, Kind};
 use super::memory::{Allocation, Memory, Space};
@@ -12,6 +12,7 @@ use crate::ir::types::{Type, TypeKind};
 /// As `cudaMalloc` aligns.
 pub(super) const BUFFER_ALIGNMENT: u64 = 256;
 
+/// Checks a launch's sizes against the limits of the GPU and the kernel's launch bounds.
 pub(super) fn check_bounds(
     program: &Program,
     kernel: &Routine,
@@ -39,7 +40,8 @@ pub(super) fn check_bounds(
     Ok(())
 }
 
-/// The ids of `count` blocks that are spread evenly from the first to the last, or of all.
+/// The ids of `count` blocks, spread evenly from the first to the last, or of every block if the
+/// grid has no more.
 pub(super) fn blocks(grid: [u32; 3], count: u64) -> impl Iterator<Item = [u32; 3]> {
     let [x, y, z] = grid.map(u128::from);
     let count = u128::from(count).min(x * y * z);
@@ -47,14 +49,15 @@ pub(super) fn blocks(grid: [u32; 3], count: u64) -> impl Iterator<Item = [u32; 3
     numbers.map(move |number| [number % x, number / x % y, number / x / y].map(|id| id as u32))
 }
 
-/// Arguments as registers, and the buffers that stand for slices.
+/// A launch's arguments as register values, and the temporary buffers that hold its slices.
 #[derive(Default)]
-pub(super) struct Bound<'a> {
+pub(super) struct BoundArguments<'a> {
     pub registers: Vec<u64>,
     buffers: Vec<(u64, Option<CopyBack<'a>>)>,
 }
 
-impl<'a> Bound<'a> {
+impl<'a> BoundArguments<'a> {
+    /// Checks each argument against its parameter, and uploads the slices.
     pub fn bind(
         &mut self,
         memory: &mut Memory,
@@ -71,7 +74,7 @@ impl<'a> Bound<'a> {
         for (index, (parameter, argument)) in routine.params.iter().zip(arguments).enumerate() {
             let refuse = |why| Finding::new(Kind::BadLaunch, format!("argument {index}: {why}"));
             let address = match argument.0 {
-                Given::Scalar(ty, bits) => {
+                ArgumentValue::Scalar(ty, bits) => {
                     let bits = convert(ty, bits, parameter.ty).map_err(refuse)?;
                     let high = (parameter.ty.bits() > Some(64)).then_some((bits >> 64) as u64);
                     self.registers.extend([bits as u64].into_iter().chain(high));
@@ -80,13 +83,13 @@ impl<'a> Bound<'a> {
                 _ if !parameter.ty.is_pointer() => {
                     return Err(refuse(format!("expected {}, but got a buffer", parameter.ty)));
                 }
-                Given::Pointer(pointer) => pointer.0,
-                Given::Slice(slice) => {
+                ArgumentValue::Pointer(pointer) => pointer.0,
+                ArgumentValue::Slice(slice) => {
                     check_element(slice.element, parameter.ty).map_err(refuse)?;
                     self.upload(memory, index, slice)?
                 }
             };
-            check_promises(memory, index, parameter, address)?;
+            check_attributes(memory, index, parameter, address)?;
             self.registers.push(address);
         }
         Ok(())
@@ -126,7 +129,7 @@ impl<'a> Bound<'a> {
     }
 }
 
-/// A Rust number as a parameter's bits. An integer as wide as a 16-bit float is its bits.
+/// Converts a Rust number to a parameter's bits. A 16-bit integer gives the bits of a 16-bit float.
 fn convert(from: Type, bits: u128, to: Type) -> Result<u128, String> {
     match (from.float_format(), to.float_format(), to.bits()) {
         (Some(_), Some(_), _) if from == to => Ok(bits),
@@ -155,7 +158,8 @@ fn check_element(element: Type, pointer: Type) -> Result<(), String> {
     Ok(())
 }
 
-fn check_promises(
+/// Checks a pointer against its parameter's `align` and `dereferenceable`.
+fn check_attributes(
     memory: &Memory,
     index: usize,
     parameter: &Parameter,

@@ -21,8 +21,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// `decode` turns every function into the register code of `code`, once. `machine` runs that code
-// for the 32 lanes of a warp at a time, on `memory`, which knows what was written and by whom.
+// `decode` translates each function to the register code that `code` defines. `machine` interprets
+// that code for the 32 lanes of a warp at a time. `memory` holds the bytes, and shadows them with
+// what is needed to find unwritten reads and data races.
 
 mod argument;
 mod code;
@@ -30,7 +31,7 @@ mod counters;
 mod decode;
 mod finding;
 mod intrinsics;
-mod lanes;
+mod lane_ops;
 mod launch;
 mod machine;
 mod memory;

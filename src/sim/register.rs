@@ -7,10 +7,11 @@ pub(super) const WARP: usize = 32;
 /// A set of lanes, one bit each.
 pub(super) type Mask = u32;
 
-/// Why a lane is poison: the position of the step that made it so, or one of these constants.
-pub(super) type Cause = u32;
-pub(super) const UNDEF: Cause = u32::MAX;
-pub(super) const POISON: Cause = u32::MAX - 1;
+/// Why a lane is poison: the position of the step that made the poison, or [`UNDEF`] or [`POISON`]
+/// if it comes from that constant.
+pub(super) type PoisonCause = u32;
+pub(super) const UNDEF: PoisonCause = u32::MAX;
+pub(super) const POISON: PoisonCause = u32::MAX - 1;
 
 /// The lanes of a mask, in rising order.
 #[inline(always)]
@@ -34,6 +35,7 @@ impl Iterator for Lanes {
     }
 }
 
+/// The lowest lane of a mask that is not empty.
 #[inline(always)]
 pub(super) fn first(mask: Mask) -> usize {
     mask.trailing_zeros() as usize % WARP
@@ -43,6 +45,7 @@ pub(super) fn first(mask: Mask) -> usize {
 #[inline(always)]
 pub(super) fn lanes_where(mask: Mask, mut test: impl FnMut(usize) -> bool) -> Mask {
     let mut passed = 0;
+    // A loop of fixed length can be unrolled and vectorized.
     if mask == Mask::MAX {
         for lane in 0..WARP {
             passed |= Mask::from(test(lane)) << lane;
@@ -55,20 +58,22 @@ pub(super) fn lanes_where(mask: Mask, mut test: impl FnMut(usize) -> bool) -> Ma
     passed
 }
 
-/// Bits above a value's width are zero. Cells let a step hold its inputs and its output at once.
+/// A value for each lane, and whether it is poison. Bits above the value's width are zero.
+///
+/// The fields are cells so that a step can borrow its inputs and outputs from one frame at once.
 #[derive(Clone, Default)]
 #[repr(C)]
 pub(super) struct Register {
     poison: Cell<Mask>,
     values: [Cell<u64>; WARP],
-    causes: [Cell<Cause>; WARP],
+    causes: [Cell<PoisonCause>; WARP],
 }
 
 impl Register {
-    pub fn constant(bits: u64, poison: Option<Cause>) -> Register {
+    pub fn constant(bits: u64, poison: Option<PoisonCause>) -> Register {
         let register = Register::default();
         register.fill(Mask::MAX, |_| bits);
-        poison.into_iter().for_each(|cause| register.spoil(Mask::MAX, cause));
+        poison.into_iter().for_each(|cause| register.set_poison(Mask::MAX, cause));
         register
     }
 
@@ -88,10 +93,16 @@ impl Register {
         u128::from(high.get(lane)) << 64 | u128::from(self.get(lane))
     }
 
-    /// Gives lanes values that are not poison.
+    /// The lanes of `mask` in which this register, read as a condition, is true.
+    #[inline(always)]
+    pub fn nonzero(&self, mask: Mask) -> Mask {
+        lanes_where(mask, |lane| self.get(lane) != 0)
+    }
+
+    /// Sets the masked lanes to values that are not poison.
     #[inline(always)]
     pub fn fill(&self, mask: Mask, mut value: impl FnMut(usize) -> u64) {
-        self.cleanse(mask);
+        self.clear_poison(mask);
         lanes_where(mask, |lane| {
             self.set(lane, value(lane));
             false
@@ -101,7 +112,7 @@ impl Register {
     #[inline(always)]
     pub fn copy(&self, from: &Register, mask: Mask) {
         self.fill(mask, |lane| from.get(lane));
-        self.inherit(from, mask);
+        self.inherit_poison(from, mask);
     }
 
     #[inline(always)]
@@ -109,27 +120,27 @@ impl Register {
         self.poison.get()
     }
 
-    pub fn cause(&self, lane: usize) -> Option<Cause> {
+    pub fn cause(&self, lane: usize) -> Option<PoisonCause> {
         (self.poison() >> lane & 1 == 1).then(|| self.causes[lane].get())
     }
 
     #[inline(always)]
-    pub fn cleanse(&self, mask: Mask) {
+    pub fn clear_poison(&self, mask: Mask) {
         self.poison.set(self.poison() & !mask);
     }
 
     /// Makes lanes poison.
     #[inline(always)]
-    pub fn spoil(&self, mask: Mask, cause: Cause) {
+    pub fn set_poison(&self, mask: Mask, cause: PoisonCause) {
         self.poison.set(self.poison() | mask);
         for lane in lanes(mask) {
             self.causes[lane].set(cause);
         }
     }
 
-    /// Makes those lanes poison that are so in another register.
+    /// Makes each masked lane poison if it is poison in `from`, with the same cause.
     #[inline(always)]
-    pub fn inherit(&self, from: &Register, mask: Mask) {
+    pub fn inherit_poison(&self, from: &Register, mask: Mask) {
         if from.poison() & mask != 0 {
             self.take_causes(from, from.poison() & mask);
         }
@@ -137,11 +148,11 @@ impl Register {
 
     #[cold]
     fn take_causes(&self, from: &Register, mask: Mask) {
-        lanes(mask).for_each(|lane| self.spoil(1 << lane, from.causes[lane].get()));
+        lanes(mask).for_each(|lane| self.set_poison(1 << lane, from.causes[lane].get()));
     }
 }
 
-/// The number in at most 8 bytes.
+/// A lane's bits from at most 8 bytes of memory.
 #[inline(always)]
 pub(super) fn little_endian(bytes: &[u8]) -> u64 {
     match *bytes {

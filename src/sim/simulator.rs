@@ -1,4 +1,4 @@
-//! The simulator's face: buffers, launches and calls.
+//! The simulator's public interface: launches, calls and buffers.
 
 use std::fmt;
 use std::time::Duration;
@@ -8,9 +8,9 @@ use super::code::{Program, Routine};
 use super::counters::Counters;
 use super::decode::decode;
 use super::finding::{Finding, Kind};
-use super::launch::{self, BUFFER_ALIGNMENT, Bound};
+use super::launch::{self, BUFFER_ALIGNMENT, BoundArguments};
 use super::machine::{Device, Limits, Machine, Scheduler};
-use super::memory::{Allocation, Memory, Order, Space};
+use super::memory::{Allocation, HappensBefore, Memory, Space};
 use crate::gpu::Launch;
 use crate::ir::finished::FinishedModule;
 
@@ -18,30 +18,32 @@ use crate::ir::finished::FinishedModule;
 ///
 /// Globals and buffers keep their contents from launch to launch, also after a [`Finding`].
 pub struct Simulator {
-    /// Or why nothing of the module can run.
+    /// An error if no function of the module can run.
     program: Result<Program, Finding>,
     device: Device,
     scheduler: Scheduler,
     limits: Limits,
+    /// The number of buffers made so far, which gives the next one its name.
     buffers: u64,
 }
 
 impl Simulator {
     /// Prepares a module to run. What cannot be simulated is reported only if it is reached.
     pub fn new(module: &FinishedModule) -> Simulator {
-        let mut device = Device { memory: Memory::new(), order: Order::new(), output: Vec::new() };
+        let mut device =
+            Device { memory: Memory::new(), order: HappensBefore::new(), output: Vec::new() };
         let program = decode(&module.contents, &mut device.memory);
         let scheduler = Scheduler::default();
         Simulator { program, device, scheduler, limits: Limits::DEFAULT, buffers: 0 }
     }
 
-    /// Sets the instructions, counted once for each warp, after which a block or a call is taken to
-    /// be endless. It is 2^28 at first.
+    /// Sets how many warp instructions a block or a call may run before it is stopped as endless.
+    /// The default is 2^28.
     pub fn set_step_limit(&mut self, steps: u64) {
         self.limits.steps = steps;
     }
 
-    /// Sets the time after which a launch or a call is stopped. At first there is no such limit.
+    /// Sets the time after which a launch or a call is stopped. By default there is no limit.
     pub fn set_time_limit(&mut self, limit: Duration) {
         self.limits.time = Some(limit);
     }
@@ -58,9 +60,9 @@ impl Simulator {
         self.launch_sample(kernel, launch, arguments, u64::MAX)
     }
 
-    /// Runs only so many of a launch's blocks, spread evenly from the first to the last.
+    /// Runs only `blocks` of a launch's blocks, spread evenly from the first to the last.
     ///
-    /// With buffers from [`zeros`](Self::zeros), this counts a full-size launch in little time.
+    /// With buffers from [`zeros`](Self::zeros), this samples a full-size launch in little time.
     pub fn launch_sample<'a>(
         &mut self,
         kernel: &str,
@@ -71,7 +73,7 @@ impl Simulator {
         self.run(kernel, Some(launch), arguments.into_arguments(), blocks)
     }
 
-    /// Calls a function that is no kernel, on one thread.
+    /// Calls a function that is not a kernel, on one thread.
     ///
     /// ```
     /// use llscribe::sim::Simulator;
@@ -112,7 +114,7 @@ impl Simulator {
             (Some(_), false) => Err("it is no kernel: use call".into()),
             (None, true) => Err("it is a kernel: use launch".into()),
         };
-        let mut bound = Bound::default();
+        let mut bound = BoundArguments::default();
         let outcome = checked
             .map_err(|why| Finding::new(Kind::BadLaunch, why))
             .and_then(|launch| {
@@ -178,7 +180,8 @@ impl Simulator {
         self.device.memory.at_mut(buffer.0).read_only = read_only;
     }
 
-    /// Sets what findings call the buffer that a pointer is in. At first buffers are numbered.
+    /// Sets the name that findings give to the buffer that a pointer is in. By default buffers are
+    /// numbered.
     pub fn set_name(&mut self, buffer: Pointer, name: &str) {
         self.device.memory.at_mut(buffer.0).name = name.to_owned().into();
     }
@@ -190,7 +193,7 @@ impl Simulator {
         Ok(())
     }
 
-    /// Reads so many values, all of whose bytes must have been written.
+    /// Reads `count` values, all of whose bytes must have been written.
     pub fn read<T: Element>(&mut self, from: Pointer, count: usize) -> Result<Vec<T>, Finding> {
         let bytes =
             self.device.memory.download(from.0, count.saturating_mul(size_of::<T>()) as u64)?;

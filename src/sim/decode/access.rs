@@ -1,22 +1,22 @@
-//! Addresses, stack slots, loads, stores and atomics.
+//! Decodes `alloca`, `getelementptr`, loads, stores and atomics.
 
 use super::decoder::Decoder;
 use super::linker::Decoded;
 use super::provenance::Provenance;
-use super::scalar::{Scalar, Spread, register_widths, width};
+use super::scalar::{Scalar, Scalars, register_widths, width};
 use crate::ir::body::Inst;
 use crate::ir::eval::signed;
 use crate::ir::flags::Flags;
 use crate::ir::opcode::{MemoryUse, Op};
 use crate::ir::types::{AddressSpace, I8, I32, Type, TypeKind, VOID};
 use crate::ir::value::Ref;
-use crate::sim::code::{Action, Bulk, Reg, Transfer, ZERO};
+use crate::sim::code::{Access, Action, Bulk, Reg, ZERO};
 use crate::sim::finding::Kind;
-use crate::sim::lanes::Form;
-use crate::sim::memory::{Space, Touch};
+use crate::sim::lane_ops::OpParams;
+use crate::sim::memory::{AccessKind, Space};
 
 impl Decoder<'_, '_> {
-    pub(super) fn alloca(&mut self, inst: &Inst, operands: &[Ref], align: u64) -> Decoded<Spread> {
+    pub(super) fn alloca(&mut self, inst: &Inst, operands: &[Ref], align: u64) -> Decoded<Scalars> {
         let count = match operands {
             &[count] => self.scalar(count)?[0],
             _ => self.linker.number(1),
@@ -26,22 +26,23 @@ impl Decoder<'_, '_> {
     }
 
     /// The callee's own copy of what a `byval` parameter points to.
-    pub(super) fn private_copy(&mut self, original: Reg, ty: Type) -> Decoded<Spread> {
+    pub(super) fn byval_copy(&mut self, original: Reg, ty: Type) -> Decoded<Scalars> {
         let layout = self.contents.layout(ty.pointee().unwrap_or(VOID))?;
         let size = self.linker.number(layout.size);
         let copy = self.compute(Action::Alloca { size: 1, align: layout.align.max(16) }, &[size]);
-        let transfer = self.transfer(Touch::Write);
-        self.emit(Action::Bulk(Bulk::Copy, transfer), &[copy, original, size], &[]);
+        let access = self.access(AccessKind::Write);
+        self.emit(Action::Bulk(Bulk::Copy, access), &[copy, original, size], &[]);
         Ok(vec![[copy, ZERO]])
     }
 
+    /// Folds the constant indices into one byte offset, and emits a step for each variable index.
     pub(super) fn gep(
         &mut self,
         index: u32,
         operands: &[Ref],
         source: Type,
         inbounds: bool,
-    ) -> Decoded<Spread> {
+    ) -> Decoded<Scalars> {
         let (mut ty, mut fixed, mut terms) = (source, 0u64, Vec::new());
         for (level, &operand) in operands[1..].iter().enumerate() {
             let (constant, width) =
@@ -61,55 +62,56 @@ impl Decoder<'_, '_> {
                 Some(bits) => {
                     fixed = fixed.wrapping_add(stride.wrapping_mul(signed(bits, width) as u64))
                 }
-                None => {
-                    terms.push((self.scalar(operand)?[0], Form::new(width, Flags::NONE, stride)))
-                }
+                None => terms
+                    .push((self.scalar(operand)?[0], OpParams::new(width, Flags::NONE, stride))),
             }
         }
-        let rounded = source == I8 && !terms.is_empty();
-        self.provenance[index as usize] = Provenance { rounded, ..self.provenance_of(operands[0]) };
+        let maybe_rounded = source == I8 && !terms.is_empty();
+        self.provenance[index as usize] =
+            Provenance { maybe_rounded, ..self.provenance_of(operands[0]) };
         let [base, _] = self.scalar(operands[0])?;
         if terms.is_empty() && fixed == 0 {
             return Ok(vec![[base, ZERO]]);
         }
-        let (last, form) = terms.pop().unwrap_or((ZERO, Form::default()));
+        let (last, params) = terms.pop().unwrap_or((ZERO, OpParams::default()));
         let mut bytes = self.linker.number(fixed);
-        for (index, form) in terms {
-            bytes = self.compute(Action::Offset { form, inbounds: false }, &[bytes, index, ZERO]);
+        for (index, params) in terms {
+            bytes = self.compute(Action::Offset { params, inbounds: false }, &[bytes, index, ZERO]);
         }
-        Ok(vec![[self.compute(Action::Offset { form, inbounds }, &[base, last, bytes]), ZERO]])
+        Ok(vec![[self.compute(Action::Offset { params, inbounds }, &[base, last, bytes]), ZERO]])
     }
 
-    pub(super) fn load(&mut self, index: u32, pointer: Ref, memory: MemoryUse) -> Decoded<Spread> {
-        let touch = match (memory.ordering, self.metadata(index, "invariant.load")) {
-            (Some(_), _) => Touch::AtomicRead,
-            (None, Some(_)) => Touch::Invariant,
-            (None, None) => Touch::Read,
+    pub(super) fn load(&mut self, index: u32, pointer: Ref, memory: MemoryUse) -> Decoded<Scalars> {
+        let kind = match (memory.ordering, self.metadata(index, "invariant.load")) {
+            (Some(_), _) => AccessKind::AtomicRead,
+            (None, Some(_)) => AccessKind::Invariant,
+            (None, None) => AccessKind::Read,
         };
-        self.linker.program.watched |= touch == Touch::Invariant;
-        let ([address, _], mut value) = (self.scalar(pointer)?, Spread::new());
-        for (transfer, ty) in self.transfers(pointer, memory, touch)? {
-            let widths = piece_widths(&transfer);
+        self.linker.program.records_accesses |= kind == AccessKind::Invariant;
+        let ([address, _], mut value) = (self.scalar(pointer)?, Scalars::new());
+        for (access, ty) in self.accesses(pointer, memory, kind)? {
+            let widths = piece_widths(&access);
             let pieces: Vec<Reg> = widths.iter().map(|_| self.fresh()).collect();
-            self.emit(Action::Load(transfer), &[address], &pieces);
+            self.emit(Action::Load(access), &[address], &pieces);
             value.extend(self.reinterpret(&pieces, &widths, ty));
         }
         Ok(value)
     }
 
-    pub(super) fn store(&mut self, operands: &[Ref], memory: MemoryUse) -> Decoded<Spread> {
-        let touch = if memory.ordering.is_some() { Touch::AtomicWrite } else { Touch::Write };
+    pub(super) fn store(&mut self, operands: &[Ref], memory: MemoryUse) -> Decoded<Scalars> {
+        let kind =
+            if memory.ordering.is_some() { AccessKind::AtomicWrite } else { AccessKind::Write };
         let ([address, _], value) = (self.writable(operands[0])?, self.value(operands[1])?);
         let mut rest = &value[..];
-        for (transfer, ty) in self.transfers(operands[0], memory, touch)? {
+        for (access, ty) in self.accesses(operands[0], memory, kind)? {
             let (part, later) = rest.split_at(ty.lanes().unwrap_or(1) as usize);
             let regs = self.flatten(part, ty)?;
-            let pieces = self.recut(&regs, &register_widths(ty), &piece_widths(&transfer));
-            let transfer = Transfer { enclosing: false, ..transfer };
-            self.emit(Action::Store(transfer), &[&[address], &pieces[..]].concat(), &[]);
+            let pieces = self.repack(&regs, &register_widths(ty), &piece_widths(&access));
+            let access = Access { sub_word: false, ..access };
+            self.emit(Action::Store(access), &[&[address], &pieces[..]].concat(), &[]);
             rest = later;
         }
-        Ok(Spread::new())
+        Ok(Scalars::new())
     }
 
     pub(super) fn atomic(
@@ -117,18 +119,19 @@ impl Decoder<'_, '_> {
         inst: &Inst,
         operands: &[Ref],
         memory: MemoryUse,
-    ) -> Decoded<Spread> {
+    ) -> Decoded<Scalars> {
         self.writable(operands[0])?;
-        let (transfer, ty) = self.transfers(operands[0], memory, Touch::AtomicWrite)?[0];
+        let (access, ty) = self.accesses(operands[0], memory, AccessKind::AtomicWrite)?[0];
         let action = match inst.op {
-            Op::AtomicRmw(op, _) => Action::Update(transfer, op, ty),
-            _ => Action::CompareExchange(transfer),
+            Op::AtomicRmw(op, _) => Action::AtomicRmw(access, op, ty),
+            _ => Action::CompareExchange(access),
         };
         let (inputs, value) = (self.flatten_operands(operands)?, self.fresh_value(inst.ty)?);
         self.emit(action, &inputs, &self.flatten(&value, inst.ty)?);
         Ok(value)
     }
 
+    /// The pointer of a write. A write through a `readonly` parameter becomes a step that fails.
     pub(super) fn writable(&mut self, pointer: Ref) -> Decoded<Scalar> {
         if self.provenance_of(pointer).read_only {
             self.fail(Kind::ReadOnlyWrite, "write through a `readonly` parameter");
@@ -136,24 +139,24 @@ impl Decoder<'_, '_> {
         self.scalar(pointer)
     }
 
-    /// A transfer of no bytes yet, at the current line.
-    pub(super) fn transfer(&mut self, touch: Touch) -> Transfer {
+    /// An access at the current instruction, whose size and alignment are yet to be set.
+    pub(super) fn access(&mut self, kind: AccessKind) -> Access {
         let (sites, origin) = (&mut self.linker.program.sites, self.source.origin);
         let site = *self.linker.sites.entry(origin).or_insert_with(|| {
             sites.push(origin);
             sites.len() as u32 - 1
         });
-        let (volatile, enclosing, space) = (false, false, None);
-        Transfer { offset: 0, size: 0, align: 1, site, piece: 1, touch, volatile, enclosing, space }
+        let (volatile, sub_word, space) = (false, false, None);
+        Access { offset: 0, size: 0, align: 1, site, piece: 1, kind, volatile, sub_word, space }
     }
 
-    /// A transfer for each scalar and vector in what a pointer points to. Padding is left alone.
-    fn transfers(
+    /// An access for each scalar and vector in what a pointer points to. Padding is not accessed.
+    fn accesses(
         &mut self,
         pointer: Ref,
         memory: MemoryUse,
-        touch: Touch,
-    ) -> Decoded<Vec<(Transfer, Type)>> {
+        kind: AccessKind,
+    ) -> Decoded<Vec<(Access, Type)>> {
         let pointer_type = self.type_of(pointer);
         let pointee = pointer_type.pointee().unwrap_or(VOID);
         self.linker.leaves(pointee)?;
@@ -163,10 +166,10 @@ impl Decoder<'_, '_> {
             Some(AddressSpace::LOCAL) => Some(Space::Local),
             _ => None,
         };
-        let enclosing = touch.is_atomic() && pointee == I32 && self.provenance_of(pointer).rounded;
-        let whole =
-            Transfer { volatile: memory.volatile, enclosing, space, ..self.transfer(touch) };
-        let (mut pending, mut transfers) = (vec![(0, pointee)], Vec::new());
+        let sub_word =
+            kind.is_atomic() && pointee == I32 && self.provenance_of(pointer).maybe_rounded;
+        let whole = Access { volatile: memory.volatile, sub_word, space, ..self.access(kind) };
+        let (mut pending, mut accesses) = (vec![(0, pointee)], Vec::new());
         while let Some((offset, ty)) = pending.pop() {
             if let Some(members) = self.linker.members(ty)? {
                 pending.extend(members.into_iter().rev().map(|(place, ty)| (offset + place, ty)));
@@ -176,14 +179,14 @@ impl Decoder<'_, '_> {
             let align = 1 << offset.trailing_zeros().min(memory.log2_align.into());
             let size = (width(ty) * ty.lanes().unwrap_or(1)).div_ceil(8);
             let piece = if matches!(width(ty), 8 | 16 | 32) { width(ty) as u8 / 8 } else { 8 };
-            transfers.push((Transfer { offset, size, align, piece, ..whole }, ty));
+            accesses.push((Access { offset, size, align, piece, ..whole }, ty));
         }
-        Ok(transfers)
+        Ok(accesses)
     }
 }
 
-/// The bits that each of a transfer's registers moves.
-fn piece_widths(transfer: &Transfer) -> Vec<u32> {
-    let starts = (0..transfer.size).step_by(transfer.piece.into());
-    starts.map(|start| 8 * (transfer.size - start).min(transfer.piece.into())).collect()
+/// The number of bits in each of an access's registers.
+fn piece_widths(access: &Access) -> Vec<u32> {
+    let starts = (0..access.size).step_by(access.piece.into());
+    starts.map(|start| 8 * (access.size - start).min(access.piece.into())).collect()
 }

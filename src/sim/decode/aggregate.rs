@@ -1,20 +1,21 @@
-//! Values as lists of registers, and the instructions that only rearrange them.
+//! Decodes the instructions that select and rearrange scalars: `select`, `freeze`, and the vector
+//! and aggregate operations.
 
 use std::ops::Range;
 
 use super::decoder::Decoder;
 use super::linker::Decoded;
-use super::scalar::{Scalar, Spread, used};
+use super::scalar::{Scalar, Scalars, used};
 use crate::ir::body::Inst;
 use crate::ir::flags::Flags;
 use crate::ir::opcode::Predicate;
 use crate::ir::types::{I128, Type};
 use crate::ir::value::Ref;
 use crate::sim::code::{Action, Reg, ZERO};
-use crate::sim::lanes::{self, Form};
+use crate::sim::lane_ops::{self, OpParams};
 
 impl Decoder<'_, '_> {
-    pub(super) fn select(&mut self, inst: &Inst, operands: &[Ref]) -> Decoded<Spread> {
+    pub(super) fn select(&mut self, inst: &Inst, operands: &[Ref]) -> Decoded<Scalars> {
         let conditions = self.value(operands[0])?;
         let arms = self.value(operands[1])?.into_iter().zip(self.value(operands[2])?);
         let scalars = conditions.iter().cycle().zip(arms).zip(self.linker.leaves(inst.ty)?);
@@ -29,14 +30,14 @@ impl Decoder<'_, '_> {
         chosen
     }
 
-    pub(super) fn freeze(&mut self, inst: &Inst, operand: Ref) -> Decoded<Spread> {
+    pub(super) fn freeze(&mut self, inst: &Inst, operand: Ref) -> Decoded<Scalars> {
         let (inputs, frozen) = (self.flatten_operands(&[operand])?, self.fresh_value(inst.ty)?);
         self.emit(Action::Freeze, &inputs, &self.flatten(&frozen, inst.ty)?);
         Ok(frozen)
     }
 
-    /// `extractelement` or `insertelement`.
-    pub(super) fn element(&mut self, operands: &[Ref]) -> Decoded<Spread> {
+    /// `extractelement` or `insertelement`. A variable index becomes a chain of selects.
+    pub(super) fn element(&mut self, operands: &[Ref]) -> Decoded<Scalars> {
         let (mut vector, ty) = (self.value(operands[0])?, self.type_of(operands[0]).scalar());
         let inserted = if operands.len() == 3 { Some(self.scalar(operands[1])?) } else { None };
         let lane = operands[operands.len() - 1];
@@ -56,22 +57,22 @@ impl Decoder<'_, '_> {
             }
         }
         let [inside, _] = self.compare_scalars(Predicate::Ult, I128, [lane, [count, ZERO]]);
-        let (form, one) = (Form::new(1, Flags::NONE, 1), self.linker.number(1));
+        let (params, one) = (OpParams::new(1, Flags::NONE, 1), self.linker.number(1));
         let require = |[low, high]: Scalar| {
-            [self.lanewise(lanes::REQUIRE_RANGE, form, &[low, inside, one]), high]
+            [self.lanewise(lane_ops::REQUIRE_RANGE, params, &[low, inside, one]), high]
         };
         let result = if inserted.is_some() { vector } else { vec![picked] };
         Ok(result.into_iter().map(require).collect())
     }
 
-    pub(super) fn shuffle_vector(&mut self, operands: &[Ref]) -> Decoded<Spread> {
+    pub(super) fn shuffle_vector(&mut self, operands: &[Ref]) -> Decoded<Scalars> {
         let both = [self.value(operands[0])?, self.value(operands[1])?].concat();
         let lanes = self.value(operands[2])?;
         Ok(lanes.iter().map(|lane| both[self.linker.bits_in(lane[0]) as usize]).collect())
     }
 
     /// `extractvalue` or `insertvalue`.
-    pub(super) fn member(&mut self, operands: &[Ref], member: u32) -> Decoded<Spread> {
+    pub(super) fn member(&mut self, operands: &[Ref], member: u32) -> Decoded<Scalars> {
         let mut whole = self.value(operands[0])?;
         let range = self.member_range(self.type_of(operands[0]), member as usize)?;
         let Some(&inserted) = operands.get(1) else { return Ok(whole[range].to_vec()) };
@@ -79,6 +80,7 @@ impl Decoder<'_, '_> {
         Ok(whole)
     }
 
+    /// The positions of a member's scalars among those of its aggregate.
     fn member_range(&self, ty: Type, member: usize) -> Decoded<Range<usize>> {
         let count = |ty| self.linker.leaves(ty).map(|leaves| leaves.len());
         let len = count(self.contents.member(ty, member as u64)?)?;

@@ -1,8 +1,8 @@
-//! Arithmetic, comparisons and casts, one scalar at a time.
+//! Decodes arithmetic, comparisons, casts and pure intrinsics, one vector element at a time.
 
 use super::decoder::Decoder;
 use super::linker::Decoded;
-use super::scalar::{Scalar, Spread, register_widths, used, width};
+use super::scalar::{Scalar, Scalars, register_widths, used, width};
 use crate::ir::body::Inst;
 use crate::ir::eval;
 use crate::ir::flags::Flags;
@@ -10,21 +10,21 @@ use crate::ir::metadata::Member;
 use crate::ir::opcode::{BinaryOp, CastOp, Op, Predicate};
 use crate::ir::types::{I1, I32, I64, Type};
 use crate::ir::value::Ref;
-use crate::sim::code::{Action, Exact, ZERO};
+use crate::sim::code::{Action, SlowOp, ZERO};
 use crate::sim::intrinsics;
-use crate::sim::lanes::{self, Form, LaneOp};
+use crate::sim::lane_ops::{self, LaneOp, OpParams};
 
 impl Decoder<'_, '_> {
-    /// Applies an operation to each lane of up to three vectors, or once to scalars.
+    /// Applies an operation to each element of up to three vectors, or once to scalars.
     fn per_element(
         &mut self,
         operands: &[Ref],
         mut op: impl FnMut(&mut Self, [Scalar; 3]) -> Scalar,
-    ) -> Decoded<Spread> {
+    ) -> Decoded<Scalars> {
         let values = operands.iter().map(|&operand| self.value(operand));
         let values = values.collect::<Decoded<Vec<_>>>()?;
         let element = |lane: usize| {
-            let arg = |index| values.get(index).map_or([ZERO; 2], |v: &Spread| v[lane % v.len()]);
+            let arg = |index| values.get(index).map_or([ZERO; 2], |v: &Scalars| v[lane % v.len()]);
             let args = [0, 1, 2].map(arg);
             let result = op(self, args);
             self.require_finite(result, args, self.type_of(operands[0]).scalar())
@@ -32,13 +32,13 @@ impl Decoder<'_, '_> {
         Ok((0..values[0].len()).map(element).collect())
     }
 
-    fn fast(&mut self, op: LaneOp, form: Form, args: [Scalar; 3]) -> Scalar {
-        [self.lanewise(op, form, &args.map(|[low, _]| low)), ZERO]
+    fn fast(&mut self, op: LaneOp, params: OpParams, args: [Scalar; 3]) -> Scalar {
+        [self.lanewise(op, params, &args.map(|[low, _]| low)), ZERO]
     }
 
-    fn exact(&mut self, function: Exact, args: [Scalar; 3], ty: Type) -> Scalar {
+    fn slow(&mut self, function: SlowOp, args: [Scalar; 3], ty: Type) -> Scalar {
         let result = self.fresh_scalar(ty);
-        self.emit(Action::Exact(function), args.as_flattened(), used(&result, ty));
+        self.emit(Action::Slow(function), args.as_flattened(), used(&result, ty));
         result
     }
 
@@ -47,9 +47,9 @@ impl Decoder<'_, '_> {
         op: BinaryOp,
         inst: &Inst,
         operands: &[Ref],
-    ) -> Decoded<Spread> {
-        self.per_element(operands, |d, args| {
-            d.binary_scalars(op, inst.flags, inst.ty.scalar(), args)
+    ) -> Decoded<Scalars> {
+        self.per_element(operands, |decoder, args| {
+            decoder.binary_scalars(op, inst.flags, inst.ty.scalar(), args)
         })
     }
 
@@ -65,24 +65,26 @@ impl Decoder<'_, '_> {
             let check = Action::CheckDivision { width: width(ty), signed };
             self.emit(check, args[..2].as_flattened(), &[]);
         }
-        match lanes::binary(op, flags, ty) {
-            Some(fast) => self.fast(fast, Form::new(width(ty), flags, 0), args),
+        match lane_ops::binary(op, flags, ty) {
+            Some(fast) => self.fast(fast, OpParams::new(width(ty), flags, 0), args),
             None => {
-                self.exact(Box::new(move |[x, y, _]| eval::binary(op, flags, ty, x, y)), args, ty)
+                self.slow(Box::new(move |[x, y, _]| eval::binary(op, flags, ty, x, y)), args, ty)
             }
         }
     }
 
-    pub(super) fn negate(&mut self, inst: &Inst, operand: Ref) -> Decoded<Spread> {
+    pub(super) fn negate(&mut self, inst: &Inst, operand: Ref) -> Decoded<Scalars> {
         let sign = [self.linker.number(1 << (width(inst.ty) - 1)), ZERO];
-        self.per_element(&[operand], |d, [x, _, z]| {
-            d.binary_scalars(BinaryOp::Xor, Flags::NONE, I64, [x, sign, z])
+        self.per_element(&[operand], |decoder, [x, _, z]| {
+            decoder.binary_scalars(BinaryOp::Xor, Flags::NONE, I64, [x, sign, z])
         })
     }
 
-    pub(super) fn compare(&mut self, predicate: Predicate, operands: &[Ref]) -> Decoded<Spread> {
+    pub(super) fn compare(&mut self, predicate: Predicate, operands: &[Ref]) -> Decoded<Scalars> {
         let ty = as_number(self.type_of(operands[0]));
-        self.per_element(operands, |d, [x, y, _]| d.compare_scalars(predicate, ty, [x, y]))
+        self.per_element(operands, |decoder, [x, y, _]| {
+            decoder.compare_scalars(predicate, ty, [x, y])
+        })
     }
 
     pub(super) fn compare_scalars(
@@ -91,15 +93,17 @@ impl Decoder<'_, '_> {
         ty: Type,
         [x, y]: [Scalar; 2],
     ) -> Scalar {
-        let exact = move |[x, y, _]: [u128; 3]| Some(eval::compare(predicate, ty, x, y).into());
+        let slow = move |[x, y, _]: [u128; 3]| Some(eval::compare(predicate, ty, x, y).into());
         let args = [x, y, [ZERO; 2]];
-        match lanes::compare(predicate, ty) {
-            Some((fast, extra)) => self.fast(fast, Form::new(width(ty), Flags::NONE, extra), args),
-            None => self.exact(Box::new(exact), args, I1),
+        match lane_ops::compare(predicate, ty) {
+            Some((fast, immediate)) => {
+                self.fast(fast, OpParams::new(width(ty), Flags::NONE, immediate), args)
+            }
+            None => self.slow(Box::new(slow), args, I1),
         }
     }
 
-    pub(super) fn cast(&mut self, op: CastOp, index: u32, operand: Ref) -> Decoded<Spread> {
+    pub(super) fn cast(&mut self, op: CastOp, index: u32, operand: Ref) -> Decoded<Scalars> {
         let (from, to) = (self.type_of(operand), self.body.insts[index as usize].ty);
         self.provenance[index as usize] = self.provenance_of(operand).after_cast(op);
         let op = match op {
@@ -114,20 +118,20 @@ impl Decoder<'_, '_> {
             _ => op,
         };
         let (from, to) = (as_number(from), as_number(to));
-        let form = Form::new(width(from), Flags::NONE, eval::mask(width(to)) as u64);
-        self.per_element(&[operand], |d, args| match lanes::cast(op, from, to) {
-            Some(fast) => d.fast(fast, form, args),
-            None => d.exact(Box::new(move |[x, ..]| eval::cast(op, from, to, x)), args, to),
+        let params = OpParams::new(width(from), Flags::NONE, eval::mask(width(to)) as u64);
+        self.per_element(&[operand], |decoder, args| match lane_ops::cast(op, from, to) {
+            Some(fast) => decoder.fast(fast, params, args),
+            None => decoder.slow(Box::new(move |[x, ..]| eval::cast(op, from, to, x)), args, to),
         })
     }
 
-    /// An intrinsic that only computes, named without `llvm.`, or `None` if it is no such thing.
+    /// Decodes a pure intrinsic, named without `llvm.`. Returns `None` for any other.
     pub(super) fn pure_intrinsic(
         &mut self,
         name: &str,
         result: Type,
         args: &[Ref],
-    ) -> Decoded<Option<Spread>> {
+    ) -> Decoded<Option<Scalars>> {
         if args.is_empty() || args.iter().any(|&arg| self.type_of(arg).scalar().bits().is_none()) {
             return Ok(None);
         }
@@ -136,33 +140,39 @@ impl Decoder<'_, '_> {
         if let Some((op, flag)) = intrinsics::overflowing(name)
             && result == Type::structure(&[from, from.with_scalar(I1)])
         {
-            let wrapped =
-                self.per_element(args, |d, args| d.binary_scalars(op, Flags::NONE, ty, args))?;
+            let wrapped = self.per_element(args, |decoder, args| {
+                decoder.binary_scalars(op, Flags::NONE, ty, args)
+            })?;
             let test =
                 move |[x, y, _]: [u128; 3]| Some(eval::binary(op, flag, ty, x, y).is_none().into());
-            let overflowed = self.per_element(args, |d, args| d.exact(Box::new(test), args, I1))?;
+            let overflowed =
+                self.per_element(args, |decoder, args| decoder.slow(Box::new(test), args, I1))?;
             return Ok(Some([wrapped, overflowed].concat()));
         }
-        if let Some(fast) = lanes::intrinsic(name, ty).filter(|_| result == from) {
-            let form = Form::new(width(ty), Flags::NONE, 0);
-            return self.per_element(args, |d, args| d.fast(fast, form, args)).map(Some);
+        if let Some(fast) = lane_ops::intrinsic(name, ty).filter(|_| result == from) {
+            let params = OpParams::new(width(ty), Flags::NONE, 0);
+            return self
+                .per_element(args, |decoder, args| decoder.fast(fast, params, args))
+                .map(Some);
         }
-        if from.lanes() != result.lanes() || intrinsics::exact(name, ty, to).is_none() {
+        if from.lanes() != result.lanes() || intrinsics::slow_op(name, ty, to).is_none() {
             return Ok(None);
         }
-        let exact = || intrinsics::exact(name, ty, to).unwrap_or(Box::new(|_| None));
-        self.per_element(args, |d, args| d.exact(exact(), args, to)).map(Some)
+        let slow = || intrinsics::slow_op(name, ty, to).unwrap_or(Box::new(|_| None));
+        self.per_element(args, |decoder, args| decoder.slow(slow(), args, to)).map(Some)
     }
 
-    /// Of inline assembly, only what the HLO compiler emits is known.
-    pub(super) fn assembly(&mut self, index: u32, result: Type, args: &[Ref]) -> Decoded<Spread> {
+    /// Decodes inline assembly. Only the one template that the HLO compiler emits is supported.
+    pub(super) fn assembly(&mut self, index: u32, result: Type, args: &[Ref]) -> Decoded<Scalars> {
         let assembly = &self.contents.assembly[index as usize];
         let known = assembly.template == "fma.rn.bf16x2 $0, $1, $2, $3;"
             && assembly.constraints == "=r,r,r,r";
         if !known || result != I32 || args.iter().any(|&arg| self.type_of(arg) != I32) {
             return self.unsupported_value("inline assembly", result);
         }
-        self.per_element(args, |d, args| d.exact(Box::new(intrinsics::bfloat_pair_fma), args, I32))
+        self.per_element(args, |decoder, args| {
+            decoder.slow(Box::new(intrinsics::bfloat_pair_fma), args, I32)
+        })
     }
 
     /// Makes a result poison if the instruction's `nnan` or `ninf` is broken.
@@ -171,15 +181,15 @@ impl Decoder<'_, '_> {
         let promises = flags.contains(Flags::NNAN) || flags.contains(Flags::NINF);
         match ty.float_format().filter(|_| promises && !matches!(self.source.op, Op::Cast(_))) {
             Some(format) => {
-                let form = Form::new(width(ty), flags, format.largest() + 1);
-                self.fast(lanes::REQUIRE_FINITE, form, [result, x, y])
+                let params = OpParams::new(width(ty), flags, format.largest() + 1);
+                self.fast(lane_ops::REQUIRE_FINITE, params, [result, x, y])
             }
             None => result,
         }
     }
 
     /// Makes a load's or a call's result poison if it is outside its `range`, or null if `nonnull`.
-    pub(super) fn require_promises(&mut self, index: u32, value: Spread) -> Spread {
+    pub(super) fn require_range(&mut self, index: u32, value: Scalars) -> Scalars {
         let ty = as_number(self.body.insts[index as usize].ty);
         let bound = |member: &Member| match *member {
             Member::Constant(bound) => self.contents.constants.scalar_bits(bound).unwrap_or(0),
@@ -196,11 +206,11 @@ impl Decoder<'_, '_> {
         let inside = move |[x, ..]: [u128; 3]| (x.wrapping_sub(start) & mask < len).then_some(x);
         vec![match width(ty) {
             ..=64 => self.fast(
-                lanes::REQUIRE_RANGE,
-                Form::new(width(ty), Flags::NONE, start as u64),
+                lane_ops::REQUIRE_RANGE,
+                OpParams::new(width(ty), Flags::NONE, start as u64),
                 args,
             ),
-            _ => self.exact(Box::new(inside), args, ty),
+            _ => self.slow(Box::new(inside), args, ty),
         }]
     }
 }

@@ -1,25 +1,26 @@
-//! Calls, and the intrinsics and external functions that do more than compute.
+//! Decodes calls, including those of intrinsics and external functions that have side effects.
 
 use super::decoder::Decoder;
 use super::linker::Decoded;
-use super::scalar::Spread;
+use super::scalar::Scalars;
 use crate::ir::body::Inst;
 use crate::ir::constant::Constant;
 use crate::ir::function::FunctionData;
 use crate::ir::value::Ref;
-use crate::sim::code::{Action, Bulk, Exchange, Id, Tally};
+use crate::sim::code::{Action, BarrierReduction, Bulk, SpecialRegister, WarpOp};
 use crate::sim::finding::Kind;
-use crate::sim::memory::Touch;
+use crate::sim::memory::AccessKind;
 
 /// Intrinsics that are hints to the compiler.
 const IGNORED: [&str; 5] =
     ["lifetime.start", "lifetime.end", "prefetch", "donothing", "sideeffect"];
 
-/// The registers that a call takes and gives. Nothing else checks how its callee was declared.
+/// The numbers of a call's input and output registers. Matching on them rejects a callee that was
+/// declared with the wrong signature.
 type Arity = (usize, usize);
 
 impl<'m> Decoder<'_, 'm> {
-    pub(super) fn call(&mut self, inst: &Inst, operands: &[Ref]) -> Decoded<Spread> {
+    pub(super) fn call(&mut self, inst: &Inst, operands: &[Ref]) -> Decoded<Scalars> {
         let external = self.external(operands[0]);
         let intrinsic =
             external.and_then(FunctionData::intrinsic).and_then(|name| name.strip_prefix("llvm."));
@@ -67,16 +68,16 @@ impl<'m> Decoder<'_, 'm> {
             _ => return Ok(name.strip_prefix("nvvm.").and_then(|name| nvvm(name, arity))),
         };
         self.writable(args[0])?;
-        Ok(Some(Action::Bulk(bulk, self.transfer(Touch::Write))))
+        Ok(Some(Action::Bulk(bulk, self.access(AccessKind::Write))))
     }
 
     fn library_function(&mut self, symbol: &str, arity: Arity) -> Option<Action> {
-        let reads = self.transfer(Touch::Read);
+        let reads = self.access(AccessKind::Read);
         match (symbol, arity) {
             ("vprintf", (2, 0 | 1)) if self.contents.target.is_gpu() => {
-                Some(Action::Print(reads, true))
+                Some(Action::Printf { access: reads, packed: true })
             }
-            ("printf", (1.., 0 | 1)) => Some(Action::Print(reads, false)),
+            ("printf", (1.., 0 | 1)) => Some(Action::Printf { access: reads, packed: false }),
             ("__assertfail", (1.., _)) => Some(Action::AssertionFailed(reads)),
             _ => None,
         }
@@ -86,31 +87,33 @@ impl<'m> Decoder<'_, 'm> {
 fn nvvm(name: &str, arity: Arity) -> Option<Action> {
     let name = name.strip_suffix(".i32").or(name.strip_suffix(".f32")).unwrap_or(name);
     Some(match (name, arity) {
-        ("barrier0", (0, 0)) | ("barrier0.popc", (1, 1)) => Action::Barrier(Tally::Count),
-        ("barrier0.and", (1, 1)) => Action::Barrier(Tally::All),
-        ("barrier0.or", (1, 1)) => Action::Barrier(Tally::Any),
+        ("barrier0", (0, 0)) | ("barrier0.popc", (1, 1)) => {
+            Action::Barrier(BarrierReduction::Count)
+        }
+        ("barrier0.and", (1, 1)) => Action::Barrier(BarrierReduction::All),
+        ("barrier0.or", (1, 1)) => Action::Barrier(BarrierReduction::Any),
         ("membar.cta", (0, 0)) => Action::Fence { device: false },
         ("membar.gl" | "membar.sys", (0, 0)) => Action::Fence { device: true },
-        ("bar.warp.sync", (1, 0)) => Action::Exchange(Exchange::Sync),
-        ("vote.ballot.sync", (2, 1)) => Action::Exchange(Exchange::Ballot),
-        ("vote.any.sync", (2, 1)) => Action::Exchange(Exchange::Any),
-        ("vote.all.sync", (2, 1)) => Action::Exchange(Exchange::All),
-        ("shfl.sync.idx", (4, 1)) => Action::Exchange(Exchange::Index),
-        ("shfl.sync.up", (4, 1)) => Action::Exchange(Exchange::Up),
-        ("shfl.sync.down", (4, 1)) => Action::Exchange(Exchange::Down),
-        ("shfl.sync.bfly", (4, 1)) => Action::Exchange(Exchange::Butterfly),
-        ("read.ptx.sreg.laneid", (0, 1)) => Action::Id(Id::Lane, 0),
-        ("read.ptx.sreg.warpsize", (0, 1)) => Action::Id(Id::WarpSize, 0),
+        ("bar.warp.sync", (1, 0)) => Action::WarpOp(WarpOp::Sync),
+        ("vote.ballot.sync", (2, 1)) => Action::WarpOp(WarpOp::Ballot),
+        ("vote.any.sync", (2, 1)) => Action::WarpOp(WarpOp::Any),
+        ("vote.all.sync", (2, 1)) => Action::WarpOp(WarpOp::All),
+        ("shfl.sync.idx", (4, 1)) => Action::WarpOp(WarpOp::Index),
+        ("shfl.sync.up", (4, 1)) => Action::WarpOp(WarpOp::Up),
+        ("shfl.sync.down", (4, 1)) => Action::WarpOp(WarpOp::Down),
+        ("shfl.sync.bfly", (4, 1)) => Action::WarpOp(WarpOp::Butterfly),
+        ("read.ptx.sreg.laneid", (0, 1)) => Action::ReadSpecial(SpecialRegister::Lane, 0),
+        ("read.ptx.sreg.warpsize", (0, 1)) => Action::ReadSpecial(SpecialRegister::WarpSize, 0),
         (_, (0, 1)) => {
             let (register, axis) = name.strip_prefix("read.ptx.sreg.")?.split_once('.')?;
             let id = match register {
-                "tid" => Id::Thread,
-                "ntid" => Id::BlockSize,
-                "ctaid" => Id::Block,
-                "nctaid" => Id::GridSize,
+                "tid" => SpecialRegister::Thread,
+                "ntid" => SpecialRegister::BlockSize,
+                "ctaid" => SpecialRegister::Block,
+                "nctaid" => SpecialRegister::GridSize,
                 _ => return None,
             };
-            Action::Id(id, ["x", "y", "z"].iter().position(|known| *known == axis)?)
+            Action::ReadSpecial(id, ["x", "y", "z"].iter().position(|known| *known == axis)?)
         }
         _ => return None,
     })

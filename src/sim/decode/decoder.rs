@@ -2,7 +2,7 @@
 
 use super::linker::{Decoded, Linker};
 use super::provenance::Provenance;
-use super::scalar::{Scalar, Spread, register_widths, used, width};
+use super::scalar::{Scalar, Scalars, register_widths, used, width};
 use crate::ir::body::{Body, Note};
 use crate::ir::flags::Flags;
 use crate::ir::function::FunctionData;
@@ -13,20 +13,23 @@ use crate::ir::types::Type;
 use crate::ir::value::Ref;
 use crate::sim::code::{Action, Pc, Reg, Source, Step, ZERO};
 use crate::sim::finding::Kind;
-use crate::sim::lanes::{self, Form, LaneOp};
+use crate::sim::lane_ops::{self, LaneOp, OpParams};
 
-/// Decodes one function, with a new register for every value at first.
+/// Decodes one function. Every value gets new virtual registers, which `regalloc` later renumbers.
 pub(super) struct Decoder<'l, 'm> {
     pub linker: &'l mut Linker<'m>,
     pub contents: &'m Contents,
     pub function: &'m FunctionData,
     pub body: &'m Body,
     /// For each instruction, its value, and what is known of it as a pointer.
-    pub values: Vec<Spread>,
+    pub values: Vec<Scalars>,
     pub provenance: Vec<Provenance>,
+    /// The number of virtual registers so far.
     pub registers: u32,
-    /// The position of each block, and then of each stretch of code that sets the phis on an edge.
+    /// The position of each basic block, and then of each edge stub. Until the function is
+    /// complete, a branch's targets are indices into this.
     pub labels: Vec<Pc>,
+    /// The instruction that is being decoded.
     pub source: Source,
 }
 
@@ -37,7 +40,7 @@ impl<'l, 'm> Decoder<'l, 'm> {
             linker,
             function,
             body,
-            values: vec![Spread::new(); body.insts.len()],
+            values: vec![Scalars::new(); body.insts.len()],
             provenance: vec![Provenance::default(); body.insts.len()],
             registers: 0,
             labels: vec![0; body.blocks.len()],
@@ -62,7 +65,7 @@ impl<'l, 'm> Decoder<'l, 'm> {
         }
     }
 
-    pub fn value(&mut self, operand: Ref) -> Decoded<Spread> {
+    pub fn value(&mut self, operand: Ref) -> Decoded<Scalars> {
         match operand {
             Ref::Local(index) => Ok(self.values[index as usize].clone()),
             constant => self.linker.constant_value(constant),
@@ -85,6 +88,7 @@ impl<'l, 'm> Decoder<'l, 'm> {
         self.linker.program.steps.len() as Pc
     }
 
+    /// A new virtual register.
     pub fn fresh(&mut self) -> Reg {
         self.registers += 1;
         self.registers - 1
@@ -95,7 +99,7 @@ impl<'l, 'm> Decoder<'l, 'm> {
         let first = program.operands.len() as u32;
         program.operands.extend(inputs.iter().chain(outputs));
         let (inputs, outputs) = (inputs.len() as u32, outputs.len() as u32);
-        program.steps.push(Step { action, first, inputs, outputs, weight: 0 });
+        program.steps.push(Step { action, first, inputs, outputs, instructions: 0 });
         program.sources.push(self.source);
     }
 
@@ -107,11 +111,12 @@ impl<'l, 'm> Decoder<'l, 'm> {
     }
 
     /// Emits a step with no output.
-    pub fn effect(&mut self, action: Action, inputs: &[Reg]) -> Spread {
+    pub fn effect(&mut self, action: Action, inputs: &[Reg]) -> Scalars {
         self.emit(action, inputs, &[]);
-        Spread::new()
+        Scalars::new()
     }
 
+    /// Emits a step that stops the launch with a finding.
     pub fn fail(&mut self, kind: Kind, message: &str) {
         self.emit(Action::Fail(kind, message.into()), &[], &[]);
     }
@@ -120,7 +125,7 @@ impl<'l, 'm> Decoder<'l, 'm> {
         self.fail(Kind::Unsupported, &format!("cannot simulate {what}"));
     }
 
-    pub fn unsupported_value(&mut self, what: &str, ty: Type) -> Decoded<Spread> {
+    pub fn unsupported_value(&mut self, what: &str, ty: Type) -> Decoded<Scalars> {
         self.unsupported(what);
         self.fresh_value(ty)
     }
@@ -129,11 +134,11 @@ impl<'l, 'm> Decoder<'l, 'm> {
         [self.fresh(), if width(ty) > 64 { self.fresh() } else { ZERO }]
     }
 
-    pub fn fresh_value(&mut self, ty: Type) -> Decoded<Spread> {
+    pub fn fresh_value(&mut self, ty: Type) -> Decoded<Scalars> {
         Ok(self.linker.leaves(ty)?.into_iter().map(|leaf| self.fresh_scalar(leaf)).collect())
     }
 
-    /// The registers that a value of a type needs.
+    /// A value's registers in one list, without the high halves that its type does not use.
     pub fn flatten(&self, value: &[Scalar], ty: Type) -> Decoded<Vec<Reg>> {
         let scalars = value.iter().zip(self.linker.leaves(ty)?);
         Ok(scalars.flat_map(|(scalar, leaf)| used(scalar, leaf)).copied().collect())
@@ -147,13 +152,15 @@ impl<'l, 'm> Decoder<'l, 'm> {
         })
     }
 
-    pub fn lanewise(&mut self, op: LaneOp, form: Form, args: &[Reg]) -> Reg {
+    /// Emits a fast operation on up to three registers.
+    pub fn lanewise(&mut self, op: LaneOp, params: OpParams, args: &[Reg]) -> Reg {
         let inputs = [0, 1, 2].map(|index| args.get(index).copied().unwrap_or(ZERO));
-        self.compute(Action::Lanes(op, form), &inputs)
+        self.compute(Action::Fast(op, params), &inputs)
     }
 
-    /// Cuts a string of bits, lowest first, at other places.
-    pub fn recut(&mut self, regs: &[Reg], from: &[u32], to: &[u32]) -> Vec<Reg> {
+    /// Repacks the bits in registers of the widths `from` into registers of the widths `to`, lowest
+    /// bits first.
+    pub fn repack(&mut self, regs: &[Reg], from: &[u32], to: &[u32]) -> Vec<Reg> {
         let (mut source, mut taken) = (0, 0);
         let piece = |&wanted: &u32| {
             let (mut piece, mut filled) = (ZERO, 0);
@@ -163,8 +170,8 @@ impl<'l, 'm> Decoder<'l, 'm> {
                     regs[source]
                 } else {
                     let args = [piece, regs[source], self.linker.number(taken.into())];
-                    let form = Form::new(wanted, Flags::NONE, filled.into());
-                    self.lanewise(lanes::SPLICE, form, &args)
+                    let params = OpParams::new(wanted, Flags::NONE, filled.into());
+                    self.lanewise(lane_ops::SPLICE, params, &args)
                 };
                 (filled, taken) = (filled + count, taken + count);
                 if taken == from[source] {
@@ -176,9 +183,9 @@ impl<'l, 'm> Decoder<'l, 'm> {
         to.iter().map(piece).collect()
     }
 
-    /// Reads a string of bits as a scalar or a vector.
-    pub fn reinterpret(&mut self, regs: &[Reg], widths: &[u32], ty: Type) -> Spread {
-        let regs = self.recut(regs, widths, &register_widths(ty));
+    /// Bitcasts registers of the given widths to a scalar or a vector.
+    pub fn reinterpret(&mut self, regs: &[Reg], widths: &[u32], ty: Type) -> Scalars {
+        let regs = self.repack(regs, widths, &register_widths(ty));
         let scalars = regs.chunks(width(ty).div_ceil(64) as usize);
         scalars.map(|halves| [halves[0], halves.get(1).copied().unwrap_or(ZERO)]).collect()
     }

@@ -1,4 +1,4 @@
-//! Blocks, phis and terminators.
+//! Decodes control flow: orders the basic blocks, and turns phis into copies on their edges.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -21,9 +21,9 @@ impl Decoder<'_, '_> {
                 self.values[index] = self.fresh_value(inst.ty)?;
             }
         }
-        for block in layout(self.body) {
+        for block in block_order(self.body) {
             self.labels[block as usize] = self.pc();
-            let mut weight = 0;
+            let mut instructions = 0;
             for index in self.body.blocks[block as usize].insts.clone() {
                 let inst = &self.body.insts[index as usize];
                 if matches!(inst.op, Op::Phi | Op::Comment(_)) {
@@ -34,9 +34,9 @@ impl Decoder<'_, '_> {
                     op: inst.op,
                     flags: inst.flags,
                 };
-                weight += 1;
+                instructions += 1;
                 match inst.op.is_terminator() {
-                    true => self.terminator(block, inst, weight)?,
+                    true => self.terminator(block, inst, instructions)?,
                     false => self.values[index as usize] = self.instruction(index, inst)?,
                 }
             }
@@ -44,16 +44,16 @@ impl Decoder<'_, '_> {
         Ok(())
     }
 
-    fn terminator(&mut self, block: u32, inst: &Inst, weight: u32) -> Decoded<()> {
+    fn terminator(&mut self, block: u32, inst: &Inst, instructions: u32) -> Decoded<()> {
         let operands = self.body.operands_of(inst);
-        // A successor with phis is reached by way of code that sets them.
-        let (mut labels, mut detours) = (Vec::new(), Vec::new());
+        // A conditional edge to a block with phis goes through a stub that sets them.
+        let (mut labels, mut edge_stubs) = (Vec::new(), Vec::new());
         for successor in self.body.successors(block) {
             if inst.op == Op::Br || self.phis(successor).next().is_none() {
                 labels.push(successor);
             } else {
-                labels.push((self.labels.len() + detours.len()) as Pc);
-                detours.push(successor);
+                labels.push((self.labels.len() + edge_stubs.len()) as Pc);
+                edge_stubs.push(successor);
             }
         }
         match inst.op {
@@ -69,8 +69,13 @@ impl Decoder<'_, '_> {
             }
             _ => self.fail(Kind::Trap, "reached `unreachable`"),
         }
-        self.linker.program.steps.last_mut().into_iter().for_each(|step| step.weight = weight);
-        for successor in detours {
+        self.linker
+            .program
+            .steps
+            .last_mut()
+            .into_iter()
+            .for_each(|step| step.instructions = instructions);
+        for successor in edge_stubs {
             self.labels.push(self.pc());
             self.jump(block, successor)?;
         }
@@ -104,7 +109,7 @@ impl Decoder<'_, '_> {
             inputs.extend(self.flatten_operands(&pair.ok_or("a phi without a value")?[..1])?);
             outputs.extend(self.flatten(&self.values[index], phi.ty)?);
         }
-        // Phis change all at once, so one that feeds another is saved first.
+        // Phis are a parallel copy, so an input that is also an output is saved first.
         let changing: FxHashSet<Reg> = outputs.iter().copied().collect();
         for input in inputs.iter_mut().filter(|input| changing.contains(input)) {
             *input = self.compute(Action::Copy, &[*input]);
@@ -117,12 +122,14 @@ impl Decoder<'_, '_> {
     }
 }
 
-/// The reachable blocks, as near to the text's order as leaves only loops jumping backward.
+/// The reachable blocks in a topological order that ignores back edges, and otherwise keeps the
+/// order of the text.
 ///
-/// Then definitions come before uses, and running the lowest position first makes lanes meet again.
-fn layout(body: &Body) -> Vec<u32> {
+/// Definitions then precede their uses, and divergent lanes reconverge if the lowest position runs
+/// first.
+fn block_order(body: &Body) -> Vec<u32> {
     let mut forward: Vec<Vec<u32>> = vec![Vec::new(); body.blocks.len()];
-    let mut waiting = vec![0u32; body.blocks.len()];
+    let mut predecessors = vec![0u32; body.blocks.len()];
     let mut on_path = vec![false; body.blocks.len()];
     let mut path = vec![(0, body.successors(0))];
     on_path[0] = true;
@@ -134,8 +141,8 @@ fn layout(body: &Body) -> Vec<u32> {
         };
         if !on_path[next as usize] {
             forward[*block as usize].push(next);
-            waiting[next as usize] += 1;
-            if waiting[next as usize] == 1 {
+            predecessors[next as usize] += 1;
+            if predecessors[next as usize] == 1 {
                 on_path[next as usize] = true;
                 path.push((next, body.successors(next)));
             }
@@ -145,8 +152,8 @@ fn layout(body: &Body) -> Vec<u32> {
     while let Some(Reverse(block)) = ready.pop() {
         order.push(block);
         for &next in &forward[block as usize] {
-            waiting[next as usize] -= 1;
-            ready.extend((waiting[next as usize] == 0).then_some(Reverse(next)));
+            predecessors[next as usize] -= 1;
+            ready.extend((predecessors[next as usize] == 0).then_some(Reverse(next)));
         }
     }
     order

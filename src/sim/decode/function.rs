@@ -40,7 +40,8 @@ pub(super) fn decode_function<'m>(
 }
 
 impl Decoder<'_, '_> {
-    /// Gives the number of registers that a call needs.
+    /// Emits the function's steps, and returns the number of registers in its frame. If some part
+    /// cannot be decoded, the whole body becomes one step that fails.
     fn decode(mut self) -> usize {
         let (entry, operands) = (self.pc() as usize, self.linker.program.operands.len());
         if let Err(what) = self.enter().and_then(|()| self.blocks()) {
@@ -55,9 +56,10 @@ impl Decoder<'_, '_> {
         for target in program.steps[entry..].iter_mut().flat_map(|step| step.action.targets()) {
             *target = self.labels[*target as usize];
         }
-        regalloc::share_registers(program, entry, self.registers as usize)
+        regalloc::allocate_registers(program, entry, self.registers as usize)
     }
 
+    /// Emits the `Enter` step, and applies the parameters' attributes.
     fn enter(&mut self) -> Decoded<()> {
         let (params, mut outputs) = (signature(self.function.ty).1, Vec::new());
         for (index, &ty) in params.iter().enumerate() {
@@ -70,7 +72,7 @@ impl Decoder<'_, '_> {
             let has = |wanted| attributes.at(Place::Param(index)).any(|a| *a == wanted);
             self.provenance[index].read_only = has(Attribute::ReadOnly) || has(Attribute::ReadNone);
             if has(Attribute::ByVal) {
-                self.values[index] = self.private_copy(self.values[index][0][0], ty)?;
+                self.values[index] = self.byval_copy(self.values[index][0][0], ty)?;
             }
         }
         Ok(())

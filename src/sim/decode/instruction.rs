@@ -2,13 +2,13 @@
 
 use super::decoder::Decoder;
 use super::linker::Decoded;
-use super::scalar::Spread;
+use super::scalar::Scalars;
 use crate::ir::body::Inst;
 use crate::ir::opcode::Op;
 use crate::sim::code::Action;
 
 impl Decoder<'_, '_> {
-    pub(super) fn instruction(&mut self, index: u32, inst: &Inst) -> Decoded<Spread> {
+    pub(super) fn instruction(&mut self, index: u32, inst: &Inst) -> Decoded<Scalars> {
         let operands = self.body.operands_of(inst);
         let value = match inst.op {
             Op::Binary(op) => self.binary(op, inst, operands)?,
@@ -31,8 +31,8 @@ impl Decoder<'_, '_> {
             Op::Call(_) => self.call(inst, operands)?,
             Op::Asm(index) => self.assembly(index, inst.ty, operands)?,
             // `flow` decodes phis and terminators.
-            _ => Spread::new(),
+            _ => Scalars::new(),
         };
-        Ok(self.require_promises(index, value))
+        Ok(self.require_range(index, value))
     }
 }

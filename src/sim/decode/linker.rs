@@ -1,8 +1,9 @@
-//! Constants in registers, and globals in memory.
+//! The module-wide part of decoding: addresses and initializers of globals, constant registers, and
+//! the members of types.
 
 use rustc_hash::FxHashMap;
 
-use super::scalar::{Spread, width};
+use super::scalar::{Scalars, width};
 use crate::ir::constant::Constant;
 use crate::ir::error::Origin;
 use crate::ir::global::GlobalData;
@@ -11,29 +12,31 @@ use crate::ir::types::{AddressSpace, Type, TypeKind};
 use crate::ir::value::Ref;
 use crate::sim::code::{CONSTANT, Program, Reg, ZERO};
 use crate::sim::finding::{Finding, Kind};
-use crate::sim::memory::{Allocation, Memory, Space, State};
-use crate::sim::register::{Cause, POISON, Register, UNDEF, little_endian};
+use crate::sim::memory::{Allocation, ByteState, Memory, Space};
+use crate::sim::register::{POISON, PoisonCause, Register, UNDEF, little_endian};
 
 /// The most scalars in one value.
 const MAX_SCALARS: usize = 1 << 16;
 
-/// Or what it is that cannot be simulated.
+/// The error names what cannot be simulated.
 pub(super) type Decoded<T> = Result<T, String>;
 
-/// What the functions of a module share.
+/// The program under construction, and the tables that all its functions share.
 pub(super) struct Linker<'m> {
     pub contents: &'m Contents,
     pub program: Program,
     /// The address of each global and of each function.
     globals: Vec<u64>,
     pub functions: Vec<u64>,
-    constants: FxHashMap<(u64, Option<Cause>), Reg>,
+    constants: FxHashMap<(u64, Option<PoisonCause>), Reg>,
     pub sites: FxHashMap<Origin, u32>,
 }
 
 impl<'m> Linker<'m> {
+    /// Gives every global and function an address, and initializes the globals.
     pub(super) fn new(contents: &'m Contents, memory: &mut Memory) -> Result<Self, Finding> {
-        let globals = contents.globals.iter().map(|global| place(contents, global, memory));
+        let globals =
+            contents.globals.iter().map(|global| allocate_global(contents, global, memory));
         let globals = globals.collect::<Result<_, _>>()?;
         let functions = contents.functions.iter().zip(0..).map(|(function, index)| {
             memory.add(Allocation::new(Space::Code(index), format!("`{}`", function.symbol), 0), 16)
@@ -49,7 +52,7 @@ impl<'m> Linker<'m> {
                 sites: Vec::new(),
                 routines: Vec::new(),
                 names: FxHashMap::default(),
-                watched: contents.target.is_gpu(),
+                records_accesses: contents.target.is_gpu(),
             },
             globals,
             functions: functions.collect::<Result<_, _>>()?,
@@ -67,6 +70,7 @@ impl<'m> Linker<'m> {
         Ok(linker)
     }
 
+    /// The constant register that holds these bits.
     pub(super) fn number(&mut self, bits: u64) -> Reg {
         self.intern(bits, None)
     }
@@ -75,14 +79,14 @@ impl<'m> Linker<'m> {
         self.program.constants[(constant & !CONSTANT) as usize].get(0)
     }
 
-    fn intern(&mut self, bits: u64, poison: Option<Cause>) -> Reg {
+    fn intern(&mut self, bits: u64, poison: Option<PoisonCause>) -> Reg {
         *self.constants.entry((bits, poison)).or_insert_with(|| {
             self.program.constants.push(Register::constant(bits, poison));
             CONSTANT | (self.program.constants.len() as Reg - 1)
         })
     }
 
-    pub(super) fn constant_value(&mut self, constant: Ref) -> Decoded<Spread> {
+    pub(super) fn constant_value(&mut self, constant: Ref) -> Decoded<Scalars> {
         let pool = &self.contents.constants;
         if let Some(bits) = self.bits_of(constant) {
             return Ok(vec![[self.number(bits as u64), self.number((bits >> 64) as u64)]]);
@@ -149,19 +153,19 @@ impl<'m> Linker<'m> {
         Ok(Some(offsets.into_iter().zip(fields.iter().copied()).collect()))
     }
 
-    /// Writes a constant over zeros.
+    /// Writes an initializer into an allocation that starts as zeros.
     fn initialize(&self, allocation: &mut Allocation, offset: u64, constant: Ref) -> Decoded<()> {
         let ty = self.contents.constants.type_of(constant);
         match self.contents.constants.get(constant) {
             Some(Constant::Zero) => {}
             Some(Constant::Undef | Constant::Poison) => {
-                allocation.mark(offset, self.contents.layout(ty)?.size, State::Unwritten);
+                allocation.mark(offset, self.contents.layout(ty)?.size, ByteState::Unwritten);
             }
             Some(Constant::Data(bytes)) => allocation.write(offset, bytes),
             Some(Constant::Aggregate(members)) => match self.members(ty)? {
                 Some(places) => {
-                    for (&member, (place, _)) in members.iter().zip(places) {
-                        self.initialize(allocation, offset + place, member)?;
+                    for (&member, (member_offset, _)) in members.iter().zip(places) {
+                        self.initialize(allocation, offset + member_offset, member)?;
                     }
                 }
                 None => allocation.write(offset, &self.packed(members, width(ty))),
@@ -171,22 +175,26 @@ impl<'m> Linker<'m> {
         Ok(())
     }
 
-    /// The bytes of scalars that follow each other bit by bit, as a vector's lanes do.
+    /// The bytes of scalars packed with no padding bits, as a vector's elements are.
     fn packed(&self, scalars: &[Ref], width: u32) -> Vec<u8> {
         let width = width as usize;
         let mut bytes = vec![0; (scalars.len() * width).div_ceil(8)];
         for (lane, &scalar) in scalars.iter().enumerate() {
             let bits = self.bits_of(scalar).unwrap_or(0);
-            for (bit, place) in (lane * width..).take(width).enumerate() {
-                bytes[place / 8] |= ((bits >> bit) as u8 & 1) << (place % 8);
+            for (bit, position) in (lane * width..).take(width).enumerate() {
+                bytes[position / 8] |= ((bits >> bit) as u8 & 1) << (position % 8);
             }
         }
         bytes
     }
 }
 
-/// Makes room for a global, and gives its address.
-fn place(contents: &Contents, global: &GlobalData, memory: &mut Memory) -> Result<u64, Finding> {
+/// Allocates a global, and returns its address.
+fn allocate_global(
+    contents: &Contents,
+    global: &GlobalData,
+    memory: &mut Memory,
+) -> Result<u64, Finding> {
     let space = match (contents.target.is_gpu(), global.space, global.initializer) {
         (true, AddressSpace::SHARED, None) => return Ok(memory.dynamic_shared),
         (true, AddressSpace::SHARED, _) => Space::Shared,

@@ -1,208 +1,226 @@
-//! The checks on an access: bounds, alignment, permission, races, and what the bytes hold.
+//! The checks on a memory access: bounds, alignment, permission, races and unwritten bytes.
 
 use super::context::Context;
 use super::state::Machine;
 use crate::ir::opcode::Op;
-use crate::sim::code::Transfer;
-use crate::sim::finding::{Finding, Kind, line, who};
-use crate::sim::memory::{Space, Stamp, State, Touch};
+use crate::sim::code::Access;
+use crate::sim::finding::{Finding, Kind, file_and_line, thread_name};
+use crate::sim::memory::{AccessKind, ByteState, Event, Space};
 use crate::sim::register::{Register, first, lanes};
 
-/// How long a block runs on after a read of unwritten memory, in search of a race.
-const GRACE: u64 = 1 << 22;
+/// How many warp instructions a block runs after a read of unwritten memory, in search of a race.
+const RACE_SEARCH_STEPS: u64 = 1 << 22;
 
-/// Some bytes that one lane may touch.
+/// The bytes that one lane accesses.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct ByteRange {
     pub lane: usize,
     pub address: u64,
-    /// Within the allocation's pages.
+    /// The offset in the allocation's storage.
     pub offset: u64,
     pub len: u64,
     pub space: Space,
 }
 
 impl Machine<'_> {
-    /// A step's address, if it is not poison. A broken `inbounds` is better told by where it leads.
+    /// A step's pointer operand, which must not be poison.
+    ///
+    /// If the poison comes from a broken `inbounds`, an out-of-bounds finding says more, so the
+    /// addresses are checked first.
     #[inline(always)]
     pub(super) fn pointer<'a>(
         &mut self,
-        at: &Context<'a>,
-        transfer: &Transfer,
+        cx: &Context<'a>,
+        access: &Access,
     ) -> Result<&'a Register, Finding> {
-        let pointer = at.input(0);
-        if pointer.poison() & at.mask != 0 {
-            let lane = first(pointer.poison() & at.mask);
+        let pointer = cx.input(0);
+        if pointer.poison() & cx.mask != 0 {
+            let lane = first(pointer.poison() & cx.mask);
             let source =
                 pointer.cause(lane).and_then(|cause| self.program.sources.get(cause as usize));
             if source.is_some_and(|source| matches!(source.op, Op::Gep { .. })) {
-                for lane in lanes(at.mask).take_while(|&earlier| earlier <= lane) {
-                    self.locate(at, lane, pointer.get(lane), transfer.size.into(), transfer)?;
+                for lane in lanes(cx.mask).take_while(|&earlier| earlier <= lane) {
+                    self.locate(cx, lane, pointer.get(lane), access.size.into(), access)?;
                 }
             }
         }
-        self.defined(at, 0, "the address")
+        self.defined_input(cx, 0, "the address")
     }
 
+    /// Resolves a lane's pointer to bytes, checking bounds, alignment, memory space and permission.
     #[inline(always)]
     pub(super) fn locate(
         &mut self,
-        at: &Context,
+        cx: &Context,
         lane: usize,
         pointer: u64,
         len: u64,
-        transfer: &Transfer,
-    ) -> Result<Place, Finding> {
-        let address = pointer.wrapping_add(transfer.offset.into());
+        access: &Access,
+    ) -> Result<ByteRange, Finding> {
+        let address = pointer.wrapping_add(access.offset.into());
         let allocation = self.device.memory.at_mut(address);
         let space = allocation.space;
-        // The word around a narrow value may end in the allocation's padding.
-        let inside = allocation.holds(address, if transfer.enclosing { 1 } else { len });
+        // The word of a sub-word atomic may end in the allocation's padding.
+        let inside = allocation.holds(address, if access.sub_word { 1 } else { len });
         let allowed = inside
-            && address & u64::from(transfer.align - 1) == 0
-            && transfer.space.map_or(space != Space::External, |named| named == space)
-            && !(allocation.read_only && transfer.touch.writes());
+            && address & u64::from(access.align - 1) == 0
+            && access.space.map_or(space != Space::External, |named| named == space)
+            && !(allocation.read_only && access.kind.writes());
         if allowed && let Some(offset) = allocation.offset(address, lane) {
-            allocation.admit(self.device.order.block_start);
-            return Ok(Place { lane, address, offset, len, space });
+            allocation.reset_for_block(self.device.order.block_start);
+            return Ok(ByteRange { lane, address, offset, len, space });
         }
-        Err(self.refusal(at, Place { lane, address, offset: 0, len, space }, transfer, inside))
+        Err(self.invalid_access(
+            cx,
+            ByteRange { lane, address, offset: 0, len, space },
+            access,
+            inside,
+        ))
     }
 
+    /// The finding for an access that `locate` refused.
     #[cold]
-    fn refusal(&self, at: &Context, place: Place, transfer: &Transfer, inside: bool) -> Finding {
-        let allocation = self.device.memory.at(place.address);
-        let bytes = allocation.describe(place.address, place.len);
-        let access = format!("{} of {bytes}", transfer.touch.noun());
-        let (kind, message) = if place.space == Space::External {
+    fn invalid_access(
+        &self,
+        cx: &Context,
+        range: ByteRange,
+        access: &Access,
+        inside: bool,
+    ) -> Finding {
+        let allocation = self.device.memory.at(range.address);
+        let bytes = allocation.describe(range.address, range.len);
+        let what = format!("{} of {bytes}", access.kind.noun());
+        let (kind, message) = if range.space == Space::External {
             (
                 Kind::Unsupported,
                 format!("cannot simulate {}, which another module defines", allocation.name),
             )
         } else if !inside {
-            (Kind::OutOfBounds, format!("out-of-bounds {access}"))
-        } else if !place.address.is_multiple_of(transfer.align.into()) {
-            (Kind::Misaligned, format!("{access} is not aligned to {} bytes", transfer.align))
-        } else if allocation.read_only && transfer.touch.writes() {
-            (Kind::ReadOnlyWrite, format!("{access}, which is read-only"))
-        } else if let Some(named) = transfer.space.filter(|&named| named != place.space) {
+            (Kind::OutOfBounds, format!("out-of-bounds {what}"))
+        } else if !range.address.is_multiple_of(access.align.into()) {
+            (Kind::Misaligned, format!("{what} is not aligned to {} bytes", access.align))
+        } else if allocation.read_only && access.kind.writes() {
+            (Kind::ReadOnlyWrite, format!("{what}, which is read-only"))
+        } else if let Some(named) = access.space.filter(|&named| named != range.space) {
             let named = format!("{named:?}").to_lowercase();
             (
                 Kind::OutOfBounds,
-                format!("{access}, which is not the {named} memory that the pointer's type names"),
+                format!("{what}, which is not the {named} memory that the pointer's type names"),
             )
         } else {
-            (Kind::OutOfBounds, format!("{access}, which is another thread's"))
+            (Kind::OutOfBounds, format!("{what}, which is another thread's"))
         };
-        self.finding(kind, at.pc, place.lane, message)
+        self.finding(kind, cx.pc, range.lane, message)
     }
 
-    /// Remembers an access, and checks it against those before.
+    /// Records an access in shadow memory, and checks it for a race with earlier ones.
     #[inline(always)]
     pub(super) fn record(
         &mut self,
-        at: &Context,
-        place: Place,
-        transfer: &Transfer,
-        touch: Touch,
+        cx: &Context,
+        range: ByteRange,
+        access: &Access,
+        kind: AccessKind,
     ) -> Result<(), Finding> {
-        let thread = self.thread(place.lane);
+        let thread = self.thread(range.lane);
         let (allocation, order) =
-            (self.device.memory.at_mut(place.address), &mut self.device.order);
-        if allocation.read_only || place.space == Space::Local || !self.program.watched {
+            (self.device.memory.at_mut(range.address), &mut self.device.order);
+        if allocation.read_only || range.space == Space::Local || !self.program.records_accesses {
             return Ok(());
         }
-        let stamp = Stamp::new(order.now, thread, transfer.site, touch, transfer.volatile);
-        match allocation.record(place.offset, place.len, stamp, order) {
+        let event = Event::new(order.now, thread, access.site, kind, access.volatile);
+        match allocation.record(range.offset, range.len, event, order) {
             None => Ok(()),
-            Some(earlier) => Err(self.conflict(at, place, stamp, earlier)),
+            Some(earlier) => Err(self.conflict(cx, range, event, earlier)),
         }
     }
 
     #[cold]
-    fn conflict(&mut self, at: &Context, place: Place, new: Stamp, old: Stamp) -> Finding {
-        let allocation = self.device.memory.at(place.address);
-        self.suspect.take_if(|(_, base)| *base == allocation.base);
+    fn conflict(&mut self, cx: &Context, range: ByteRange, new: Event, old: Event) -> Finding {
+        let allocation = self.device.memory.at(range.address);
+        self.unwritten_read.take_if(|(_, base)| *base == allocation.base);
         let origin = self.program.sites[old.site()];
-        let other = who(self.thread_id(old.thread()), self.device.order.block_of(old).1);
-        let (kind, verb) = match [old.touch, new.touch].contains(&Touch::Invariant) {
+        let other = thread_name(self.thread_id(old.thread()), self.device.order.block_of(old).1);
+        let (kind, verb) = match [old.kind, new.kind].contains(&AccessKind::Invariant) {
             true => (Kind::ReadOnlyWrite, "cannot share a launch with"),
             false => (Kind::DataRace, "races with"),
         };
         let message = format!(
             "{} of {} {verb} the {} by {other} at {}",
-            new.touch.noun(),
-            allocation.describe(place.address, place.len),
-            old.touch.noun(),
-            line(origin)
+            new.kind.noun(),
+            allocation.describe(range.address, range.len),
+            old.kind.noun(),
+            file_and_line(origin)
         );
-        self.finding(kind, at.pc, place.lane, message).related_to(Some(origin))
+        self.finding(kind, cx.pc, range.lane, message).related_to(Some(origin))
     }
 
-    /// A stack slot is a variable, where poison may wait unused. Anywhere else it is a result.
+    /// Handles a store of poison. A stack slot keeps the poison, as a register would. In any other
+    /// memory the store is a finding.
     #[cold]
     pub(super) fn store_poison(
         &mut self,
-        at: &Context,
-        place: Place,
+        cx: &Context,
+        range: ByteRange,
         piece: u64,
     ) -> Result<(), Finding> {
-        for index in 1..at.inputs.len() {
-            let Some(cause) = at.input(index).cause(place.lane) else { continue };
-            if place.space != Space::Local {
+        for index in 1..cx.inputs.len() {
+            let Some(cause) = cx.input(index).cause(range.lane) else { continue };
+            if range.space != Space::Local {
                 return Err(self.poison_used(
-                    at.pc,
-                    at.input(index),
-                    place.lane,
+                    cx.pc,
+                    cx.input(index),
+                    range.lane,
                     "the stored value",
                 ));
             }
             let (slot, start) =
-                (self.device.memory.at_mut(place.address), (index as u64 - 1) * piece);
-            slot.mark(place.offset + start, piece.min(place.len - start), State::Poison);
+                (self.device.memory.at_mut(range.address), (index as u64 - 1) * piece);
+            slot.mark(range.offset + start, piece.min(range.len - start), ByteState::Poison);
             slot.cause = cause;
         }
         Ok(())
     }
 
-    /// Deals with a read of bytes that are not all written.
+    /// Handles a read of bytes that are poison or unwritten. Poison passes to the outputs.
+    /// Unwritten bytes are a finding, which is deferred if another thread could race to write them.
     #[cold]
     pub(super) fn read_undefined(
         &mut self,
-        at: &Context,
-        place: Place,
-        transfer: &Transfer,
+        cx: &Context,
+        range: ByteRange,
+        access: &Access,
     ) -> Result<(), Finding> {
-        let allocation = self.device.memory.at_mut(place.address);
-        let (base, mut states) = (allocation.base, vec![State::Written; place.len as usize]);
-        allocation.states(place.offset, &mut states);
-        states.truncate((base + allocation.len - place.address) as usize);
-        for (output, piece) in at.each_output().zip(states.chunks(transfer.piece.into())) {
-            if piece.contains(&State::Poison) {
-                output.spoil(1 << place.lane, allocation.cause);
+        let allocation = self.device.memory.at_mut(range.address);
+        let (base, mut states) = (allocation.base, vec![ByteState::Written; range.len as usize]);
+        allocation.states(range.offset, &mut states);
+        states.truncate((base + allocation.len - range.address) as usize);
+        for (output, piece) in cx.each_output().zip(states.chunks(access.piece.into())) {
+            if piece.contains(&ByteState::Poison) {
+                output.set_poison(1 << range.lane, allocation.cause);
             }
         }
-        if !states.contains(&State::Unwritten)
-            || transfer.enclosing && states.contains(&State::Written)
+        if !states.contains(&ByteState::Unwritten)
+            || access.sub_word && states.contains(&ByteState::Written)
         {
             return Ok(());
         }
-        if place.space == Space::Local || !self.program.target.is_gpu() {
-            return Err(self.unwritten(at, place));
+        if range.space == Space::Local || !self.program.target.is_gpu() {
+            return Err(self.unwritten(cx, range));
         }
-        if self.suspect.is_none() {
-            self.suspect = Some((self.unwritten(at, place), base));
-            self.budget.end_block_by(self.counters.warp_instructions + GRACE);
+        if self.unwritten_read.is_none() {
+            self.unwritten_read = Some((self.unwritten(cx, range), base));
+            self.budget.end_block_by(self.counters.warp_instructions + RACE_SEARCH_STEPS);
         }
         Ok(())
     }
 
-    pub(super) fn unwritten(&self, at: &Context, place: Place) -> Finding {
-        let bytes = self.device.memory.at(place.address).describe(place.address, place.len);
+    pub(super) fn unwritten(&self, cx: &Context, range: ByteRange) -> Finding {
+        let bytes = self.device.memory.at(range.address).describe(range.address, range.len);
         self.finding(
             Kind::UnwrittenRead,
-            at.pc,
-            place.lane,
+            cx.pc,
+            range.lane,
             format!("read of {bytes}, which nothing wrote"),
         )
     }

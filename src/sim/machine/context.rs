@@ -3,7 +3,7 @@
 use crate::sim::code::{CONSTANT, Pc, Program, Reg};
 use crate::sim::register::{Mask, Register};
 
-/// The step that some lanes are at, with their registers.
+/// A step that is being executed, with its operands and its active lanes.
 #[derive(Clone, Copy)]
 pub(super) struct Context<'a> {
     /// The frame's registers, and the constants.

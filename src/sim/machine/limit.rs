@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::sim::finding::Kind;
 
-/// The warp instructions between two looks at the clock.
+/// The number of warp instructions between two readings of the clock.
 const CHECK_EVERY: u64 = 1 << 14;
 
 #[derive(Clone, Copy, Debug)]
@@ -18,12 +18,14 @@ impl Limits {
     pub const DEFAULT: Limits = Limits { steps: 1 << 28, time: None };
 }
 
-/// What is left of the limits. Moments are counts of the launch's warp instructions.
+/// Enforces the limits during a launch. Deadlines are counts of the launch's warp instructions.
 pub(super) struct Budget {
     steps: u64,
-    /// The clock is read only on request, since WebAssembly has none.
+    /// The start and the limit. The clock is read only if a limit is set, since WebAssembly has
+    /// none.
     time: Option<(Instant, Duration)>,
     block_ends: u64,
+    /// The count after which `check` must be called.
     pub next_check: u64,
 }
 
@@ -38,9 +40,10 @@ impl Budget {
         self.end_block_by(now.saturating_add(self.steps));
     }
 
-    pub fn end_block_by(&mut self, moment: u64) {
-        self.block_ends = self.block_ends.min(moment);
-        self.next_check = self.next_check.min(moment);
+    /// Brings the block's deadline forward.
+    pub fn end_block_by(&mut self, deadline: u64) {
+        self.block_ends = self.block_ends.min(deadline);
+        self.next_check = self.next_check.min(deadline);
     }
 
     /// Says which limit has been passed, if any.

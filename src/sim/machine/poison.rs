@@ -5,43 +5,48 @@ use super::state::Machine;
 use crate::ir::flags::Flags;
 use crate::ir::opcode::{BinaryOp, Op};
 use crate::sim::code::{Action, Pc};
-use crate::sim::finding::{Finding, Kind, line};
+use crate::sim::finding::{Finding, Kind, file_and_line};
 use crate::sim::register::{Mask, POISON, Register, UNDEF, first};
 
-/// Makes a step's one output poison just where an input is, or the step broke a promise.
+/// Makes a step's only output poison in exactly the lanes where an input is poison, and in
+/// `new_poison`.
 #[inline(always)]
-pub(super) fn settle_poison(at: &Context, [x, y, z]: &[&Register; 3], broken: Mask) {
-    at.output(0).cleanse(at.mask);
-    if (broken | x.poison() | y.poison() | z.poison()) & at.mask != 0 {
-        spread_poison(at, broken);
+pub(super) fn update_poison(cx: &Context, [x, y, z]: &[&Register; 3], new_poison: Mask) {
+    cx.output(0).clear_poison(cx.mask);
+    if (new_poison | x.poison() | y.poison() | z.poison()) & cx.mask != 0 {
+        propagate_poison(cx, new_poison);
     }
 }
 
+/// The general case of [`update_poison`], for any number of inputs and outputs.
 #[cold]
-pub(super) fn spread_poison(at: &Context, broken: Mask) {
-    for output in at.each_output() {
-        output.cleanse(at.mask);
-        output.spoil(broken, at.pc);
-        (0..at.inputs.len()).rev().for_each(|index| output.inherit(at.input(index), at.mask));
+pub(super) fn propagate_poison(cx: &Context, new_poison: Mask) {
+    for output in cx.each_output() {
+        output.clear_poison(cx.mask);
+        output.set_poison(new_poison, cx.pc);
+        (0..cx.inputs.len())
+            .rev()
+            .for_each(|index| output.inherit_poison(cx.input(index), cx.mask));
     }
 }
 
 impl Machine<'_> {
-    /// An input that must not be poison in any lane, with what it is for.
+    /// An input that must not be poison in any active lane. `role` names it in the finding.
     #[inline(always)]
-    pub(super) fn defined<'a>(
+    pub(super) fn defined_input<'a>(
         &self,
-        at: &Context<'a>,
+        cx: &Context<'a>,
         input: usize,
         role: &str,
     ) -> Result<&'a Register, Finding> {
-        let register = at.input(input);
-        match register.poison() & at.mask {
+        let register = cx.input(input);
+        match register.poison() & cx.mask {
             0 => Ok(register),
-            poisoned => Err(self.poison_used(at.pc, register, first(poisoned), role)),
+            poisoned => Err(self.poison_used(cx.pc, register, first(poisoned), role)),
         }
     }
 
+    /// The finding for a use of poison, which points to the instruction that made it.
     #[cold]
     pub(super) fn poison_used(
         &self,
@@ -61,21 +66,21 @@ impl Machine<'_> {
         };
         let source = self.program.sources[cause];
         let (kind, what) = match self.program.steps[cause].action {
-            Action::Exchange(_) => {
+            Action::WarpOp(_) => {
                 (Kind::UndefinedValue, "a shuffle read a lane that took no part".into())
             }
             _ => (
                 Kind::BrokenPromise,
-                format!("`{}` {}", source.op.mnemonic(), offence(source.op, source.flags)),
+                format!("`{}` {}", source.op.mnemonic(), poison_reason(source.op, source.flags)),
             ),
         };
-        let message = format!("{role} is poison: at {}, {what}", line(source.origin));
+        let message = format!("{role} is poison: at {}, {what}", file_and_line(source.origin));
         self.finding(kind, pc, lane, message).related_to(Some(source.origin))
     }
 }
 
-/// How an instruction makes poison.
-fn offence(op: Op, flags: Flags) -> String {
+/// Explains why an instruction made poison.
+fn poison_reason(op: Op, flags: Flags) -> String {
     let shifts = matches!(op, Op::Binary(BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr));
     match op {
         _ if shifts && flags == Flags::NONE => "shifted by the width or more".into(),

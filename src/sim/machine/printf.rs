@@ -1,29 +1,31 @@
-//! `printf`, `vprintf` and failed assertions.
+//! Executes `printf`, `vprintf` and `__assertfail`, with C's format conversions.
 
 use super::context::Context;
 use super::state::Machine;
 use crate::ir::eval::{mask, signed};
-use crate::sim::code::Transfer;
+use crate::sim::code::Access;
 use crate::sim::finding::{Finding, Kind};
-use crate::sim::memory::{State, Touch};
+use crate::sim::memory::{AccessKind, ByteState};
 use crate::sim::register::{first, lanes};
 
-/// Output past this many bytes is dropped, and no field is wider.
+/// Output past this many bytes is dropped.
 const MAX_OUTPUT: usize = 1 << 26;
+/// The greatest width and precision of a conversion.
 const MAX_FIELD: usize = 1 << 12;
 
-/// One lane's call.
+/// One lane's call, which reads its format and arguments through the machine's checks.
 struct Call<'a, 's> {
     machine: &'a mut Machine<'s>,
-    at: &'a Context<'a>,
-    transfer: &'a Transfer,
+    cx: &'a Context<'a>,
+    access: &'a Access,
     lane: usize,
     /// For `vprintf`, the address of the next argument.
     packed: Option<u64>,
+    /// The number of arguments consumed.
     taken: usize,
 }
 
-/// What lies between `%` and the conversion's letter.
+/// A conversion specification: what lies between `%` and the conversion's letter.
 struct Spec<'f> {
     flags: &'f [u8],
     width: usize,
@@ -32,24 +34,27 @@ struct Spec<'f> {
     bits: u32,
 }
 
-/// A conversion's sign or `0x`, its text, and whether zeros may go between them.
+/// A converted argument: its sign or `0x`, its text, and whether zero padding may go between them.
 type Field = (&'static str, Vec<u8>, bool);
 
 impl Machine<'_> {
-    pub(super) fn print(
+    pub(super) fn printf(
         &mut self,
-        at: &Context,
-        transfer: &Transfer,
+        cx: &Context,
+        access: &Access,
         packed: bool,
     ) -> Result<(), Finding> {
-        for lane in lanes(at.mask) {
-            let format = self.defined(at, 0, "the format")?.get(lane);
-            let packed =
-                if packed { Some(self.defined(at, 1, "the arguments")?.get(lane)) } else { None };
-            let mut call = Call { machine: self, at, transfer, lane, packed, taken: 0 };
+        for lane in lanes(cx.mask) {
+            let format = self.defined_input(cx, 0, "the format")?.get(lane);
+            let packed = if packed {
+                Some(self.defined_input(cx, 1, "the arguments")?.get(lane))
+            } else {
+                None
+            };
+            let mut call = Call { machine: self, cx, access, lane, packed, taken: 0 };
             let text = call.string(format, usize::MAX).and_then(|format| call.format(&format))?;
             let result = if packed.is_some() { call.taken } else { text.len() };
-            at.each_output().for_each(|output| output.fill(1 << lane, |_| result as u64));
+            cx.each_output().for_each(|output| output.fill(1 << lane, |_| result as u64));
             if self.device.output.len() < MAX_OUTPUT {
                 self.device.output.extend(text);
             }
@@ -57,14 +62,15 @@ impl Machine<'_> {
         Ok(())
     }
 
+    /// The finding for a failed assertion, or as an error the finding from reading its message.
     pub(super) fn failed_assertion(
         &mut self,
-        at: &Context,
-        transfer: &Transfer,
+        cx: &Context,
+        access: &Access,
     ) -> Result<Finding, Finding> {
-        let lane = first(at.mask);
-        let mut call = Call { machine: self, at, transfer, lane, packed: None, taken: 0 };
-        let text = call.string(at.input(0).get(lane), usize::MAX)?;
+        let lane = first(cx.mask);
+        let mut call = Call { machine: self, cx, access, lane, packed: None, taken: 0 };
+        let text = call.string(cx.input(0).get(lane), usize::MAX)?;
         Ok(call.fail(Kind::Trap, &format!("assertion failed: {}", String::from_utf8_lossy(&text))))
     }
 }
@@ -73,12 +79,14 @@ impl Call<'_, '_> {
     /// Reads a number of up to 8 bytes.
     fn read(&mut self, address: u64, len: usize) -> Result<u64, Finding> {
         let (machine, mut bytes) = (&mut *self.machine, [0; 8]);
-        let place = machine.locate(self.at, self.lane, address, len as u64, self.transfer)?;
-        machine.record(self.at, place, self.transfer, Touch::Read)?;
-        match machine.device.memory.at_mut(address).read(place.offset, &mut bytes[..len]) {
-            State::Written => Ok(u64::from_le_bytes(bytes)),
-            State::Poison => Err(self.fail(Kind::UndefinedValue, "the printed value is poison")),
-            State::Unwritten => Err(machine.unwritten(self.at, place)),
+        let range = machine.locate(self.cx, self.lane, address, len as u64, self.access)?;
+        machine.record(self.cx, range, self.access, AccessKind::Read)?;
+        match machine.device.memory.at_mut(address).read(range.offset, &mut bytes[..len]) {
+            ByteState::Written => Ok(u64::from_le_bytes(bytes)),
+            ByteState::Poison => {
+                Err(self.fail(Kind::UndefinedValue, "the printed value is poison"))
+            }
+            ByteState::Unwritten => Err(machine.unwritten(self.cx, range)),
         }
     }
 
@@ -101,9 +109,10 @@ impl Call<'_, '_> {
                 self.packed = Some(address.wrapping_add(bytes as u64));
                 self.read(address, bytes)
             }
-            None if self.taken < self.at.inputs.len() => {
-                Ok(self.machine.defined(self.at, self.taken, "the printed value")?.get(self.lane))
-            }
+            None if self.taken < self.cx.inputs.len() => Ok(self
+                .machine
+                .defined_input(self.cx, self.taken, "the printed value")?
+                .get(self.lane)),
             None => {
                 Err(self
                     .fail(Kind::UndefinedValue, "the format needs more arguments than are given"))
@@ -112,7 +121,7 @@ impl Call<'_, '_> {
     }
 
     fn fail(&self, kind: Kind, message: &str) -> Finding {
-        self.machine.finding(kind, self.at.pc, self.lane, message)
+        self.machine.finding(kind, self.cx.pc, self.lane, message)
     }
 
     fn format(&mut self, mut format: &[u8]) -> Result<Vec<u8>, Finding> {
@@ -152,6 +161,7 @@ impl Call<'_, '_> {
         Ok(Spec { flags, width: width.min(MAX_FIELD), left, precision, bits })
     }
 
+    /// Parses a width or a precision: digits, or `*` for the next argument.
     fn count(&mut self, format: &mut &[u8]) -> Result<i32, Finding> {
         if !take_while(format, |byte| byte == b'*').is_empty() {
             return Ok(self.argument(4)? as i32);

@@ -1,20 +1,20 @@
-//! Chooses which threads run next, and takes the branches that part them.
+//! Chooses which lanes run next, and splits them at divergent branches.
 //!
-//! The lanes of a warp that are at one step of one call form a strand. The deepest call and then the
-//! lowest position runs first, which brings parted lanes together again. Lanes that seem to be
-//! waiting for others give way, so a spin lock works even within a warp.
+//! Warps take turns. Within a warp, the group in the deepest call runs first, and then the one at
+//! the lowest position, which makes divergent lanes reconverge. A group that seems to spin yields,
+//! so a spin lock works even within a warp.
 
 use std::cmp::Reverse;
 
 use super::state::Machine;
 use super::step::Pause;
-use super::threads::{Scheduler, Strand, Warp};
+use super::threads::{LaneGroup, Scheduler, Warp};
 use crate::sim::code::{Action, Pc, Routine};
 use crate::sim::finding::{Finding, Kind};
 use crate::sim::register::{Mask, WARP, first, lanes, lanes_where};
 
-/// The warp instructions after which lanes give way even though they seem busy.
-const TURN: u64 = 1 << 16;
+/// The number of warp instructions after which a group yields even though it makes progress.
+const TURN_STEPS: u64 = 1 << 16;
 
 impl Scheduler {
     /// Runs a routine for every thread of one block.
@@ -41,7 +41,7 @@ impl Scheduler {
             slots.for_each(|&slot| machine.device.memory.free(slot));
             *self = Scheduler::default();
         }
-        machine.suspect.take().map_or(outcome, |(finding, _)| Err(finding))
+        machine.unwritten_read.take().map_or(outcome, |(finding, _)| Err(finding))
     }
 
     fn run_warps(
@@ -54,15 +54,16 @@ impl Scheduler {
             let mut running = false;
             for number in 0..self.warps.len() {
                 machine.warp = number;
-                // Starting late lets the warps of a kernel without barriers share one frame.
+                // A warp gets its frame only when it first runs, so without barriers all warps
+                // reuse one frame.
                 if !std::mem::replace(&mut self.warps[number].started, true) {
-                    let strand = self.enter(routine, self.warps[number].lanes, None);
+                    let group = self.push_frame(routine, self.warps[number].lanes, None);
                     for (param, &argument) in
-                        self.context(machine, strand).each_output().zip(arguments)
+                        self.context(machine, group).each_output().zip(arguments)
                     {
-                        param.fill(strand.mask, |_| argument);
+                        param.fill(group.mask, |_| argument);
                     }
-                    self.warps[number].ready.push(strand.onward());
+                    self.warps[number].ready.push(group.advanced());
                 }
                 running |= self.take_turn(machine)?;
             }
@@ -72,86 +73,92 @@ impl Scheduler {
         }
     }
 
-    /// Runs a warp until all its lanes are done, wait or have given way. Gives whether any did that.
+    /// Runs a warp until each of its lanes has finished, is waiting or has yielded. Returns whether
+    /// any has yielded.
     fn take_turn(&mut self, machine: &mut Machine) -> Result<bool, Finding> {
         machine.begin_turn();
-        while let Some((strand, others)) = self.next_strand(machine.warp) {
-            let outcome = self.advance(machine, strand, others);
-            outcome.map_err(|finding| self.with_callers(machine, finding, strand))?;
+        while let Some((group, others)) = self.next_group(machine.warp) {
+            let outcome = self.run_group(machine, group, others);
+            outcome.map_err(|finding| self.with_callers(machine, finding, group))?;
         }
         let warp = &mut self.warps[machine.warp];
-        std::mem::swap(&mut warp.ready, &mut warp.gave_way);
+        std::mem::swap(&mut warp.ready, &mut warp.yielded);
         Ok(!warp.ready.is_empty())
     }
 
-    /// The lanes to run, and the next position in their call where others are ready.
-    fn next_strand(&mut self, warp: usize) -> Option<(Strand, Pc)> {
+    /// Takes the next group to run, merged with all others at its step. Also returns the lowest
+    /// position at which another group of its frame is ready.
+    fn next_group(&mut self, warp: usize) -> Option<(LaneGroup, Pc)> {
         let ready = &mut self.warps[warp].ready;
-        let rank = |strand: &&Strand| (Reverse(self.frames[strand.frame].depth), strand.pc);
+        let rank = |group: &&LaneGroup| (Reverse(self.frames[group.frame].depth), group.pc);
         let (mut next, mut others) = (*ready.iter().min_by_key(rank)?, Pc::MAX);
-        ready.retain(|strand| {
-            let joins = (strand.frame, strand.pc) == (next.frame, next.pc);
+        ready.retain(|group| {
+            let joins = (group.frame, group.pc) == (next.frame, next.pc);
             if joins {
-                next.mask |= strand.mask;
-            } else if strand.frame == next.frame {
-                others = others.min(strand.pc);
+                next.mask |= group.mask;
+            } else if group.frame == next.frame {
+                others = others.min(group.pc);
             }
             !joins
         });
         Some((next, others))
     }
 
-    fn advance(
+    fn run_group(
         &mut self,
         machine: &mut Machine,
-        strand: Strand,
+        group: LaneGroup,
         others: Pc,
     ) -> Result<(), Finding> {
         let warp = &mut self.warps[machine.warp];
-        match machine.run(&self.frames[strand.frame].registers, strand.pc, strand.mask, others)? {
-            Pause::CaughtUp(pc) => warp.ready.push(Strand { pc, ..strand }),
-            Pause::GiveWay(pc) => warp.give_way(machine, Strand { pc, ..strand }),
-            Pause::At(pc) => self.take_step(machine, Strand { pc, ..strand })?,
+        match machine.run(&self.frames[group.frame].registers, group.pc, group.mask, others)? {
+            Pause::Reconverge(pc) => warp.ready.push(LaneGroup { pc, ..group }),
+            Pause::Yield(pc) => warp.yield_turn(machine, LaneGroup { pc, ..group }),
+            Pause::At(pc) => self.execute(machine, LaneGroup { pc, ..group })?,
         }
         if machine.device.order.is_exhausted() {
             let message = "cannot simulate so many fences, warp syncs and barriers in one launch";
-            return Err(machine.finding(Kind::Unsupported, strand.pc, first(strand.mask), message));
+            return Err(machine.finding(Kind::Unsupported, group.pc, first(group.mask), message));
         }
         Ok(())
     }
 
-    fn take_step(&mut self, machine: &mut Machine, strand: Strand) -> Result<(), Finding> {
-        machine.count(strand.pc, strand.mask)?;
-        match &machine.program.steps[strand.pc as usize].action {
+    /// Executes a step that `Machine::run` leaves to the scheduler.
+    fn execute(&mut self, machine: &mut Machine, group: LaneGroup) -> Result<(), Finding> {
+        machine.count(group.pc, group.mask)?;
+        match &machine.program.steps[group.pc as usize].action {
             Action::Branch(targets) => {
-                let taken = machine.taken(&self.context(machine, strand))?;
-                self.branch(machine, strand, |lane| targets[usize::from(taken >> lane & 1 == 0)]);
+                let taken = machine.taken(&self.context(machine, group))?;
+                self.branch(machine, group, |lane| targets[usize::from(taken >> lane & 1 == 0)]);
             }
             Action::Switch(cases, targets) => {
-                let (at, mut chosen) = (self.context(machine, strand), [0; WARP]);
+                let (cx, mut chosen) = (self.context(machine, group), [0; WARP]);
                 let role = "the switch's value";
-                let (low, high) = (machine.defined(&at, 0, role)?, machine.defined(&at, 1, role)?);
-                for lane in lanes(strand.mask) {
+                let (low, high) =
+                    (machine.defined_input(&cx, 0, role)?, machine.defined_input(&cx, 1, role)?);
+                for lane in lanes(group.mask) {
                     let case = cases.binary_search(&low.with_high(high, lane));
                     chosen[lane] = targets[case.unwrap_or(cases.len())];
                 }
-                self.branch(machine, strand, |lane| chosen[lane]);
+                self.branch(machine, group, |lane| chosen[lane]);
             }
-            Action::Alloca { size, align } => self.alloca(machine, strand, *size, *align)?,
-            Action::Call => self.call(machine, strand)?,
-            Action::Return => self.leave(machine, strand)?,
-            _ => self.arrive(machine, strand)?,
+            Action::Alloca { size, align } => self.alloca(machine, group, *size, *align)?,
+            Action::Call => self.call(machine, group)?,
+            Action::Return => self.return_from(machine, group)?,
+            _ => self.arrive(machine, group)?,
         }
         Ok(())
     }
 
-    fn branch(&mut self, machine: &mut Machine, strand: Strand, target: impl Fn(usize) -> Pc) {
-        let (warp, mut rest) = (&mut self.warps[machine.warp], strand.mask);
+    /// Splits a group by each lane's target.
+    fn branch(&mut self, machine: &mut Machine, group: LaneGroup, target: impl Fn(usize) -> Pc) {
+        let (warp, mut rest) = (&mut self.warps[machine.warp], group.mask);
         while rest != 0 {
             let pc = target(first(rest));
-            let part = Strand { pc, mask: lanes_where(rest, |lane| target(lane) == pc), ..strand };
-            match pc <= strand.pc && machine.should_give_way() {
-                true => warp.give_way(machine, part),
+            let part =
+                LaneGroup { pc, mask: lanes_where(rest, |lane| target(lane) == pc), ..group };
+            match pc <= group.pc && machine.should_yield() {
+                true => warp.yield_turn(machine, part),
                 false => warp.ready.push(part),
             }
             rest &= !part.mask;
@@ -160,14 +167,14 @@ impl Scheduler {
 }
 
 impl Warp {
-    fn give_way(&mut self, machine: &mut Machine, strand: Strand) {
-        self.gave_way.push(strand);
+    fn yield_turn(&mut self, machine: &mut Machine, group: LaneGroup) {
+        self.yielded.push(group);
         machine.begin_turn();
     }
 }
 
 impl Machine<'_> {
     fn begin_turn(&mut self) {
-        (self.idle_polls, self.turn_ends) = (0, self.counters.warp_instructions + TURN);
+        (self.idle_polls, self.turn_ends) = (0, self.counters.warp_instructions + TURN_STEPS);
     }
 }

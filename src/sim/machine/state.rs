@@ -5,33 +5,37 @@ use crate::gpu::Launch;
 use crate::sim::code::{Pc, Program};
 use crate::sim::counters::Counters;
 use crate::sim::finding::{Finding, Kind};
-use crate::sim::memory::{Memory, Order};
+use crate::sim::memory::{HappensBefore, Memory};
 use crate::sim::register::WARP;
 
-/// What outlives a launch.
+/// The state that outlives a launch.
 pub struct Device {
     pub memory: Memory,
-    pub order: Order,
+    pub order: HappensBefore,
+    /// What `printf` has printed.
     pub output: Vec<u8>,
 }
 
-/// One launch.
+/// Executes the steps of one launch.
 pub struct Machine<'s> {
     pub(super) program: &'s Program,
     pub(super) device: &'s mut Device,
     pub(super) launch: Launch,
     pub(super) budget: Budget,
     pub counters: Counters,
+    /// The id of the running block.
     pub(super) block: [u32; 3],
+    /// The running warp's number within its block.
     pub(super) warp: usize,
-    /// The count of warp instructions at which the lanes give way.
+    /// The count of warp instructions at which the running lanes must yield.
     pub(super) turn_ends: u64,
-    /// Atomic operations in this turn since one changed memory.
+    /// The atomic operations in this turn since one last changed memory. Many mean a spin wait.
     pub(super) idle_polls: u32,
-    /// A read of unwritten memory that other threads share, and its allocation. A missing barrier
-    /// looks like that at first, so the block runs on, to see whether a write races with it.
-    pub(super) suspect: Option<(Finding, u64)>,
-    /// Room for the bytes of one access.
+    /// A deferred finding for a read of unwritten global or shared memory, and the base of its
+    /// allocation. A missing barrier first shows as such a read, so the block runs on, and if a
+    /// write races with it the race is reported instead.
+    pub(super) unwritten_read: Option<(Finding, u64)>,
+    /// A scratch buffer for the bytes of one access.
     pub(super) bytes: Vec<u8>,
 }
 
@@ -42,9 +46,10 @@ impl<'s> Machine<'s> {
         launch: Launch,
         limits: Limits,
     ) -> Self {
+        // Restart the logical clock between launches, so that each has at least half its range.
         if device.order.now > u32::MAX / 2 {
-            device.memory.clear_history();
-            device.order = Order::new();
+            device.memory.clear_shadow();
+            device.order = HappensBefore::new();
         }
         device.order.begin_launch();
         let dynamic = device.memory.dynamic_shared;
@@ -59,21 +64,24 @@ impl<'s> Machine<'s> {
             warp: 0,
             turn_ends: 0,
             idle_polls: 0,
-            suspect: None,
+            unwritten_read: None,
             bytes: Vec::new(),
         }
     }
 
+    /// The number within the block of one of the running warp's lanes.
     #[inline(always)]
     pub(super) fn thread(&self, lane: usize) -> usize {
         self.warp * WARP + lane
     }
 
+    /// A thread's id along x, y and z.
     pub(super) fn thread_id(&self, thread: usize) -> [u32; 3] {
         let ([x, y, _], thread) = (self.launch.block(), thread as u32);
         [thread % x, thread / x % y, thread / x / y]
     }
 
+    /// A finding at a step, for one of the running warp's lanes.
     #[cold]
     pub(super) fn finding(
         &self,
@@ -82,7 +90,7 @@ impl<'s> Machine<'s> {
         lane: usize,
         message: impl std::fmt::Display,
     ) -> Finding {
-        let finding = Finding::new(kind, message).at(self.program.sources[pc as usize].origin);
+        let finding = Finding::new(kind, message).at(self.program.origin(pc));
         finding.by(self.thread_id(self.thread(lane)), self.block)
     }
 }

@@ -1,29 +1,31 @@
-//! Runs some lanes of a warp together.
+//! The dispatch loop: executes steps for a group of lanes for as long as they stay converged.
 
 use super::context::Context;
-use super::poison::{settle_poison, spread_poison};
+use super::poison::{propagate_poison, update_poison};
 use super::state::Machine;
 use crate::ir::eval::mask;
-use crate::sim::code::{Action, Exact, Id, Pc};
+use crate::sim::code::{Action, Pc, SlowOp, SpecialRegister};
 use crate::sim::finding::{Finding, Kind};
-use crate::sim::lanes::Form;
+use crate::sim::lane_ops::OpParams;
 use crate::sim::register::{Mask, Register, WARP, first, lanes, lanes_where};
 
-/// So many atomic operations in a row that change nothing are taken for a wait.
-const PATIENCE: u32 = 8;
+/// More atomic operations than this in a row, none of which changes memory, count as a spin wait.
+const MAX_IDLE_POLLS: u32 = 8;
 
-/// Why lanes stopped running together.
+/// Why the dispatch loop returned to the scheduler.
 pub(super) enum Pause {
-    /// They are at a step that the scheduler takes.
+    /// The scheduler must execute this step.
     At(Pc),
-    /// They have got this far, where or beyond where other lanes wait.
-    CaughtUp(Pc),
-    /// They should give way to others before they go on from here.
-    GiveWay(Pc),
+    /// The lanes have reached or passed another ready group, which should merge with them or catch
+    /// up.
+    Reconverge(Pc),
+    /// The lanes should let others run before they resume here.
+    Yield(Pc),
 }
 
 impl Machine<'_> {
-    /// Runs lanes from a position until they pause. Other lanes are at `others`.
+    /// Runs the lanes in `mask` from `pc` until they pause. `others` is the lowest position of
+    /// another ready group in the same frame.
     pub(super) fn run(
         &mut self,
         registers: &[Register],
@@ -33,26 +35,26 @@ impl Machine<'_> {
     ) -> Result<Pause, Finding> {
         let program = self.program;
         loop {
-            let (step, at) =
+            let (step, cx) =
                 (&program.steps[pc as usize], &Context::new(program, registers, pc, mask));
             let target = match &step.action {
                 Action::Jump(target) => *target,
-                Action::Branch([yes, no]) => match self.taken(at)? {
+                Action::Branch([yes, no]) => match self.taken(cx)? {
                     0 => *no,
                     taken if taken == mask => *yes,
                     _ => return Ok(Pause::At(pc)),
                 },
-                action if self.take_step(action, at)? => {
+                action if self.execute(action, cx)? => {
                     pc += 1;
                     continue;
                 }
                 _ => return Ok(Pause::At(pc)),
             };
             self.count(pc, mask)?;
-            if target <= pc && self.should_give_way() {
-                return Ok(Pause::GiveWay(target));
+            if target <= pc && self.should_yield() {
+                return Ok(Pause::Yield(target));
             } else if target >= others {
-                return Ok(Pause::CaughtUp(target));
+                return Ok(Pause::Reconverge(target));
             }
             pc = target;
         }
@@ -60,17 +62,17 @@ impl Machine<'_> {
 
     /// The lanes whose condition at a branch is true.
     #[inline(always)]
-    pub(super) fn taken(&self, at: &Context) -> Result<Mask, Finding> {
-        let condition = self.defined(at, 0, "the branch's condition")?;
-        Ok(lanes_where(at.mask, |lane| condition.get(lane) != 0))
+    pub(super) fn taken(&self, cx: &Context) -> Result<Mask, Finding> {
+        let condition = self.defined_input(cx, 0, "the branch's condition")?;
+        Ok(condition.nonzero(cx.mask))
     }
 
-    /// Counts the instructions of the block that a step ends.
+    /// Counts the instructions of the basic block that a step ends, if any, and checks the limits.
     #[inline(always)]
     pub(super) fn count(&mut self, pc: Pc, mask: Mask) -> Result<(), Finding> {
-        let weight = u64::from(self.program.steps[pc as usize].weight);
-        self.counters.warp_instructions += weight;
-        self.counters.instructions += weight * u64::from(mask.count_ones());
+        let instructions = u64::from(self.program.steps[pc as usize].instructions);
+        self.counters.warp_instructions += instructions;
+        self.counters.instructions += instructions * u64::from(mask.count_ones());
         if self.counters.warp_instructions > self.budget.next_check {
             let checked = self.budget.check(self.counters.warp_instructions);
             checked.map_err(|(kind, message)| self.finding(kind, pc, first(mask), message))?;
@@ -79,57 +81,57 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn should_give_way(&self) -> bool {
-        self.idle_polls > PATIENCE || self.counters.warp_instructions > self.turn_ends
+    pub(super) fn should_yield(&self) -> bool {
+        self.idle_polls > MAX_IDLE_POLLS || self.counters.warp_instructions > self.turn_ends
     }
 
-    /// Takes a step, unless it is one for the scheduler.
+    /// Executes a step. Returns false, having done nothing, if it is one for the scheduler.
     #[inline(always)]
-    fn take_step(&mut self, action: &Action, at: &Context) -> Result<bool, Finding> {
+    fn execute(&mut self, action: &Action, cx: &Context) -> Result<bool, Finding> {
         match action {
-            Action::Lanes(op, form) => {
-                let args = [at.input(0), at.input(1), at.input(2)];
-                settle_poison(at, &args, op(at.output(0), &args, at.mask, form));
+            Action::Fast(op, params) => {
+                let args = [cx.input(0), cx.input(1), cx.input(2)];
+                update_poison(cx, &args, op(cx.output(0), &args, cx.mask, params));
             }
             Action::Copy => {
-                for index in 0..at.outputs.len() {
-                    at.output(index).copy(at.input(index), at.mask);
+                for index in 0..cx.outputs.len() {
+                    cx.output(index).copy(cx.input(index), cx.mask);
                 }
             }
-            Action::Exact(function) => exact(function, at),
-            Action::Select => select(at),
-            Action::Freeze => freeze(at),
-            Action::CheckDivision { width, signed } => self.check_division(at, *width, *signed)?,
-            Action::Assume => self.assume(at)?,
-            Action::Offset { form, inbounds } => self.offset(at, *form, *inbounds),
-            Action::Load(transfer) => self.load(at, transfer)?,
-            Action::Store(transfer) => self.store(at, transfer)?,
-            Action::Update(transfer, op, ty) => self.update(at, transfer, *op, *ty)?,
-            Action::CompareExchange(transfer) => self.compare_exchange(at, transfer)?,
-            Action::Bulk(bulk, transfer) => self.bulk(at, *bulk, transfer)?,
-            Action::Id(id, axis) => self.id(at, *id, *axis),
-            Action::Fence { device } => self.device.order.fence(self.warp, at.mask, *device),
-            Action::Print(transfer, packed) => self.print(at, transfer, *packed)?,
-            Action::AssertionFailed(transfer) => return Err(self.failed_assertion(at, transfer)?),
+            Action::Slow(function) => slow_op(function, cx),
+            Action::Select => select(cx),
+            Action::Freeze => freeze(cx),
+            Action::CheckDivision { width, signed } => self.check_division(cx, *width, *signed)?,
+            Action::Assume => self.assume(cx)?,
+            Action::Offset { params, inbounds } => self.gep_offset(cx, *params, *inbounds),
+            Action::Load(access) => self.load(cx, access)?,
+            Action::Store(access) => self.store(cx, access)?,
+            Action::AtomicRmw(access, op, ty) => self.atomic_rmw(cx, access, *op, *ty)?,
+            Action::CompareExchange(access) => self.compare_exchange(cx, access)?,
+            Action::Bulk(bulk, access) => self.bulk(cx, *bulk, access)?,
+            Action::ReadSpecial(special, axis) => self.read_special(cx, *special, *axis),
+            Action::Fence { device } => self.device.order.fence(self.warp, cx.mask, *device),
+            Action::Printf { access, packed } => self.printf(cx, access, *packed)?,
+            Action::AssertionFailed(access) => return Err(self.failed_assertion(cx, access)?),
             Action::Fail(kind, message) => {
-                return Err(self.finding(*kind, at.pc, first(at.mask), message));
+                return Err(self.finding(*kind, cx.pc, first(cx.mask), message));
             }
             _ => return Ok(false),
         }
         Ok(true)
     }
 
-    fn check_division(&self, at: &Context, width: u32, signed: bool) -> Result<(), Finding> {
+    fn check_division(&self, cx: &Context, width: u32, signed: bool) -> Result<(), Finding> {
         let (low, high) =
-            (self.defined(at, 2, "the divisor")?, self.defined(at, 3, "the divisor")?);
-        let fail = |lane, message| Err(self.finding(Kind::Division, at.pc, lane, message));
+            (self.defined_input(cx, 2, "the divisor")?, self.defined_input(cx, 3, "the divisor")?);
+        let fail = |lane, message| Err(self.finding(Kind::Division, cx.pc, lane, message));
         let minus_one = if signed { mask(width) } else { 0 };
-        for lane in lanes(at.mask) {
+        for lane in lanes(cx.mask) {
             let divisor = low.with_high(high, lane);
             if divisor == 0 {
                 return fail(lane, "division by zero");
             } else if divisor == minus_one
-                && at.input(0).with_high(at.input(1), lane) == 1 << (width - 1)
+                && cx.input(0).with_high(cx.input(1), lane) == 1 << (width - 1)
             {
                 return fail(lane, "division of the least integer by -1");
             }
@@ -137,26 +139,26 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn assume(&self, at: &Context) -> Result<(), Finding> {
-        let condition = self.defined(at, 0, "the assumption")?;
-        match lanes(at.mask).find(|&lane| condition.get(lane) == 0) {
+    fn assume(&self, cx: &Context) -> Result<(), Finding> {
+        let condition = self.defined_input(cx, 0, "the assumption")?;
+        match lanes(cx.mask).find(|&lane| condition.get(lane) == 0) {
             Some(lane) => {
-                Err(self.finding(Kind::BrokenPromise, at.pc, lane, "the assumption is false"))
+                Err(self.finding(Kind::BrokenPromise, cx.pc, lane, "the assumption is false"))
             }
             None => Ok(()),
         }
     }
 
-    fn offset(&self, at: &Context, form: Form, inbounds: bool) {
+    fn gep_offset(&self, cx: &Context, params: OpParams, inbounds: bool) {
         let (args @ [base, index, bytes], out) =
-            ([at.input(0), at.input(1), at.input(2)], at.output(0));
-        let mut allocation = self.device.memory.at(base.get(first(at.mask)));
-        let broken = lanes_where(
-            at.mask,
+            ([cx.input(0), cx.input(1), cx.input(2)], cx.output(0));
+        let mut allocation = self.device.memory.at(base.get(first(cx.mask)));
+        let new_poison = lanes_where(
+            cx.mask,
             #[inline(always)]
             |lane| {
                 let (offset, overflowed) =
-                    form.signed(index.get(lane)).overflowing_mul(form.extra as i64);
+                    params.signed(index.get(lane)).overflowing_mul(params.immediate as i64);
                 let from = base.get(lane);
                 let to = from.wrapping_add(offset as u64).wrapping_add(bytes.get(lane));
                 out.set(lane, to);
@@ -168,55 +170,55 @@ impl Machine<'_> {
                         || to != from && !(allocation.spans(from) && allocation.spans(to)))
             },
         );
-        settle_poison(at, &args, broken);
+        update_poison(cx, &args, new_poison);
     }
 
-    fn id(&self, at: &Context, id: Id, axis: usize) {
+    fn read_special(&self, cx: &Context, special: SpecialRegister, axis: usize) {
         let flat = self.launch.block()[1..] == [1, 1];
-        at.output(0).fill(at.mask, |lane| match id {
-            Id::Thread if flat && axis == 0 => self.thread(lane) as u64,
-            Id::Thread => self.thread_id(self.thread(lane))[axis].into(),
-            Id::BlockSize => self.launch.block()[axis].into(),
-            Id::Block => self.block[axis].into(),
-            Id::GridSize => self.launch.grid()[axis].into(),
-            Id::Lane => lane as u64,
-            Id::WarpSize => WARP as u64,
+        cx.output(0).fill(cx.mask, |lane| match special {
+            SpecialRegister::Thread if flat && axis == 0 => self.thread(lane) as u64,
+            SpecialRegister::Thread => self.thread_id(self.thread(lane))[axis].into(),
+            SpecialRegister::BlockSize => self.launch.block()[axis].into(),
+            SpecialRegister::Block => self.block[axis].into(),
+            SpecialRegister::GridSize => self.launch.grid()[axis].into(),
+            SpecialRegister::Lane => lane as u64,
+            SpecialRegister::WarpSize => WARP as u64,
         });
     }
 }
 
-fn exact(function: &Exact, at: &Context) {
-    let args = [0, 2, 4].map(|index| (at.input(index), at.input(index + 1)));
-    let (low, high) = (at.output(0), at.output(at.outputs.len() - 1));
-    let mut broken = 0;
-    for lane in lanes(at.mask) {
+fn slow_op(function: &SlowOp, cx: &Context) {
+    let args = [0, 2, 4].map(|index| (cx.input(index), cx.input(index + 1)));
+    let (low, high) = (cx.output(0), cx.output(cx.outputs.len() - 1));
+    let mut new_poison = 0;
+    for lane in lanes(cx.mask) {
         let arg = |index: usize| args[index].0.with_high(args[index].1, lane);
         let result = function([arg(0), arg(1), arg(2)]);
-        broken |= Mask::from(result.is_none()) << lane;
+        new_poison |= Mask::from(result.is_none()) << lane;
         // A narrow result has one register, where the low half overwrites the high.
         high.set(lane, (result.unwrap_or(0) >> 64) as u64);
         low.set(lane, result.unwrap_or(0) as u64);
     }
-    spread_poison(at, broken);
+    propagate_poison(cx, new_poison);
 }
 
-fn select(at: &Context) {
-    let (condition, yes, no, out) = (at.input(0), at.input(1), at.input(2), at.output(0));
-    out.fill(at.mask, |lane| {
+fn select(cx: &Context) {
+    let (condition, yes, no, out) = (cx.input(0), cx.input(1), cx.input(2), cx.output(0));
+    out.fill(cx.mask, |lane| {
         let choice = condition.get(lane).wrapping_neg();
         yes.get(lane) & choice | no.get(lane) & !choice
     });
-    if (yes.poison() | no.poison()) & at.mask != 0 {
-        let chosen = lanes_where(at.mask, |lane| condition.get(lane) != 0);
-        out.inherit(yes, chosen);
-        out.inherit(no, at.mask & !chosen);
+    if (yes.poison() | no.poison()) & cx.mask != 0 {
+        let chosen = condition.nonzero(cx.mask);
+        out.inherit_poison(yes, chosen);
+        out.inherit_poison(no, cx.mask & !chosen);
     }
-    out.inherit(condition, at.mask);
+    out.inherit_poison(condition, cx.mask);
 }
 
-fn freeze(at: &Context) {
-    for (index, output) in at.each_output().enumerate() {
-        output.copy(at.input(index), at.mask);
-        output.cleanse(at.mask);
+fn freeze(cx: &Context) {
+    for (index, output) in cx.each_output().enumerate() {
+        output.copy(cx.input(index), cx.mask);
+        output.clear_poison(cx.mask);
     }
 }

@@ -1,137 +1,147 @@
-//! How threads wait for each other at barriers and exchanges, and what is wrong if some never come.
+//! Makes threads wait at barriers and warp operations, and reports those that never arrive.
 
 use super::context::Context;
 use super::state::Machine;
-use super::threads::{Scheduler, Strand};
-use crate::sim::code::{Action, Exchange, Tally};
-use crate::sim::finding::{Finding, Kind, line, who};
-use crate::sim::register::{Mask, WARP, first, lanes, lanes_where};
+use super::threads::{LaneGroup, Scheduler};
+use crate::sim::code::{Action, BarrierReduction, WarpOp};
+use crate::sim::finding::{Finding, Kind, file_and_line, thread_name};
+use crate::sim::register::{Mask, WARP, first, lanes};
 
 impl Scheduler {
-    /// Makes lanes wait, and completes their exchange if they were the last that it needed.
-    pub(super) fn arrive(&mut self, machine: &mut Machine, strand: Strand) -> Result<(), Finding> {
-        self.warps[machine.warp].waiting.push(strand);
-        let Some(exchange) = machine.exchange_at(strand) else { return Ok(()) };
-        let members = machine.defined(&self.context(machine, strand), 0, "the mask of members")?;
-        if let Some(lane) = lanes(strand.mask).find(|&lane| members.get(lane) >> lane & 1 == 0) {
+    /// Suspends a group at a barrier or a warp operation. If it is the last that a warp operation
+    /// waits for, executes that and resumes its lanes.
+    pub(super) fn arrive(
+        &mut self,
+        machine: &mut Machine,
+        group: LaneGroup,
+    ) -> Result<(), Finding> {
+        self.warps[machine.warp].waiting.push(group);
+        let Some(warp_op) = machine.warp_op_at(group) else { return Ok(()) };
+        let members =
+            machine.defined_input(&self.context(machine, group), 0, "the mask of members")?;
+        if let Some(lane) = lanes(group.mask).find(|&lane| members.get(lane) >> lane & 1 == 0) {
             let message =
                 format!("lane {lane} is not in its own mask of members, {:#x}", members.get(lane));
-            return Err(machine.finding(Kind::Divergence, strand.pc, lane, message));
+            return Err(machine.finding(Kind::Divergence, group.pc, lane, message));
         }
-        let (present, 0) = self.roll_call(machine, strand) else { return Ok(()) };
+        let (present, 0) = self.participants(machine, group) else { return Ok(()) };
         let (program, waiting) = (machine.program, self.warps[machine.warp].waiting.iter());
         let parts = waiting.filter(|part| part.mask & present != 0).map(|part| {
             Context::new(program, &self.frames[part.frame].registers, part.pc, part.mask)
         });
-        machine.exchange(exchange, parts, present)?;
+        machine.warp_op(warp_op, parts, present)?;
         let warp = &mut self.warps[machine.warp];
         let done = warp.waiting.extract_if(.., |part| part.mask & present != 0);
-        warp.ready.extend(done.map(Strand::onward));
+        warp.ready.extend(done.map(LaneGroup::advanced));
         Ok(())
     }
 
-    /// Of the lanes that an exchange needs, and that those need in turn, the present and the absent.
-    fn roll_call(&self, machine: &Machine, strand: Strand) -> (Mask, Mask) {
-        let (warp, exchange) = (&self.warps[machine.warp], machine.exchange_at(strand));
-        let (mut next, mut present, mut needed) = (Some(strand), 0, 0);
+    /// The lanes that have arrived at a group's warp operation, and those that are still missing.
+    /// It follows the member masks transitively.
+    fn participants(&self, machine: &Machine, group: LaneGroup) -> (Mask, Mask) {
+        let (warp, warp_op) = (&self.warps[machine.warp], machine.warp_op_at(group));
+        let (mut next, mut present, mut needed) = (Some(group), 0, 0);
         while let Some(part) = next {
             let members = self.context(machine, part).input(0);
             needed = lanes(part.mask).fold(needed, |all, lane| all | members.get(lane) as Mask);
             present |= part.mask;
             next = warp.waiting.iter().copied().find(|&other| {
-                other.mask & needed & !present != 0 && machine.exchange_at(other) == exchange
+                other.mask & needed & !present != 0 && machine.warp_op_at(other) == warp_op
             });
         }
         (present, needed & warp.lanes & !present)
     }
 
-    /// When no thread can run, lets all go on if they are at one barrier. Gives whether any wait.
+    /// Called when no thread can run. Resumes them all if they wait at the same barrier by the same
+    /// calls, and otherwise reports divergence. Returns false if every thread has finished.
     pub(super) fn release_barrier(&mut self, machine: &mut Machine) -> Result<bool, Finding> {
         let warps = self.warps.iter().enumerate();
-        let mut waiting = warps
-            .flat_map(|(number, warp)| warp.waiting.iter().map(move |&strand| (number, strand)));
-        let stuck = waiting.clone().find(|&(_, strand)| machine.exchange_at(strand).is_some());
-        let Some((number, leader)) = stuck.or(waiting.next()) else { return Ok(false) };
-        let Action::Barrier(tally) = machine.program.steps[leader.pc as usize].action else {
+        let mut waiting =
+            warps.flat_map(|(number, warp)| warp.waiting.iter().map(move |&group| (number, group)));
+        let at_warp_op = waiting.clone().find(|&(_, group)| machine.warp_op_at(group).is_some());
+        let Some((number, leader)) = at_warp_op.or(waiting.next()) else { return Ok(false) };
+        let Action::Barrier(reduction) = machine.program.steps[leader.pc as usize].action else {
             machine.warp = number;
-            let (_, absent) = self.roll_call(machine, leader);
+            let (_, absent) = self.participants(machine, leader);
             return Err(self.divergence(machine, (number, leader), absent));
         };
         let mut count = 0;
         for (other, warp) in self.warps.iter().enumerate() {
             machine.warp = other;
             let mut absent = warp.lanes;
-            let joins = |strand: &&Strand| {
-                strand.pc == leader.pc && self.calls(**strand).eq(self.calls(leader))
+            let joins = |group: &&LaneGroup| {
+                group.pc == leader.pc && self.calls(**group).eq(self.calls(leader))
             };
-            for at in warp.waiting.iter().filter(joins).map(|&strand| self.context(machine, strand))
-            {
-                absent &= !at.mask;
-                if !at.inputs.is_empty() {
-                    let condition = machine.defined(&at, 0, "the barrier's condition")?;
-                    count += lanes_where(at.mask, |lane| condition.get(lane) != 0).count_ones();
+            for cx in warp.waiting.iter().filter(joins).map(|&group| self.context(machine, group)) {
+                absent &= !cx.mask;
+                if !cx.inputs.is_empty() {
+                    let condition = machine.defined_input(&cx, 0, "the barrier's condition")?;
+                    count += condition.nonzero(cx.mask).count_ones();
                 }
             }
             if absent != 0 {
                 return Err(self.divergence(machine, (number, leader), absent));
             }
         }
-        let result = match tally {
-            Tally::Count => count.into(),
-            Tally::All => (count == machine.launch.block().iter().product::<u32>()).into(),
-            Tally::Any => (count != 0).into(),
+        let result = match reduction {
+            BarrierReduction::Count => count.into(),
+            BarrierReduction::All => {
+                (count == machine.launch.block().iter().product::<u32>()).into()
+            }
+            BarrierReduction::Any => (count != 0).into(),
         };
         self.resume_all(machine, result);
         Ok(true)
     }
 
     fn resume_all(&mut self, machine: &mut Machine, result: u64) {
-        for &strand in self.warps.iter().flat_map(|warp| &warp.waiting) {
-            self.context(machine, strand)
+        for &group in self.warps.iter().flat_map(|warp| &warp.waiting) {
+            self.context(machine, group)
                 .each_output()
-                .for_each(|out| out.fill(strand.mask, |_| result));
+                .for_each(|out| out.fill(group.mask, |_| result));
         }
         for warp in &mut self.warps {
-            warp.ready.extend(warp.waiting.drain(..).map(Strand::onward));
+            warp.ready.extend(warp.waiting.drain(..).map(LaneGroup::advanced));
         }
         machine.counters.barriers += 1;
         machine.device.order.barrier();
     }
 
-    /// Reports that a strand of some warp waits for lanes of the current warp, which never come.
+    /// The finding for a group in `warp` that waits in vain for the `absent` lanes of the running
+    /// warp.
     fn divergence(
         &self,
         machine: &mut Machine,
-        (warp, strand): (usize, Strand),
+        (warp, group): (usize, LaneGroup),
         absent: Mask,
     ) -> Finding {
         let lane = first(absent);
         let elsewhere =
             self.warps[machine.warp].waiting.iter().find(|other| other.mask >> lane & 1 == 1);
-        let origin = elsewhere.map(|other| machine.program.sources[other.pc as usize].origin);
-        let fate = match (elsewhere, origin) {
-            (Some(other), _) if other.pc == strand.pc => "came by way of another call".into(),
-            (_, Some(origin)) => format!("waits at {}", line(origin)),
+        let origin = elsewhere.map(|other| machine.program.origin(other.pc));
+        let whereabouts = match (elsewhere, origin) {
+            (Some(other), _) if other.pc == group.pc => "came by way of another call".into(),
+            (_, Some(origin)) => format!("waits at {}", file_and_line(origin)),
             _ => "has returned".into(),
         };
-        let what = match machine.exchange_at(strand) {
+        let what = match machine.warp_op_at(group) {
             None => "barrier",
-            Some(Exchange::Sync) => "warp sync",
-            Some(Exchange::Ballot | Exchange::Any | Exchange::All) => "vote",
+            Some(WarpOp::Sync) => "warp sync",
+            Some(WarpOp::Ballot | WarpOp::Any | WarpOp::All) => "vote",
             Some(_) => "shuffle",
         };
-        let absentee = who(machine.thread_id(machine.warp * WARP + lane), machine.block);
-        let message = format!("this {what} waits for {absentee}, which {fate}");
+        let absentee = thread_name(machine.thread_id(machine.warp * WARP + lane), machine.block);
+        let message = format!("this {what} waits for {absentee}, which {whereabouts}");
         machine.warp = warp;
-        let finding = machine.finding(Kind::Divergence, strand.pc, first(strand.mask), message);
-        self.with_callers(machine, finding.related_to(origin), strand)
+        let finding = machine.finding(Kind::Divergence, group.pc, first(group.mask), message);
+        self.with_callers(machine, finding.related_to(origin), group)
     }
 }
 
 impl Machine<'_> {
-    fn exchange_at(&self, strand: Strand) -> Option<Exchange> {
-        match self.program.steps[strand.pc as usize].action {
-            Action::Exchange(exchange) => Some(exchange),
+    fn warp_op_at(&self, group: LaneGroup) -> Option<WarpOp> {
+        match self.program.steps[group.pc as usize].action {
+            Action::WarpOp(warp_op) => Some(warp_op),
             _ => None,
         }
     }

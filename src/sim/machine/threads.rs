@@ -9,31 +9,35 @@ use crate::sim::register::{Mask, Register};
 /// The most `called from` lines in a finding.
 const CALLERS_SHOWN: usize = 8;
 
+/// Lanes of one warp that are at the same step of the same call, and so run together.
 #[derive(Clone, Copy)]
-pub(super) struct Strand {
+pub(super) struct LaneGroup {
     pub frame: usize,
     pub pc: Pc,
     pub mask: Mask,
 }
 
-impl Strand {
-    pub fn onward(self) -> Strand {
-        Strand { pc: self.pc + 1, ..self }
+impl LaneGroup {
+    /// The same lanes at the next step.
+    pub fn advanced(self) -> LaneGroup {
+        LaneGroup { pc: self.pc + 1, ..self }
     }
 }
 
 #[derive(Default)]
 pub(super) struct Warp {
-    /// The lanes that the block has threads for.
+    /// The lanes that exist. A block's last warp may have fewer than 32.
     pub lanes: Mask,
     pub started: bool,
-    pub ready: Vec<Strand>,
-    pub gave_way: Vec<Strand>,
-    /// Strands at a barrier or an exchange.
-    pub waiting: Vec<Strand>,
+    /// Groups that can run in this turn.
+    pub ready: Vec<LaneGroup>,
+    /// Groups that can run in the warp's next turn.
+    pub yielded: Vec<LaneGroup>,
+    /// Groups that wait at a barrier or a warp operation.
+    pub waiting: Vec<LaneGroup>,
 }
 
-/// One call by some lanes of a warp.
+/// The frame of one call by some lanes of a warp.
 #[derive(Default)]
 pub(super) struct Frame {
     pub registers: Vec<Register>,
@@ -41,16 +45,19 @@ pub(super) struct Frame {
     pub caller: Option<(usize, Pc)>,
     /// The lanes that have not returned.
     pub inside: Mask,
-    /// The stack that it and its callers take. It is deeper than they are.
+    /// The stack in use up to this frame, in registers. It is always greater than its caller's.
     pub depth: usize,
+    /// The addresses of its stack slots.
     pub slots: Vec<u64>,
 }
 
-/// It keeps its frames from launch to launch, so that starting one allocates nothing.
+/// The warps and call frames of the running block. Frames are reused from launch to launch, so that
+/// starting one allocates nothing.
 #[derive(Default)]
 pub struct Scheduler {
     pub(super) frames: Vec<Frame>,
-    pub(super) spare: Vec<usize>,
+    /// The positions in `frames` that are not in use.
+    pub(super) free_frames: Vec<usize>,
     pub(super) warps: Vec<Warp>,
     /// What the outermost call returned.
     pub results: Vec<u64>,
@@ -61,15 +68,15 @@ impl Scheduler {
     pub(super) fn context<'a, 's: 'a>(
         &'a self,
         machine: &Machine<'s>,
-        strand: Strand,
+        group: LaneGroup,
     ) -> Context<'a> {
-        Context::new(machine.program, &self.frames[strand.frame].registers, strand.pc, strand.mask)
+        Context::new(machine.program, &self.frames[group.frame].registers, group.pc, group.mask)
     }
 
-    /// The `Call` steps that led to a strand, innermost first.
-    pub(super) fn calls(&self, strand: Strand) -> impl Iterator<Item = Pc> {
+    /// The `Call` steps on a group's call stack, innermost first.
+    pub(super) fn calls(&self, group: LaneGroup) -> impl Iterator<Item = Pc> {
         let caller = |frame: usize| self.frames[frame].caller;
-        std::iter::successors(caller(strand.frame), move |&(frame, _)| caller(frame))
+        std::iter::successors(caller(group.frame), move |&(frame, _)| caller(frame))
             .map(|(_, pc)| pc)
     }
 
@@ -77,9 +84,9 @@ impl Scheduler {
         &self,
         machine: &Machine,
         finding: Finding,
-        strand: Strand,
+        group: LaneGroup,
     ) -> Finding {
-        let calls = self.calls(strand).take(CALLERS_SHOWN);
-        finding.called_from(calls.map(|pc| machine.program.sources[pc as usize].origin))
+        let calls = self.calls(group).take(CALLERS_SHOWN);
+        finding.called_from(calls.map(|pc| machine.program.origin(pc)))
     }
 }

@@ -1,97 +1,104 @@
-//! What warp syncs, votes and shuffles do, once all their lanes have arrived.
+//! Executes warp syncs, votes and shuffles, once all their member lanes have arrived.
 
 use super::context::Context;
 use super::state::Machine;
-use crate::sim::code::Exchange;
+use crate::sim::code::WarpOp;
 use crate::sim::finding::{Finding, Kind};
-use crate::sim::register::{Mask, Register, WARP, first, lanes, lanes_where};
+use crate::sim::register::{Mask, Register, WARP, first, lanes};
 
 impl Machine<'_> {
-    /// Lanes may meet from different steps. `parts` has a context for each, and `present` their lanes.
-    pub(super) fn exchange<'a>(
+    /// Executes an operation for the lanes in `present`. They may be at different steps, and
+    /// `parts` has a context for each step.
+    pub(super) fn warp_op<'a>(
         &mut self,
-        exchange: Exchange,
+        warp_op: WarpOp,
         parts: impl Iterator<Item = Context<'a>> + Clone,
         present: Mask,
     ) -> Result<(), Finding> {
-        let (offered, mut groups) = (Register::default(), [0; WARP]);
-        for at in parts.clone() {
-            lanes(at.mask).for_each(|lane| groups[lane] = at.input(0).get(lane) as Mask & present);
-            match exchange {
-                Exchange::Sync => {}
-                Exchange::Ballot | Exchange::Any | Exchange::All => {
-                    offered.copy(self.defined(&at, 1, "the vote")?, at.mask);
+        let (values, mut member_masks) = (Register::default(), [0; WARP]);
+        for cx in parts.clone() {
+            lanes(cx.mask)
+                .for_each(|lane| member_masks[lane] = cx.input(0).get(lane) as Mask & present);
+            match warp_op {
+                WarpOp::Sync => {}
+                WarpOp::Ballot | WarpOp::Any | WarpOp::All => {
+                    values.copy(self.defined_input(&cx, 1, "the vote")?, cx.mask);
                 }
-                _ => offered.copy(at.input(1), at.mask),
+                _ => values.copy(cx.input(1), cx.mask),
             }
         }
-        let votes = lanes_where(present, |lane| offered.get(lane) != 0);
-        for at in parts {
-            self.check_agreement(&at, &groups)?;
+        let votes = values.nonzero(present);
+        for cx in parts {
+            self.check_agreement(&cx, &member_masks)?;
             let vote = |count: fn(Mask, Mask) -> u64| {
-                at.output(0).fill(at.mask, |lane| count(votes & groups[lane], groups[lane]));
+                cx.output(0)
+                    .fill(cx.mask, |lane| count(votes & member_masks[lane], member_masks[lane]));
             };
-            match exchange {
-                Exchange::Sync => {
-                    for leader in lanes(at.mask).filter(|&lane| lane == first(groups[lane])) {
-                        self.device.order.sync_warp(self.warp, groups[leader]);
+            match warp_op {
+                WarpOp::Sync => {
+                    for leader in lanes(cx.mask).filter(|&lane| lane == first(member_masks[lane])) {
+                        self.device.order.sync_warp(self.warp, member_masks[leader]);
                     }
                 }
-                Exchange::Ballot => vote(|yes, _| yes.into()),
-                Exchange::Any => vote(|yes, _| (yes != 0).into()),
-                Exchange::All => vote(|yes, all| (yes == all).into()),
-                _ => self.shuffle(&at, exchange, &offered, &groups)?,
+                WarpOp::Ballot => vote(|yes, _| yes.into()),
+                WarpOp::Any => vote(|yes, _| (yes != 0).into()),
+                WarpOp::All => vote(|yes, all| (yes == all).into()),
+                _ => self.shuffle(&cx, warp_op, &values, &member_masks)?,
             }
         }
         Ok(())
     }
 
-    /// Each lane's group must be that of its first member, who checks the others'.
-    fn check_agreement(&self, at: &Context, groups: &[Mask; WARP]) -> Result<(), Finding> {
+    /// Checks that the members of a mask all gave that same mask. The first member compares with
+    /// every other, and the rest only with the first.
+    fn check_agreement(&self, cx: &Context, member_masks: &[Mask; WARP]) -> Result<(), Finding> {
         let disagrees = |&lane: &usize| {
-            let group = groups[lane];
-            let others = if lane == first(group) { group } else { 1 << first(group) };
-            lanes(others).any(|other| groups[other] != group)
+            let members = member_masks[lane];
+            let others = if lane == first(members) { members } else { 1 << first(members) };
+            lanes(others).any(|other| member_masks[other] != members)
         };
-        lanes(at.mask).find(disagrees).map_or(Ok(()), |lane| {
-            let message =
-                format!("the lanes in the mask {:#x} do not all give that mask", groups[lane]);
-            Err(self.finding(Kind::Divergence, at.pc, lane, message))
+        lanes(cx.mask).find(disagrees).map_or(Ok(()), |lane| {
+            let message = format!(
+                "the lanes in the mask {:#x} do not all give that mask",
+                member_masks[lane]
+            );
+            Err(self.finding(Kind::Divergence, cx.pc, lane, message))
         })
     }
 
     fn shuffle(
         &self,
-        at: &Context,
-        exchange: Exchange,
-        offered: &Register,
-        groups: &[Mask; WARP],
+        cx: &Context,
+        warp_op: WarpOp,
+        values: &Register,
+        member_masks: &[Mask; WARP],
     ) -> Result<(), Finding> {
-        let operand = self.defined(at, 2, "the shuffle's lane")?;
-        let (clamp, out) = (self.defined(at, 3, "the shuffle's width")?, at.output(0));
-        out.cleanse(at.mask);
-        for lane in lanes(at.mask) {
-            let source = source_lane(exchange, lane, operand.get(lane), clamp.get(lane));
-            out.set(lane, offered.get(source));
-            let absent = (groups[lane] >> source & 1 == 0).then_some(at.pc);
-            if let Some(cause) = absent.or(offered.cause(source)) {
-                out.spoil(1 << lane, cause);
+        let operand = self.defined_input(cx, 2, "the shuffle's lane")?;
+        let (clamp, out) = (self.defined_input(cx, 3, "the shuffle's width")?, cx.output(0));
+        out.clear_poison(cx.mask);
+        for lane in lanes(cx.mask) {
+            let source = source_lane(warp_op, lane, operand.get(lane), clamp.get(lane));
+            out.set(lane, values.get(source));
+            let absent = (member_masks[lane] >> source & 1 == 0).then_some(cx.pc);
+            if let Some(cause) = absent.or(values.cause(source)) {
+                out.set_poison(1 << lane, cause);
             }
         }
         Ok(())
     }
 }
 
-/// The lane that `shfl.sync` reads. `clamp` holds a bound, and above it the bits that name a segment.
-fn source_lane(exchange: Exchange, lane: usize, operand: u64, clamp: u64) -> usize {
+/// The lane that `shfl.sync` reads, as the PTX ISA defines it. `clamp` has the clamp value in bits
+/// 0 to 4, and the segment mask in bits 8 to 12.
+fn source_lane(warp_op: WarpOp, lane: usize, operand: u64, clamp: u64) -> usize {
     let (own, operand, segment) = (lane as i64, operand as i64 & 31, clamp as i64 >> 8 & 31);
     let bound = own & segment | clamp as i64 & 31 & !segment;
-    let source = match exchange {
-        Exchange::Up => own - operand,
-        Exchange::Down => own + operand,
-        Exchange::Butterfly => own ^ operand,
+    let source = match warp_op {
+        WarpOp::Up => own - operand,
+        WarpOp::Down => own + operand,
+        WarpOp::Butterfly => own ^ operand,
         _ => own & segment | operand & !segment,
     };
-    let valid = if exchange == Exchange::Up { source >= bound } else { source <= bound };
+    let valid = if warp_op == WarpOp::Up { source >= bound } else { source <= bound };
     if valid { source as usize } else { lane }
 }

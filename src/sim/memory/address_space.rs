@@ -1,38 +1,39 @@
-//! The simulated memory.
+//! The address space: maps addresses to allocations.
 //!
-//! An address holds its allocation's number in the high bits, and each allocation lies in the middle
-//! of its own 2^40 bytes. So a stray pointer is still known by the allocation that it came from,
-//! even after a trip through an integer or through memory.
+//! The high bits of an address number its allocation, which lies in the middle of its own 2^40
+//! bytes. An out-of-bounds pointer therefore still identifies the allocation that it came from,
+//! even after it has been cast to an integer or stored in memory.
 
 use std::collections::VecDeque;
 
-use super::allocation::{Allocation, Space, State};
+use super::allocation::{Allocation, ByteState, Space};
 use crate::sim::finding::{Finding, Kind};
 
 const OFFSET_BITS: u32 = 40;
 const MAX_BYTES: u64 = 1 << 38;
-/// So many freed numbers wait before one is used again, so that dangling pointers are caught.
+/// How many freed allocation numbers are held back from reuse, to catch dangling pointers.
 const QUARANTINE: usize = 1024;
 
 pub struct Memory {
-    /// The first is nobody's, and stands for every address that has no other.
+    /// By allocation number. The first is empty, and stands for every unmapped address.
     allocations: Vec<Allocation>,
     freed: VecDeque<usize>,
-    /// The address of the shared memory whose size a launch chooses.
+    /// The address of dynamic shared memory, whose size each launch chooses.
     pub dynamic_shared: u64,
 }
 
 impl Memory {
     pub fn new() -> Memory {
-        let nobody = Allocation::new(Space::Nowhere, "no allocation", 0);
+        let unmapped = Allocation::new(Space::Nowhere, "no allocation", 0);
         let mut memory =
-            Memory { allocations: vec![nobody], freed: VecDeque::new(), dynamic_shared: 0 };
+            Memory { allocations: vec![unmapped], freed: VecDeque::new(), dynamic_shared: 0 };
         let shared = Allocation::new(Space::Shared, "dynamic shared memory", 0);
         memory.dynamic_shared = memory.add(shared, 1024).unwrap_or(0);
         memory
     }
 
-    /// Gives an allocation an address that is aligned no better than was asked, from 4 bytes up.
+    /// Maps an allocation and returns its address. The address is aligned to `align` bytes, at
+    /// least 4, and to no more, so that code which assumes more is caught.
     pub fn add(&mut self, mut allocation: Allocation, align: u64) -> Result<u64, Finding> {
         let reused = if self.freed.len() > QUARANTINE { self.freed.pop_front() } else { None };
         let number = reused.unwrap_or(self.allocations.len());
@@ -64,6 +65,7 @@ impl Memory {
         }
     }
 
+    /// The allocation that an address belongs to, even if the address is out of its bounds.
     #[inline(always)]
     pub fn at(&self, address: u64) -> &Allocation {
         &self.allocations[self.number(address)]
@@ -86,24 +88,24 @@ impl Memory {
         Ok((allocation, offset))
     }
 
-    /// Bytes that must all have been written.
+    /// Reads bytes for the host. All of them must have been written.
     pub fn download(&mut self, address: u64, len: u64) -> Result<Vec<u8>, Finding> {
         let (allocation, offset) = self.range(address, len)?;
         let mut bytes = vec![0; len as usize];
-        if allocation.read(offset, &mut bytes) == State::Written {
+        if allocation.read(offset, &mut bytes) == ByteState::Written {
             return Ok(bytes);
         }
         let mut is_missing =
-            |&byte: &u64| allocation.read(offset + byte, &mut [0]) != State::Written;
+            |&byte: &u64| allocation.read(offset + byte, &mut [0]) != ByteState::Written;
         let start = (0..len).find(&mut is_missing).unwrap_or(0);
         let missing = (start..len).take_while(is_missing).count() as u64;
         let message = format!("nothing wrote {}", allocation.describe(address + start, missing));
         Err(Finding::new(Kind::UnwrittenRead, message))
     }
 
-    /// Forgets every access, so that time can start again.
-    pub fn clear_history(&mut self) {
-        self.allocations.iter_mut().for_each(Allocation::clear_history);
+    /// Forgets every recorded access, so that the logical clock can restart.
+    pub fn clear_shadow(&mut self) {
+        self.allocations.iter_mut().for_each(Allocation::clear_shadow);
     }
 
     #[inline(always)]

@@ -1,16 +1,18 @@
-//! One allocation: pages that come into being when they are first touched.
+//! One allocation: its bytes, their states and their shadow memory, in pages made on first use.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::event::Stamp;
-use super::happens_before::Order;
-use super::shadow::History;
-use crate::sim::register::{Cause, POISON};
+use super::event::Event;
+use super::happens_before::HappensBefore;
+use super::shadow::Shadow;
+use crate::sim::register::{POISON, PoisonCause};
 
 const PAGE: u64 = 4096;
+/// The storage of an allocation is rounded up to a multiple of this.
 const PADDING: u64 = 16;
 
+/// The kind of memory that an allocation is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Space {
     Global,
@@ -21,12 +23,13 @@ pub enum Space {
     External,
     /// The function with this position in the module.
     Code(u32),
+    /// Unmapped or freed memory.
     Nowhere,
 }
 
-/// What a byte holds. Several bytes together are in the greatest of their states.
+/// Whether a byte holds a value. The state of several bytes is the greatest of their states.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum State {
+pub enum ByteState {
     Written,
     Poison,
     Unwritten,
@@ -34,8 +37,8 @@ pub enum State {
 
 struct Page {
     bytes: Box<[u8]>,
-    states: Box<[State]>,
-    history: History,
+    states: Box<[ByteState]>,
+    shadow: Shadow,
 }
 
 pub struct Allocation {
@@ -44,18 +47,20 @@ pub struct Allocation {
     pub space: Space,
     pub read_only: bool,
     pub name: Cow<'static, str>,
-    /// Why the poison that was last stored here is poison.
-    pub cause: Cause,
-    /// The copies that lie one after another: in a stack slot, one for each lane.
+    /// The cause of the poison that was last stored here.
+    pub cause: PoisonCause,
+    /// How many copies of the bytes are stored, end to end: one for each lane in a stack slot, and
+    /// otherwise 1.
     copies: u64,
-    initial: State,
-    /// For shared memory, when the block that last used it started.
-    tenant: u32,
+    /// The state of the bytes in a page that has not been used.
+    initial: ByteState,
+    /// For shared memory, the start time of the block whose data it holds.
+    owner: u32,
     pages: Vec<Option<Box<Page>>>,
 }
 
 impl Allocation {
-    /// Bytes that nothing has written.
+    /// An allocation of `len` unwritten bytes, with no address yet.
     pub fn new(space: Space, name: impl Into<Cow<'static, str>>, len: u64) -> Allocation {
         Allocation {
             base: 0,
@@ -65,17 +70,17 @@ impl Allocation {
             name: name.into(),
             cause: POISON,
             copies: 1,
-            initial: State::Unwritten,
-            tenant: 0,
+            initial: ByteState::Unwritten,
+            owner: 0,
             pages: Vec::new(),
         }
     }
 
     pub fn zeroed(self) -> Allocation {
-        Allocation { initial: State::Written, ..self }
+        Allocation { initial: ByteState::Written, ..self }
     }
 
-    /// Gives each of the first so many lanes its own bytes at the same addresses.
+    /// Gives each of the first `lanes` lanes a private copy of the bytes, at the same addresses.
     pub fn for_lanes(self, lanes: u32) -> Allocation {
         Allocation { copies: lanes.into(), ..self }
     }
@@ -86,19 +91,21 @@ impl Allocation {
         }
     }
 
+    /// Whether `len` bytes at an address are in bounds.
     #[inline(always)]
     pub fn holds(&self, address: u64, len: u64) -> bool {
         let offset = address.wrapping_sub(self.base);
         offset <= self.len && len <= self.len - offset
     }
 
-    /// Whether an address is in the allocation or its padding, or just past them.
+    /// Whether an address is in the allocation or its padding, or one past the end, as `inbounds`
+    /// requires.
     #[inline(always)]
     pub fn spans(&self, address: u64) -> bool {
         address.wrapping_sub(self.base) <= self.padded()
     }
 
-    /// Where a lane finds the byte at an address, unless the allocation is another thread's.
+    /// The storage offset of an address for a lane, or `None` if it is another thread's stack slot.
     #[inline(always)]
     pub fn offset(&self, address: u64, lane: usize) -> Option<u64> {
         let offset = address - self.base;
@@ -110,22 +117,22 @@ impl Allocation {
         }
     }
 
-    /// Shared memory starts afresh for each block.
+    /// Makes shared memory unwritten again when a new block first uses it.
     #[inline(always)]
-    pub fn admit(&mut self, block_start: u32) {
-        if self.space == Space::Shared && self.tenant != block_start {
-            self.clear_history();
-            self.tenant = block_start;
-            self.pages.iter_mut().flatten().for_each(|page| page.states.fill(State::Unwritten));
+    pub fn reset_for_block(&mut self, block_start: u32) {
+        if self.space == Space::Shared && self.owner != block_start {
+            self.clear_shadow();
+            self.owner = block_start;
+            self.pages.iter_mut().flatten().for_each(|page| page.states.fill(ByteState::Unwritten));
         }
     }
 
-    pub fn clear_history(&mut self) {
-        self.tenant = 0;
-        self.pages.iter_mut().flatten().for_each(|page| page.history.clear());
+    pub fn clear_shadow(&mut self) {
+        self.owner = 0;
+        self.pages.iter_mut().flatten().for_each(|page| page.shadow.clear());
     }
 
-    /// Some bytes, as messages name them.
+    /// Describes a range of bytes for a finding.
     pub fn describe(&self, address: u64, len: u64) -> String {
         let bytes = if len == 1 { "1 byte".into() } else { format!("{len} bytes") };
         let (name, offset) = (&self.name, address.wrapping_sub(self.base) as i64);
@@ -137,11 +144,11 @@ impl Allocation {
 
     /// Reads bytes, and gives their state.
     #[inline(always)]
-    pub fn read(&mut self, offset: u64, out: &mut [u8]) -> State {
-        let mut worst = State::Written;
-        self.visit(offset, out.len() as u64, |page, here, there| {
-            copy(&mut out[there], &page.bytes[here.clone()]);
-            for &state in &page.states[here] {
+    pub fn read(&mut self, offset: u64, out: &mut [u8]) -> ByteState {
+        let mut worst = ByteState::Written;
+        self.visit(offset, out.len() as u64, |page, in_page, in_range| {
+            copy(&mut out[in_range], &page.bytes[in_page.clone()]);
+            for &state in &page.states[in_page] {
                 worst = if state as u8 > worst as u8 { state } else { worst };
             }
         });
@@ -150,48 +157,50 @@ impl Allocation {
 
     #[inline(always)]
     pub fn write(&mut self, offset: u64, bytes: &[u8]) {
-        self.visit(offset, bytes.len() as u64, |page, here, there| {
-            copy(&mut page.bytes[here.clone()], &bytes[there]);
-            page.states[here].fill(State::Written);
+        self.visit(offset, bytes.len() as u64, |page, in_page, in_range| {
+            copy(&mut page.bytes[in_page.clone()], &bytes[in_range]);
+            page.states[in_page].fill(ByteState::Written);
         });
     }
 
-    pub fn states(&mut self, offset: u64, out: &mut [State]) {
-        self.visit(offset, out.len() as u64, |page, here, there| {
-            out[there].copy_from_slice(&page.states[here]);
+    pub fn states(&mut self, offset: u64, out: &mut [ByteState]) {
+        self.visit(offset, out.len() as u64, |page, in_page, in_range| {
+            out[in_range].copy_from_slice(&page.states[in_page]);
         });
     }
 
-    pub fn set_states(&mut self, offset: u64, states: &[State]) {
-        self.visit(offset, states.len() as u64, |page, here, there| {
-            page.states[here].copy_from_slice(&states[there]);
+    pub fn set_states(&mut self, offset: u64, states: &[ByteState]) {
+        self.visit(offset, states.len() as u64, |page, in_page, in_range| {
+            page.states[in_page].copy_from_slice(&states[in_range]);
         });
     }
 
-    pub fn mark(&mut self, offset: u64, len: u64, state: State) {
+    /// Sets the state of a range of bytes, without making pages that it would leave unchanged.
+    pub fn mark(&mut self, offset: u64, len: u64, state: ByteState) {
         let mut start = offset;
         while start < offset + len {
             let end = (start + 1).next_multiple_of(PAGE).min(offset + len);
             let exists = matches!(self.pages.get((start / PAGE) as usize), Some(Some(_)));
             if exists || state != self.initial {
-                self.visit(start, end - start, |page, here, _| page.states[here].fill(state));
+                self.visit(start, end - start, |page, in_page, _| page.states[in_page].fill(state));
             }
             start = end;
         }
     }
 
-    /// Remembers an access, and gives an earlier one that it conflicts with.
+    /// Records an access in shadow memory. Returns an earlier access that conflicts with it, if
+    /// any.
     #[inline(always)]
     pub fn record(
         &mut self,
         offset: u64,
         len: u64,
-        stamp: Stamp,
-        order: &mut Order,
-    ) -> Option<Stamp> {
+        event: Event,
+        order: &mut HappensBefore,
+    ) -> Option<Event> {
         let mut conflict = None;
-        self.visit(offset, len, |page, here, _| {
-            conflict = conflict.or(page.history.record(page.bytes.len(), here, stamp, order));
+        self.visit(offset, len, |page, in_page, _| {
+            conflict = conflict.or(page.shadow.record(page.bytes.len(), in_page, event, order));
         });
         conflict
     }
@@ -201,7 +210,8 @@ impl Allocation {
         (self.len + PADDING - 1) & !(PADDING - 1)
     }
 
-    /// Calls `each` with every page of a range, the part of the page, and the part of the range.
+    /// Calls `each` for every page that a range overlaps, with the overlap as positions in the page
+    /// and as positions in the range.
     #[inline(always)]
     fn visit(
         &mut self,
@@ -213,13 +223,13 @@ impl Allocation {
         while done < len {
             let (index, start) = (((offset + done) / PAGE) as usize, (offset + done) % PAGE);
             let end = PAGE.min(start + len - done);
-            let there = done as usize..(done + end - start) as usize;
+            let in_range = done as usize..(done + end - start) as usize;
             done += end - start;
             let page = match self.pages.get_mut(index) {
                 Some(Some(page)) => page,
                 _ => self.add_page(index),
             };
-            each(page, start as usize..end as usize, there);
+            each(page, start as usize..end as usize, in_range);
         }
     }
 
@@ -228,11 +238,11 @@ impl Allocation {
         let len = PAGE.min(self.padded() * self.copies - index as u64 * PAGE) as usize;
         self.pages.resize_with(self.pages.len().max(index + 1), || None);
         let (bytes, states) = (vec![0; len].into(), vec![self.initial; len].into());
-        self.pages[index].insert(Box::new(Page { bytes, states, history: History::default() }))
+        self.pages[index].insert(Box::new(Page { bytes, states, shadow: Shadow::default() }))
     }
 }
 
-/// Copies the common sizes without a call.
+/// Copies bytes, avoiding a call of `memcpy` for the common sizes.
 #[inline(always)]
 fn copy(to: &mut [u8], from: &[u8]) {
     match from.len() {

@@ -1,7 +1,7 @@
 //! One memory access by one thread, as the race detector records it.
 
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
-pub enum Touch {
+pub enum AccessKind {
     #[default]
     Read,
     /// A read that promises that the bytes do not change during the launch.
@@ -11,42 +11,44 @@ pub enum Touch {
     Write,
 }
 
-impl Touch {
+impl AccessKind {
     #[inline(always)]
     pub fn writes(self) -> bool {
-        matches!(self, Touch::Write | Touch::AtomicWrite)
+        matches!(self, AccessKind::Write | AccessKind::AtomicWrite)
     }
 
     #[inline(always)]
     pub fn is_atomic(self) -> bool {
-        matches!(self, Touch::AtomicRead | Touch::AtomicWrite)
+        matches!(self, AccessKind::AtomicRead | AccessKind::AtomicWrite)
     }
 
     pub fn noun(self) -> &'static str {
         match self {
-            Touch::Read => "read",
-            Touch::Invariant => "invariant read",
-            Touch::AtomicRead => "atomic read",
-            Touch::AtomicWrite => "atomic write",
-            Touch::Write => "write",
+            AccessKind::Read => "read",
+            AccessKind::Invariant => "invariant read",
+            AccessKind::AtomicRead => "atomic read",
+            AccessKind::AtomicWrite => "atomic write",
+            AccessKind::Write => "write",
         }
     }
 }
 
-/// One access. Blocks run one after another, so the time also tells the block and the launch.
+/// One access. Blocks run one after another, so its logical time also identifies its block and its
+/// launch.
 #[derive(Clone, Copy, Default)]
-pub struct Stamp {
+pub struct Event {
     pub time: u32,
-    /// The site above the lowest 11 bits, then volatility, then the thread.
+    /// Packed to keep shadow memory small: the thread in bits 0 to 9, whether the access is
+    /// volatile in bit 10, and the site above.
     site_and_thread: u32,
-    pub touch: Touch,
+    pub kind: AccessKind,
 }
 
-impl Stamp {
+impl Event {
     #[inline(always)]
-    pub fn new(time: u32, thread: usize, site: u32, touch: Touch, volatile: bool) -> Stamp {
+    pub fn new(time: u32, thread: usize, site: u32, kind: AccessKind, volatile: bool) -> Event {
         let site_and_thread = site << 11 | u32::from(volatile) << 10 | thread as u32;
-        Stamp { time, site_and_thread, touch }
+        Event { time, site_and_thread, kind }
     }
 
     #[inline(always)]

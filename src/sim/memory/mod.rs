@@ -7,6 +7,6 @@ mod happens_before;
 mod shadow;
 
 pub(super) use address_space::Memory;
-pub(super) use allocation::{Allocation, Space, State};
-pub(super) use event::{Stamp, Touch};
-pub(super) use happens_before::Order;
+pub(super) use allocation::{Allocation, ByteState, Space};
+pub(super) use event::{AccessKind, Event};
+pub(super) use happens_before::HappensBefore;
