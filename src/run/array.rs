@@ -1,8 +1,8 @@
-//! An array's value in the host's memory.
+//! `Array`: a program's input or result, in the host's memory.
 
 use std::borrow::Cow;
 
-use super::Error;
+use super::error::Error;
 use crate::array::{ElementType, Shape};
 
 /// An input or a result: a row-major array of little-endian elements.
@@ -84,7 +84,8 @@ pub(super) fn row_major(element: ElementType, dims: &[u64]) -> Result<Shape, Err
     Shape::new(element, dims).map_err(|error| Error::Array(error.to_string()))
 }
 
-/// Walks the elements in the order of `to` like an odometer, keeping their offset in `from`.
+/// Copies elements from one layout to another. It steps an index through the order of `to`, and
+/// keeps that index's offset in `from` up to date.
 fn relayout(bytes: &[u8], from: &Shape, to: &Shape) -> Vec<u8> {
     let (width, strides) = (from.element().bytes() as usize, from.strides());
     let (mut index, mut offset) = (vec![0; from.rank()], 0);

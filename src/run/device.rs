@@ -1,15 +1,17 @@
-//! Where a program runs, and within which limits.
+//! `Device`: checks a program against the limits, loads it into a backend and runs it.
 
 use std::fmt;
 use std::time::Duration;
 
-use super::clock::Clock;
+use super::array::Array;
 #[cfg(feature = "cuda")]
 use super::cuda::{Gpu, Timing};
+use super::deadline::Deadline;
+use super::error::Error;
 use super::executor::{Executor, Progress};
-use super::host::Host;
-use super::sim::{KernelStats, Simulated};
-use super::{Array, Error, memory};
+use super::host::HostBackend;
+use super::memory;
+use super::sim::{KernelStats, SimBackend};
 use crate::Target;
 use crate::lower::Program;
 
@@ -29,7 +31,7 @@ pub struct Device {
     report: Box<dyn Fn(Progress<'_>) + Send + Sync>,
 }
 
-/// What a run gave.
+/// The results of a run.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Output {
@@ -81,7 +83,7 @@ impl Device {
         Device { report: Box::new(report), ..self }
     }
 
-    /// Says why a program cannot run here on this many inputs, before any of them is loaded.
+    /// Checks that a program can run here on this many inputs, without loading any of them.
     pub fn check(&self, program: &Program, input_count: usize) -> Result<(), Error> {
         let target = program.module().target();
         match &self.kind {
@@ -101,16 +103,16 @@ impl Device {
     pub fn run(&self, program: &Program, inputs: &[Array]) -> Result<Output, Error> {
         self.check(program, inputs.len())?;
         let allocations = memory::allocations(program.plan(), inputs)?;
-        let clock = Clock::start(self.time_limit);
-        let mut executor = Executor::new(program.plan(), clock, &*self.report);
+        let deadline = Deadline::start(self.time_limit);
+        let mut executor = Executor::new(program.plan(), deadline, &*self.report);
         let (results, kernels) = match &self.kind {
             Kind::Sim => {
-                let mut machine = Simulated::new(program.module(), allocations, clock)?;
-                (executor.run(&mut machine)?, machine.kernels)
+                let mut backend = SimBackend::new(program.module(), allocations, deadline)?;
+                (executor.run(&mut backend)?, backend.into_stats())
             }
             Kind::Host => {
-                let mut machine = Host::new(program.module(), allocations, clock);
-                (executor.run(&mut machine)?, Vec::new())
+                let mut backend = HostBackend::new(program.module(), allocations, deadline);
+                (executor.run(&mut backend)?, Vec::new())
             }
             #[cfg(feature = "cuda")]
             Kind::Cuda(gpu) => (executor.run(&mut gpu.load(program, &allocations)?)?, Vec::new()),
@@ -118,17 +120,17 @@ impl Device {
         Ok(Output { results, kernels })
     }
 
-    /// Times `runs` runs of a program, at least one, with a GPU's events, after a few that are not
-    /// timed. Other devices refuse.
+    /// Times `runs` runs of a program, at least one, after a few warm-up runs. It uses the GPU's
+    /// events, so other devices return an error.
     #[cfg(feature = "cuda")]
     pub fn bench(&self, program: &Program, inputs: &[Array], runs: usize) -> Result<Timing, Error> {
         let Kind::Cuda(gpu) = &self.kind else {
             return Err(Error::Device("only a CUDA device can time a program".into()));
         };
         self.check(program, inputs.len())?;
-        let machine = gpu.load(program, &memory::allocations(program.plan(), inputs)?)?;
-        let executor = Executor::new(program.plan(), Clock::start(self.time_limit), &|_| ());
-        Timing::measure(machine, executor, runs)
+        let backend = gpu.load(program, &memory::allocations(program.plan(), inputs)?)?;
+        let executor = Executor::new(program.plan(), Deadline::start(self.time_limit), &|_| ());
+        Timing::measure(backend, executor, runs)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Why a run gave no results.
+//! The errors of making arrays and running programs.
 
 use std::time::Duration;
 use std::{fmt, io};
@@ -20,9 +20,9 @@ pub enum Error {
     )]
     #[non_exhaustive]
     InputCount {
-        /// The program's parameters.
+        /// The number of parameters.
         expected: usize,
-        /// The inputs.
+        /// The number of inputs.
         given: usize,
     },
     /// An input has another element type or other dimensions than its parameter.
@@ -40,7 +40,7 @@ pub enum Error {
     #[error("the module's arrays take {needed} bytes, but the memory limit is {limit}")]
     #[non_exhaustive]
     MemoryLimit {
-        /// What they take.
+        /// Their size in bytes.
         needed: u64,
         /// The limit.
         limit: u64,

@@ -1,4 +1,5 @@
-//! The module that `lli` starts in. It reads the inputs, calls the program and writes the results.
+//! Builds the entry module for `lli`, which reads the inputs from a file, calls the program and
+//! writes the results to another.
 
 use std::ops::Range;
 
@@ -10,8 +11,9 @@ pub const ENTRY: &str = "llscribe$main";
 
 /// The allocations laid end to end in one block of memory.
 pub struct Image {
+    /// Where each allocation starts.
     pub offsets: Vec<u64>,
-    /// The inputs come before these bytes, and the temporary allocation after them.
+    /// The bytes of the results. The inputs precede them, and the temporary allocation follows.
     pub results: Range<u64>,
     pub bytes: u64,
 }
@@ -55,11 +57,13 @@ pub fn harness(target: &Target, function: &str, image: &Image) -> Result<Finishe
     module.finish()
 }
 
+/// Declares and calls a function of the C library.
 fn call_c(b: &Builder<'_>, name: &str, result: Type, args: &[Value]) -> Value {
     let params: Vec<_> = args.iter().map(|arg| arg.ty()).collect();
     b.call(b.declare(name, Type::function(result, &params)), args)
 }
 
+/// Emits `if (!condition) { perror(otherwise); exit(1); }`.
 fn require(b: &Builder<'_>, condition: Value, otherwise: &str) {
     b.if_(b.not(condition), || {
         call_c(b, "perror", VOID, &[b.c_string(otherwise)]);
@@ -67,7 +71,7 @@ fn require(b: &Builder<'_>, condition: Value, otherwise: &str) {
     });
 }
 
-/// Moves `count` bytes between memory and the file at `path`.
+/// Emits an `fread` or `fwrite` of `count` bytes, between memory and the file at `path`.
 fn transfer(b: &Builder<'_>, (call, mode): (&str, &str), path: Value, memory: Value, count: u64) {
     let count = b.i64(count as i64);
     let file = call_c(b, "fopen", I8.ptr(), &[path, b.c_string(mode)]);

@@ -1,4 +1,5 @@
-//! The CPU, through `lli`. A process of its own keeps a fault in the program from harming ours.
+//! The CPU backend. The program runs under `lli` in its own process, so a crash cannot harm the
+//! caller.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -7,29 +8,33 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::Error;
-use super::clock::Clock;
-use super::executor::Machine;
+use super::backend::Backend;
+use super::deadline::Deadline;
+use super::error::Error;
 use super::harness::{ENTRY, Image, harness};
 use super::memory::{Allocation, FILLER, Slice, padded};
 use crate::FinishedModule;
 use crate::toolchain::{self, Tool};
 
-/// Optimising a byte of IR takes about as long as it saves on this many bytes of arrays.
+/// `-O2` repays its compile time once there are this many bytes of arrays for each byte of IR.
 const ARRAY_BYTES_PER_TEXT_BYTE: u64 = 16;
 
-pub struct Host<'a> {
+pub struct HostBackend<'a> {
     module: &'a FinishedModule,
     allocations: Vec<Allocation<'a>>,
     image: Image,
-    clock: Clock,
+    deadline: Deadline,
     /// Holds the file of results, once the program has run.
     folder: Option<TempDir>,
 }
 
-impl<'a> Host<'a> {
-    pub fn new(module: &'a FinishedModule, allocations: Vec<Allocation<'a>>, clock: Clock) -> Self {
-        Host { module, image: Image::new(&allocations), allocations, clock, folder: None }
+impl<'a> HostBackend<'a> {
+    pub fn new(
+        module: &'a FinishedModule,
+        allocations: Vec<Allocation<'a>>,
+        deadline: Deadline,
+    ) -> Self {
+        HostBackend { module, image: Image::new(&allocations), allocations, deadline, folder: None }
     }
 
     fn write_inputs(&self, path: &Path) -> io::Result<()> {
@@ -44,7 +49,7 @@ impl<'a> Host<'a> {
     }
 }
 
-fn no_scratch(error: io::Error) -> Error {
+fn temp_file_error(error: io::Error) -> Error {
     Error::Device(format!("cannot write the CPU's temporary files (see TMPDIR): {error}"))
 }
 
@@ -52,24 +57,27 @@ fn results_file(folder: &TempDir) -> PathBuf {
     folder.path().join("results")
 }
 
-impl Machine for Host<'_> {
+impl Backend for HostBackend<'_> {
     fn call(&mut self, function: &str) -> Result<(), Error> {
         let lli = Tool::find("lli", self.module.target().llvm())?;
         let harness = harness(self.module.target(), function, &self.image)
             .map_err(|error| Error::Device(format!("cannot call `{function}`: {error}")))?;
-        let folder = tempfile::Builder::new().prefix("llscribe").tempdir().map_err(no_scratch)?;
+        let folder =
+            tempfile::Builder::new().prefix("llscribe").tempdir().map_err(temp_file_error)?;
         let (program, inputs) = (folder.path().join("program.ll"), folder.path().join("inputs"));
         let text = self.module.to_string();
-        fs::write(&program, &text).and_then(|()| self.write_inputs(&inputs)).map_err(no_scratch)?;
+        fs::write(&program, &text)
+            .and_then(|()| self.write_inputs(&inputs))
+            .map_err(temp_file_error)?;
 
         let is_long_run = self.image.bytes > ARRAY_BYTES_PER_TEXT_BYTE * text.len() as u64;
         let level = if is_long_run { "-O2" } else { "-O0" };
         let flags = [level, "-entry-function", ENTRY, "-extra-module"].map(OsString::from);
         let files = [program, "-".into(), inputs, results_file(&folder)].map(OsString::from);
-        let lli = lli.with_time_limit(self.clock.left()?);
+        let lli = lli.with_time_limit(self.deadline.remaining()?);
         let ran = lli.run(flags.into_iter().chain(files), harness.to_string());
         ran.map_err(|error| match error {
-            toolchain::Error::TimedOut { .. } => self.clock.expired(),
+            toolchain::Error::TimedOut { .. } => self.deadline.expired(),
             error => error.into(),
         })?;
         self.folder = Some(folder);

@@ -2,14 +2,15 @@
 
 use std::borrow::Cow;
 
-use super::{Array, Error};
+use super::array::Array;
+use super::error::Error;
 use crate::array::Shape;
 use crate::lower::{Buffer, BufferId, Place, Plan};
 
-/// Memory with unspecified contents holds this byte, so that code which relies on zeros shows it.
+/// Fills memory whose contents are unspecified, so that code which relies on zeros fails visibly.
 pub const FILLER: u8 = 0x5a;
 
-/// One piece of a device's memory.
+/// One allocation that a backend must make.
 pub struct Allocation<'a> {
     pub name: String,
     /// The size, which a device pads with [`padded`].
@@ -77,6 +78,7 @@ pub fn check_input_count(plan: &Plan, given: usize) -> Result<(), Error> {
     if given == expected { Ok(()) } else { Err(Error::InputCount { expected, given }) }
 }
 
+/// The size that a backend allocates for `bytes`. A program may read the padding.
 pub fn padded(bytes: u64) -> u64 {
     bytes.next_multiple_of(Plan::ALIGNMENT)
 }

@@ -13,9 +13,10 @@
 //! ```
 
 mod array;
-mod clock;
+mod backend;
 #[cfg(feature = "cuda")]
 mod cuda;
+mod deadline;
 mod device;
 mod error;
 mod executor;

@@ -1,6 +1,6 @@
-//! NumPy's `.npy` files.
+//! Reads and writes NumPy's `.npy` files.
 //!
-//! The crates for this format refuse `<f1`, which is how NumPy saves an `f8e5m2` array.
+//! The existing crates for this format refuse `<f1`, which is how NumPy saves an `f8e5m2` array.
 
 use std::io::{self, Read, Write};
 
@@ -13,8 +13,8 @@ use nom::multi::separated_list0;
 use nom::sequence::{delimited, preceded, terminated};
 use nom::{IResult, Parser};
 
-use super::array::row_major;
-use super::{Array, Error};
+use super::array::{Array, row_major};
+use super::error::Error;
 use crate::array::{ElementType, Shape};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
@@ -56,7 +56,7 @@ impl Array {
         let (code, dims) = (type_code(self.shape().element()), self.shape().dims());
         let order = if self.shape().element().bytes() == 1 { '|' } else { '<' };
         let shape =
-            format!("({}{})", dims.iter().format(", "), [",", ""][usize::from(dims.len() != 1)]);
+            format!("({}{})", dims.iter().format(", "), if dims.len() == 1 { "," } else { "" });
         let fields =
             format!("{{'descr': '{order}{code}', 'fortran_order': False, 'shape': {shape}, }}");
         // The data starts at a multiple of 64 bytes, after the magic, version, length and a newline.
@@ -159,7 +159,7 @@ fn parse_header(text: &str) -> Option<Header> {
 type Parsed<'a, T> = IResult<&'a str, T, ()>;
 
 fn field(text: &str) -> Parsed<'_, Field<'_>> {
-    let (text, key) = terminated(string, (mark(':'), multispace0)).parse(text)?;
+    let (text, key) = terminated(string, (token(':'), multispace0)).parse(text)?;
     // Python 2 wrote an `L` after long integers.
     let size = |text| delimited(multispace0, u64, opt(char('L'))).parse(text);
     let truth = alt((tag("True"), tag("False")));
@@ -180,9 +180,9 @@ fn list<'a, T>(
     item: impl FnMut(&'a str) -> Parsed<'a, T>,
     close: char,
 ) -> impl Parser<&'a str, Output = Vec<T>, Error = ()> {
-    delimited(mark(open), separated_list0(mark(','), item), (opt(mark(',')), mark(close)))
+    delimited(token(open), separated_list0(token(','), item), (opt(token(',')), token(close)))
 }
 
-fn mark<'a>(mark: char) -> impl Parser<&'a str, Output = char, Error = ()> {
-    preceded(multispace0, char(mark))
+fn token<'a>(token: char) -> impl Parser<&'a str, Output = char, Error = ()> {
+    preceded(multispace0, char(token))
 }

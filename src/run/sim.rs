@@ -1,14 +1,16 @@
-//! The simulator, with every check on.
+//! The simulator backend.
 //!
-//! Each temporary buffer is simulated as an allocation of its own, so that an access cannot stray
-//! into a neighbour unnoticed. It loses its contents when a step uses another that overlaps it in
-//! the plan, so a plan that overlaps two live buffers reads unwritten memory.
+//! Each temporary buffer gets its own simulated allocation, so an overrun into its neighbour is
+//! caught. A buffer is freed when a step uses another that overlaps it in the plan, so a plan that
+//! overlaps two live buffers reads unwritten memory.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use super::Error;
-use super::clock::Clock;
-use super::executor::Machine;
+use indexmap::IndexMap;
+
+use super::backend::Backend;
+use super::deadline::Deadline;
+use super::error::Error;
 use super::memory::{Allocation, FILLER, Slice, padded};
 use crate::FinishedModule;
 use crate::gpu::Launch;
@@ -26,26 +28,26 @@ pub struct KernelStats {
     pub counters: Counters,
 }
 
-pub struct Simulated {
+pub struct SimBackend {
     simulator: Simulator,
-    clock: Clock,
+    deadline: Deadline,
     /// The parameters and the results.
     arrays: Vec<Pointer>,
     temp_bytes: u64,
-    /// The temporary buffers that nothing has displaced, by offset.
-    tenants: BTreeMap<u64, (Slice, Pointer)>,
-    pub kernels: Vec<KernelStats>,
-    positions: HashMap<String, usize>,
+    /// The temporary buffers that have an allocation, by their offset in the plan.
+    live_temps: BTreeMap<u64, (Slice, Pointer)>,
+    /// By symbol, in order of first launch.
+    kernels: IndexMap<String, KernelStats>,
 }
 
-impl Simulated {
+impl SimBackend {
     pub fn new(
         module: &FinishedModule,
         mut allocations: Vec<Allocation<'_>>,
-        clock: Clock,
-    ) -> Result<Simulated, Error> {
+        deadline: Deadline,
+    ) -> Result<SimBackend, Error> {
         let mut simulator = Simulator::new(module);
-        // HLO's own loops may be of any length, so only the clock can call one endless.
+        // HLO's loops may be of any length, so only the time limit applies.
         simulator.set_step_limit(u64::MAX);
         let temp_bytes = allocations.pop().map_or(0, |temp| temp.bytes);
         let mut arrays = Vec::new();
@@ -57,10 +59,12 @@ impl Simulated {
             }
             arrays.push(array);
         }
-        let (tenants, kernels, positions) = Default::default();
-        Ok(Simulated { simulator, clock, arrays, temp_bytes, tenants, kernels, positions })
+        let (live_temps, kernels) = Default::default();
+        Ok(SimBackend { simulator, deadline, arrays, temp_bytes, live_temps, kernels })
     }
 
+    /// A buffer's address. A temporary buffer is allocated on first use, and frees those that it
+    /// overlaps.
     fn pointer(&mut self, slice: Slice) -> Result<Pointer, Error> {
         if let Some(&array) = self.arrays.get(slice.allocation) {
             return Ok(array);
@@ -69,45 +73,48 @@ impl Simulated {
             return Ok(self.simulator.unwritten(0)?);
         }
         let end = slice.offset + slice.bytes;
-        while let Some((&start, &(tenant, pointer))) = self.tenants.range(..end).next_back()
-            && start + tenant.bytes > slice.offset
+        while let Some((&start, &(live, pointer))) = self.live_temps.range(..end).next_back()
+            && start + live.bytes > slice.offset
         {
-            if tenant.buffer == slice.buffer {
+            if live.buffer == slice.buffer {
                 return Ok(pointer);
             }
-            self.tenants.remove(&start);
+            self.live_temps.remove(&start);
             self.simulator.free(pointer);
         }
         let name = format!("temporary buffer {}", slice.buffer);
         let pointer = allocate(&mut self.simulator, &name, slice.bytes)?;
-        self.tenants.insert(slice.offset, (slice, pointer));
+        self.live_temps.insert(slice.offset, (slice, pointer));
         Ok(pointer)
     }
 
-    fn in_time<T>(
+    fn with_deadline<T>(
         &mut self,
         run: impl FnOnce(&mut Simulator) -> Result<T, Finding>,
     ) -> Result<T, Error> {
-        self.simulator.set_time_limit(self.clock.left()?);
+        self.simulator.set_time_limit(self.deadline.remaining()?);
         run(&mut self.simulator).map_err(|finding| match finding.kind() {
-            Kind::TimeLimit => self.clock.expired(),
+            Kind::TimeLimit => self.deadline.expired(),
             _ => finding.into(),
         })
     }
 
     fn count(&mut self, symbol: &str, counters: Counters) {
-        let position = *self.positions.entry(symbol.to_owned()).or_insert(self.kernels.len());
-        match self.kernels.get_mut(position) {
-            Some(kernel) => {
-                kernel.launches += 1;
-                kernel.counters += counters;
-            }
-            None => self.kernels.push(KernelStats { symbol: symbol.into(), launches: 1, counters }),
-        }
+        let kernel = self.kernels.entry(symbol.to_owned()).or_insert_with(|| KernelStats {
+            symbol: symbol.to_owned(),
+            launches: 0,
+            counters: Counters::default(),
+        });
+        kernel.launches += 1;
+        kernel.counters += counters;
+    }
+
+    pub fn into_stats(self) -> Vec<KernelStats> {
+        self.kernels.into_values().collect()
     }
 }
 
-/// Unwritten bytes, and after them the padding, which a program may read.
+/// Allocates unwritten bytes, followed by written padding, which a program may read.
 fn allocate(simulator: &mut Simulator, name: &str, bytes: u64) -> Result<Pointer, Error> {
     let pointer = simulator.unwritten(padded(bytes))?;
     simulator.set_name(pointer, name);
@@ -115,11 +122,12 @@ fn allocate(simulator: &mut Simulator, name: &str, bytes: u64) -> Result<Pointer
     Ok(pointer)
 }
 
-impl Machine for Simulated {
+impl Backend for SimBackend {
     fn launch(&mut self, kernel: &str, launch: Launch, arguments: &[Slice]) -> Result<(), Error> {
         let pointers = arguments.iter().map(|&slice| self.pointer(slice));
         let pointers = pointers.collect::<Result<Vec<_>, _>>()?;
-        let counters = self.in_time(|simulator| simulator.launch(kernel, launch, pointers))?;
+        let counters =
+            self.with_deadline(|simulator| simulator.launch(kernel, launch, pointers))?;
         self.count(kernel, counters);
         Ok(())
     }
@@ -129,7 +137,7 @@ impl Machine for Simulated {
         let table = self.simulator.upload(&addresses)?;
         self.simulator.set_read_only(table, true);
         let temp = allocate(&mut self.simulator, "the temporary allocation", self.temp_bytes)?;
-        self.in_time(|simulator| simulator.call(function, [table, temp]))
+        self.with_deadline(|simulator| simulator.call(function, [table, temp]))
     }
 
     fn read(&mut self, from: Slice) -> Result<Vec<u8>, Error> {
@@ -160,11 +168,11 @@ mod tests {
         let allocation = |bytes, contents| Allocation { name: String::new(), bytes, contents };
         let input = Some(vec![7; 16].into());
         let memory = vec![allocation(16, input), allocation(16, None), allocation(48, None)];
-        let clock = Clock::start(std::time::Duration::MAX);
-        let mut machine = Simulated::new(&module.finish().unwrap(), memory, clock).unwrap();
-        let copy = |&(from, to, words)| machine.launch("copy", Launch::new(1, words), &[from, to]);
+        let deadline = Deadline::start(std::time::Duration::MAX);
+        let mut backend = SimBackend::new(&module.finish().unwrap(), memory, deadline).unwrap();
+        let copy = |&(from, to, words)| backend.launch("copy", Launch::new(1, words), &[from, to]);
         let copied = steps.iter().try_for_each(copy);
-        copied.and_then(|()| machine.read(RESULT)).map_err(|error| match error {
+        copied.and_then(|()| backend.read(RESULT)).map_err(|error| match error {
             Error::Simulator(finding) => finding.kind(),
             other => panic!("{other}"),
         })

@@ -1,4 +1,4 @@
-//! The CUDA driver's calls, each checked, and its handles, each released when dropped.
+//! Safe wrappers of the CUDA driver API: each call is checked, and each handle is released on drop.
 
 #![allow(unsafe_code)]
 
@@ -11,10 +11,10 @@ pub use cudarc::driver::sys::CUdevice_attribute as Attribute;
 use cudarc::driver::sys::{self, CUfunction_attribute, CUjit_option, CUresult};
 
 use crate::gpu::Launch;
-use crate::run::Error;
+use crate::run::error::Error;
 
-/// Calls the driver. Each caller passes pointers that are valid for the call, and handles that their
-/// owners below keep alive.
+/// Calls the driver and checks its status. The caller must pass pointers that are valid for the
+/// call, and handles that are still alive.
 macro_rules! driver {
     ($function:ident($($argument:expr),*)) => {
         // SAFETY: as above. The library is there, since everything starts from `Context::open`.
@@ -37,7 +37,7 @@ fn checked(function: &str, status: CUresult) -> Result<(), Error> {
     }
 }
 
-/// The driver's own words, since it may be newer than the bindings and know more errors.
+/// Asks the driver to describe a status, since it may know errors that the bindings do not.
 fn description(
     ask: unsafe fn(CUresult, *mut *const c_char) -> CUresult,
     status: CUresult,
@@ -112,7 +112,7 @@ impl Context {
     }
 }
 
-/// While this lives, a context is its thread's. Then the thread has its earlier one again, if any.
+/// A guard that keeps a context current on this thread. Dropping it restores the previous one.
 pub struct Current<'a>(PhantomData<(&'a Context, sys::CUcontext)>);
 
 impl Drop for Current<'_> {
@@ -212,7 +212,7 @@ impl Event {
         Ok(Event(event))
     }
 
-    /// Takes the time once all earlier launches are complete.
+    /// Queues the event, which takes its timestamp once all earlier launches are complete.
     pub fn record(&self) -> Result<(), Error> {
         driver!(cuEventRecord(self.0, null_mut()))
     }
@@ -224,7 +224,8 @@ impl Event {
     }
 }
 
-/// A release fails only after a fault that another call has already reported.
+/// Implements `Drop`. Errors are ignored: a release fails only after a fault that another call has
+/// already reported.
 macro_rules! released_by {
     ($($owner:ident.$field:tt: $release:ident,)*) => {$(
         impl Drop for $owner {

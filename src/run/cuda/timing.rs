@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use super::backend::CudaBackend;
 use super::driver::{self, Event};
-use super::machine::Loaded;
-use crate::run::Error;
+use crate::run::error::Error;
 use crate::run::executor::Executor;
 
 const WARM_UP_RUNS: usize = 3;
@@ -22,20 +22,21 @@ pub struct Timing {
 }
 
 impl Timing {
-    /// The runs are queued back to back, so that the GPU does not wait for the host between them.
-    pub(in crate::run) fn measure(
-        mut machine: Loaded<'_>,
+    /// Queues the runs back to back, so that the GPU does not wait for the host between them.
+    pub(crate) fn measure(
+        mut backend: CudaBackend<'_>,
         mut executor: Executor<'_>,
         runs: usize,
     ) -> Result<Timing, Error> {
         let runs = runs.max(1);
         let events = (0..=runs).map(|_| Event::new()).collect::<Result<Vec<_>, _>>()?;
+        // The last warm-up run is the one before the first event.
         for _ in 1..WARM_UP_RUNS {
-            executor.take_all(&mut machine)?;
+            executor.run_plan(&mut backend)?;
         }
-        machine.waits = false;
+        backend.synchronous = false;
         for event in &events {
-            executor.take_all(&mut machine)?;
+            executor.run_plan(&mut backend)?;
             event.record()?;
         }
         driver::synchronize()?;

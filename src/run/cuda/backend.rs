@@ -1,24 +1,25 @@
-//! A program and its memory on a GPU.
+//! The CUDA backend: a program's module and memory, loaded on a GPU.
 
 use std::collections::HashMap;
 
 use super::driver::{self, Context, Current, Kernel, Memory, Module};
 use crate::gpu::Launch;
-use crate::run::Error;
-use crate::run::executor::Machine;
+use crate::run::backend::Backend;
+use crate::run::error::Error;
 use crate::run::memory::{Allocation, Slice, padded};
 
-pub struct Loaded<'a> {
+pub struct CudaBackend<'a> {
     module: Module,
     kernels: HashMap<String, Kernel>,
     memory: Vec<Memory>,
-    /// Whether to wait for each kernel, so that a fault is put down to the right one.
-    pub waits: bool,
-    /// Last, since releasing the others needs it.
+    /// Whether to wait for each kernel, so that a fault is reported against the kernel that caused
+    /// it.
+    pub synchronous: bool,
+    /// Declared last, and so dropped last: releasing the other fields needs a current context.
     _current: Current<'a>,
 }
 
-impl<'a> Loaded<'a> {
+impl<'a> CudaBackend<'a> {
     pub fn new(context: &'a Context, ptx: &str, allocations: &[Allocation]) -> Result<Self, Error> {
         let _current = context.enter()?;
         let module = Module::load(ptx)?;
@@ -28,7 +29,7 @@ impl<'a> Loaded<'a> {
                 .map_err(|error| Error::Device(format!("{name}: {error}")))
         };
         let memory = allocations.iter().map(allocate).collect::<Result<_, _>>()?;
-        Ok(Loaded { module, kernels: HashMap::new(), memory, waits: true, _current })
+        Ok(CudaBackend { module, kernels: HashMap::new(), memory, synchronous: true, _current })
     }
 
     fn start(&mut self, symbol: &str, launch: Launch, arguments: &[Slice]) -> Result<(), Error> {
@@ -39,11 +40,11 @@ impl<'a> Loaded<'a> {
             None => self.kernels.entry(symbol.to_owned()).or_insert(self.module.kernel(symbol)?),
         };
         kernel.launch(launch, &mut addresses)?;
-        if self.waits { driver::synchronize() } else { Ok(()) }
+        if self.synchronous { driver::synchronize() } else { Ok(()) }
     }
 }
 
-impl Machine for Loaded<'_> {
+impl Backend for CudaBackend<'_> {
     fn launch(&mut self, kernel: &str, launch: Launch, arguments: &[Slice]) -> Result<(), Error> {
         let started = self.start(kernel, launch, arguments);
         started.map_err(|error| Error::Device(format!("kernel {kernel}: {error}")))

@@ -1,7 +1,7 @@
-//! Checks that PTX which was made elsewhere belongs to a program.
+//! Checks, by its stamp, that PTX which was compiled elsewhere belongs to a program.
 
 use crate::lower::Stamp;
-use crate::run::Error;
+use crate::run::error::Error;
 
 pub fn stamp_of(ptx: &str) -> Result<Stamp, Error> {
     let refusal = "the PTX does not say which module it is from: \
@@ -11,12 +11,13 @@ pub fn stamp_of(ptx: &str) -> Result<Stamp, Error> {
     Stamp::find(ptx).filter(|_| is_ptx).ok_or_else(|| Error::Device(refusal.into()))
 }
 
+/// The `N` of the PTX's `.target sm_N` line.
 fn target_directive(ptx: &str) -> Option<u32> {
     let rest = ptx.lines().find_map(|line| line.strip_prefix(".target sm_"))?;
     rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
-pub fn check_origin(ptx: &str, wanted: &Stamp) -> Result<(), Error> {
+pub fn check_stamp(ptx: &str, wanted: &Stamp) -> Result<(), Error> {
     let found = stamp_of(ptx)?;
     let refusal = if found.target() != wanted.target() {
         format!("the PTX was made for another target: it says `{found}`, not `{wanted}`")

@@ -1,0 +1,155 @@
+//! An open GPU: which programs it can run, and where their PTX comes from.
+
+use std::borrow::Cow;
+
+use super::backend::CudaBackend;
+use super::driver::{Attribute, Context};
+use super::stamp::{check_stamp, stamp_of};
+use crate::gpu::max_shared_bytes;
+use crate::lower::{Program, Step};
+use crate::run::error::Error;
+use crate::run::memory::Allocation;
+use crate::toolchain::Llc;
+use crate::{Module, Target};
+
+#[derive(Debug)]
+enum PtxSource {
+    FromAnyLlc,
+    FromLlc(Llc),
+    Given(String),
+}
+
+/// A GPU and where its PTX comes from, for [`Device::cuda`](crate::run::Device::cuda).
+///
+/// ```no_run
+/// # let (module, inputs) = ("main { x = f32[] constant(1) }".parse()?, []);
+/// use llscribe::run::{Device, Gpu};
+///
+/// let gpu = Gpu::open()?;
+/// let program = llscribe::lower::compile(&module, gpu.best_target()?)?;
+/// let results = Device::cuda(gpu).run(&program, &inputs)?.results;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct Gpu {
+    context: Context,
+    name: String,
+    sm: u32,
+    shared_bytes: u32,
+    memory_bytes: u64,
+    ptx_source: PtxSource,
+}
+
+impl Gpu {
+    /// The first GPU that `CUDA_VISIBLE_DEVICES` allows.
+    pub fn open() -> Result<Gpu, Error> {
+        use Attribute::*;
+        let context = Context::open()?;
+        let major = context.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let minor = context.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        Ok(Gpu {
+            name: context.name()?,
+            sm: major * 10 + minor,
+            shared_bytes: context
+                .attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+            memory_bytes: context.memory_bytes()?,
+            ptx_source: PtxSource::FromAnyLlc,
+            context,
+        })
+    }
+
+    /// Makes PTX with this llc, rather than the first one found that knows the target.
+    pub fn with_llc(self, llc: Llc) -> Gpu {
+        Gpu { ptx_source: PtxSource::FromLlc(llc), ..self }
+    }
+
+    /// Runs this PTX, and needs no LLVM. It must have been made from [`Program::ir`] of the program
+    /// that is run; any other is refused.
+    pub fn with_ptx(self, ptx: impl Into<String>) -> Gpu {
+        Gpu { ptx_source: PtxSource::Given(ptx.into()), ..self }
+    }
+
+    /// The GPU's model name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The compute capability, such as 90.
+    pub fn sm(&self) -> u32 {
+        self.sm
+    }
+
+    /// The size of its memory.
+    pub fn memory_bytes(&self) -> u64 {
+        self.memory_bytes
+    }
+
+    /// The target with the highest `sm` that both the GPU and llc know, or that of the given PTX.
+    pub fn best_target(&self) -> Result<Target, Error> {
+        let known = match &self.ptx_source {
+            PtxSource::Given(ptx) => return Ok(stamp_of(ptx)?.target().clone()),
+            PtxSource::FromLlc(llc) => llc.sms()?,
+            PtxSource::FromAnyLlc => Llc::installed().flat_map(|llc| llc.sms()).flatten().collect(),
+        };
+        // A later GPU may have less shared memory than an earlier one.
+        let suits = |target: &Target| {
+            Module::new("", target.clone()).error().is_none()
+                && target.sm() <= Some(self.sm)
+                && max_shared_bytes(target) <= self.shared_bytes
+        };
+        let targets = known.into_iter().map(|sm| Target::nvptx64().with_sm(sm));
+        Ok(targets.filter(suits).max_by_key(Target::sm).unwrap_or(Target::nvptx64()))
+    }
+
+    pub(crate) fn check(&self, program: &Program) -> Result<(), Error> {
+        let (target, name) = (program.module().target(), &self.name);
+        if !target.is_gpu() {
+            let triple = target.triple();
+            return Err(Error::Device(format!("a GPU cannot run a program for {triple}")));
+        }
+        if let Some(sm) = target.sm().filter(|&sm| sm > self.sm) {
+            return Err(Error::Device(format!("{name} is sm_{}, and cannot run sm_{sm}", self.sm)));
+        }
+        let (needed, most) = (most_shared_bytes(&program.plan().steps), self.shared_bytes);
+        if needed > most {
+            return Err(Error::Device(format!(
+                "a kernel needs {needed} bytes of shared memory, but {name} has {most} for a block: \
+                 compile it for sm_{}",
+                self.sm
+            )));
+        }
+        match &self.ptx_source {
+            PtxSource::Given(ptx) => check_stamp(ptx, &program.stamp()),
+            PtxSource::FromLlc(llc) => Ok(llc.check(target)?),
+            PtxSource::FromAnyLlc => Ok(()),
+        }
+    }
+
+    pub(crate) fn load(
+        &self,
+        program: &Program,
+        memory: &[Allocation],
+    ) -> Result<CudaBackend<'_>, Error> {
+        let ptx: Cow<'_, str> = match &self.ptx_source {
+            PtxSource::Given(ptx) => ptx.into(),
+            PtxSource::FromLlc(llc) => llc.compile(program.module())?.into(),
+            PtxSource::FromAnyLlc => crate::toolchain::compile(program.module())?.into(),
+        };
+        CudaBackend::new(&self.context, &ptx, memory)
+    }
+}
+
+/// The most dynamic shared memory that any of the steps launches with.
+fn most_shared_bytes(steps: &[Step]) -> u32 {
+    let of_step = |step: &Step| match step {
+        Step::Launch { shared_bytes, .. } => *shared_bytes,
+        Step::While { condition, body, .. } => {
+            most_shared_bytes(condition).max(most_shared_bytes(body))
+        }
+        Step::Conditional { branches, .. } => {
+            branches.iter().map(|branch| most_shared_bytes(branch)).max().unwrap_or(0)
+        }
+        _ => 0,
+    };
+    steps.iter().map(of_step).max().unwrap_or(0)
+}
