@@ -1,13 +1,18 @@
-//! From IR to PTX or assembly, trusting nothing to llc's exit status alone.
+//! Compiles IR to PTX or assembly with llc, after `llvm-link` and `opt` if they are asked for.
+//!
+//! llc can exit with status 0 and still give unusable output, so its warnings and its PTX are
+//! checked too.
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::tool::leading_number;
-use super::{Error, Tool, search};
-use crate::{FinishedModule, Target};
 use itertools::Itertools;
+
+use super::error::Error;
+use super::search;
+use super::tool::{Tool, leading_number};
+use crate::{FinishedModule, Target};
 
 /// The functions that the CUDA driver supplies when it loads PTX.
 const DRIVER_FUNCTIONS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
@@ -33,7 +38,7 @@ pub struct Llc {
 impl Llc {
     /// The first llc, in the order of [`Tool::find`], that can compile for a target.
     pub fn find(target: &Target) -> Result<Llc, Error> {
-        Tool::first("llc", &|tool| Llc::new(tool.clone()).check(target)).map(Llc::new)
+        Tool::first("llc", |tool| Llc::new(tool.clone()).check(target)).map(Llc::new)
     }
 
     /// The llc at this path.
@@ -72,12 +77,13 @@ impl Llc {
         self
     }
 
-    /// The program: its path and version.
+    /// The llc executable, with its path and version.
     pub fn tool(&self) -> &Tool {
         &self.tool
     }
 
-    /// The compute capabilities that it knows, ascending. There are none without NVPTX.
+    /// The compute capabilities that this llc knows, ascending. It has none without the NVPTX
+    /// backend.
     pub fn sms(&self) -> Result<Vec<u32>, Error> {
         if !self.has_nvptx() {
             return Ok(Vec::new());
@@ -85,24 +91,21 @@ impl Llc {
         let help = self.tool.output(["-march=nvptx64", "-mcpu=help"], Vec::new())?.stderr;
         let help = String::from_utf8_lossy(&help);
         let sms = help.lines().filter_map(|line| leading_number(line.trim().strip_prefix("sm_")?));
-        let mut sms = sms.sorted().collect_vec();
-        sms.dedup();
-        Ok(sms)
+        Ok(sms.sorted().dedup().collect())
     }
 
-    /// Says why it cannot compile for a target, if it cannot.
+    /// Checks that this llc can compile for a target: its version, its backends and its GPUs.
     pub fn check(&self, target: &Target) -> Result<(), Error> {
         self.tool.check_version(target.llvm())?;
         if target.is_gpu() && !self.has_nvptx() {
-            return Err(self.tool.unsuitable(format_args!("was built without NVPTX")));
+            return Err(self.tool.unsuitable("was built without NVPTX"));
         }
         let Some(sm) = target.sm() else { return Ok(()) };
         let sms = self.sms()?;
         if !sms.contains(&sm) {
             let highest = sms.last().unwrap_or(&0);
-            return Err(self
-                .tool
-                .unsuitable(format_args!("does not know sm_{sm}: its highest is sm_{highest}")));
+            let why = format!("does not know sm_{sm}: its highest is sm_{highest}");
+            return Err(self.tool.unsuitable(&why));
         }
         Ok(())
     }
@@ -112,7 +115,7 @@ impl Llc {
         self.compile_text(module.to_string(), module.target())
     }
 
-    /// The same for `.ll` text that was written for `target`.
+    /// Like [`compile`](Self::compile), for `.ll` text that was written for `target`.
     pub fn compile_text(&self, text: impl Into<String>, target: &Target) -> Result<String, Error> {
         self.tool.check_version(target.llvm())?;
         let ir = self.optimised(self.linked(text.into().into_bytes())?, target)?;
@@ -149,6 +152,7 @@ impl Llc {
         self.tool.companion("opt")?.run(args, ir)
     }
 
+    /// Checks that the output is PTX, and that a driver could resolve every function that it calls.
     fn check_ptx(&self, ptx: &str, warnings: &str) -> Result<(), Error> {
         if !ptx.lines().any(|line| line.starts_with(".target sm_")) {
             return Err(self.tool.failure("printed no PTX", warnings));

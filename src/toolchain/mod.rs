@@ -10,7 +10,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// Most functions here are `#[inline]` so that only a crate that runs tools compiles them.
 mod error;
 mod llc;
 mod process;

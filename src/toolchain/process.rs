@@ -1,16 +1,16 @@
-//! Runs a program to its end or its time limit, whatever it does with its pipes.
+//! Runs a child process with a time limit, and without deadlocking on its pipes.
 
 use std::io::{self, Read, Write};
 use std::process::{Child, Command, Output, Stdio};
-
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-/// What the command printed when given `input`, or `None` if it had to be stopped.
+/// Runs a command with `input` on its standard input. Returns `None` if it was killed at the time
+/// limit.
 pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration) -> io::Result<Option<Output>> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn()?;
-    let output = converse(&mut child, input, limit);
+    let output = communicate(&mut child, input, limit);
     if !matches!(output, Ok(Some(_))) {
         child.kill()?;
         child.wait()?;
@@ -18,13 +18,15 @@ pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration) -> io::Result
     output
 }
 
-/// Each pipe has its own thread, so that none can fill up while another is waited for. Only a
-/// finished one is joined, because a process that the child started may hold a pipe open.
-fn converse(child: &mut Child, input: Vec<u8>, limit: Duration) -> io::Result<Option<Output>> {
+/// Feeds the child and collects its output until it exits or the time is up.
+///
+/// Each pipe has its own thread, so that none fills up while another is waited for. A thread is
+/// joined only once it has finished, because a grandchild may hold its pipe open.
+fn communicate(child: &mut Child, input: Vec<u8>, limit: Duration) -> io::Result<Option<Output>> {
     let start = Instant::now();
     if let Some(mut stdin) = child.stdin.take() {
-        // A program that stops reading says why through its status.
-        spawn(Box::new(move || stdin.write_all(&input).map(|()| Vec::new())))?;
+        // A write error is ignored: if the child stops reading, its exit status says why.
+        thread::Builder::new().spawn(move || stdin.write_all(&input))?;
     }
     let (stdout, stderr) = (drain(child.stdout.take())?, drain(child.stderr.take())?);
     while start.elapsed() < limit {
@@ -43,11 +45,7 @@ type Bytes = io::Result<Vec<u8>>;
 
 fn drain(pipe: Option<impl Read + Send + 'static>) -> io::Result<JoinHandle<Bytes>> {
     let (mut pipe, mut bytes) = (pipe.ok_or(io::ErrorKind::BrokenPipe)?, Vec::new());
-    spawn(Box::new(move || pipe.read_to_end(&mut bytes).map(|_| bytes)))
-}
-
-fn spawn(work: Box<dyn FnOnce() -> Bytes + Send>) -> io::Result<JoinHandle<Bytes>> {
-    thread::Builder::new().spawn(work)
+    thread::Builder::new().spawn(move || pipe.read_to_end(&mut bytes).map(|_| bytes))
 }
 
 fn join(reader: JoinHandle<Bytes>) -> Bytes {

@@ -1,70 +1,58 @@
-//! The places where an LLVM tool may be installed.
+//! Lists the paths at which an LLVM tool may be installed.
 
+use std::cmp::Reverse;
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
-use std::{env, fs, iter};
+use std::{env, fs};
 
-use super::process;
 use itertools::Itertools;
 
+use super::process;
+
 /// The environment variable that names the copy of a tool to use.
-pub fn setting(name: &str) -> String {
+pub fn override_variable(name: &str) -> String {
     format!("LLSCRIBE_{}", name.to_uppercase().replace('-', "_"))
 }
 
-/// The paths to try, best first. A setting is the only one, so that a wrong one is noticed.
+/// The paths to try, best first and without duplicates.
 ///
-/// A place is searched only once the paths from the earlier ones are used up.
+/// If the environment names a path, it is the only one, so that a wrong setting is noticed. The
+/// iterator is lazy, since the last place takes a run of `rustc` to search.
 pub fn candidates(name: &str) -> impl Iterator<Item = PathBuf> {
-    let set = env::var_os(setting(name)).filter(|path| !path.is_empty());
+    let set = env::var_os(override_variable(name)).filter(|path| !path.is_empty());
     let places: &[fn(&str) -> Vec<PathBuf>] =
         if set.is_some() { &[] } else { &[on_path, with_version_suffix, in_rustup] };
-    let (mut places, mut seen) = (places.iter(), Vec::new());
-    let mut found = set.map_or(Vec::new(), |path| vec![PathBuf::from(path)]).into_iter();
-    iter::from_fn(move || {
-        loop {
-            match found.next().map(|path| (real_path(&path), path)) {
-                Some((real, _)) if seen.contains(&real) => {}
-                Some((real, path)) => {
-                    seen.push(real);
-                    return Some(path);
-                }
-                None => found = places.next()?(name).into_iter(),
-            }
-        }
-    })
+    let found = places.iter().flat_map(move |search| search(name));
+    set.map(PathBuf::from).into_iter().chain(found).unique_by(|path| real_path(path))
 }
 
-/// Where a tool from the same installation as the one at `path` would be.
-pub fn beside(path: &Path, name: &str) -> Vec<PathBuf> {
-    in_folders(real_path(path).parent().map_or(Vec::new(), |folder| vec![folder.into()]), name)
+/// The tool `name` from the same installation as the one at `path`.
+pub fn beside(path: &Path, name: &str) -> Option<PathBuf> {
+    in_folder(real_path(path).parent()?, name)
 }
 
 fn real_path(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
 }
 
+fn in_folder(folder: &Path, name: &str) -> Option<PathBuf> {
+    Some(folder.join(format!("{name}{EXE_SUFFIX}"))).filter(|path| path.is_file())
+}
+
+/// The paths in a folder, or none if it cannot be read.
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = fs::read_dir(folder) else { return Vec::new() };
+    entries.flatten().map(|entry| entry.path()).collect()
+}
+
 fn path_folders() -> Vec<PathBuf> {
-    env::var_os("PATH").map_or_else(Vec::new, |path| env::split_paths(&path).collect::<Vec<_>>())
+    env::var_os("PATH").map_or_else(Vec::new, |path| env::split_paths(&path).collect())
 }
 
 fn on_path(name: &str) -> Vec<PathBuf> {
-    in_folders(path_folders(), name)
-}
-
-fn in_folders(mut paths: Vec<PathBuf>, name: &str) -> Vec<PathBuf> {
-    for folder in &mut paths {
-        folder.push(format!("{name}{EXE_SUFFIX}"));
-    }
-    paths.retain(|path| path.is_file());
-    paths
-}
-
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    let Ok(entries) = fs::read_dir(folder) else { return Vec::new() };
-    entries.filter_map(|entry| Some(entry.ok()?.path())).collect::<Vec<_>>()
+    path_folders().iter().filter_map(|folder| in_folder(folder, name)).collect()
 }
 
 /// Debian's `llc-19` and FreeBSD's `llc19`, newest first.
@@ -73,12 +61,9 @@ fn with_version_suffix(name: &str) -> Vec<PathBuf> {
         let suffix = path.file_name()?.to_str()?.strip_prefix(name)?.strip_suffix(EXE_SUFFIX)?;
         suffix.trim_start_matches('-').parse::<u32>().ok()
     };
-    let mut found = Vec::new();
-    for folder in &path_folders() {
-        found.append(&mut entries(folder));
-    }
-    found.retain(|path| version(path).is_some());
-    found.into_iter().sorted_by_key(|path| std::cmp::Reverse(version(path))).collect()
+    let files = path_folders().into_iter().flat_map(|folder| entries(&folder));
+    let versioned = files.filter(|path| version(path).is_some());
+    versioned.sorted_by_key(|path| Reverse(version(path))).collect()
 }
 
 /// `rustup component add llvm-tools` installs them in the sysroot.
@@ -89,9 +74,5 @@ fn in_rustup(name: &str) -> Vec<PathBuf> {
         return Vec::new();
     };
     let rustlib = Path::new(String::from_utf8_lossy(&output.stdout).trim()).join("lib/rustlib");
-    let mut folders = entries(&rustlib);
-    for triple in &mut folders {
-        triple.push("bin");
-    }
-    in_folders(folders, name)
+    entries(&rustlib).iter().filter_map(|triple| in_folder(&triple.join("bin"), name)).collect()
 }

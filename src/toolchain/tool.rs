@@ -1,14 +1,14 @@
-//! One installed LLVM program.
+//! `Tool`: finds one installed LLVM program, learns its version and runs it.
 
 use std::ffi::OsStr;
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::{Error, process, search};
+use super::error::Error;
+use super::{process, search};
 
 /// An installed LLVM program, such as `lli` or `opt`. For llc, [`Llc`](super::Llc) checks more.
 #[derive(Clone, Debug)]
@@ -30,17 +30,13 @@ impl Tool {
     /// that path is tried. Otherwise the order is `llc` on `PATH`, then `llc-22` and its like from
     /// newest to oldest, then rustup's `llvm-tools`.
     pub fn find(name: &str, oldest: u32) -> Result<Tool, Error> {
-        Self::first(name, &|tool| tool.check_version(oldest))
+        Self::first(name, |tool| tool.check_version(oldest))
     }
 
     /// The tool at this path, which is run once to learn its version.
     pub fn at(path: impl Into<PathBuf>) -> Result<Tool, Error> {
-        Self::identify(path.into())
-    }
-
-    fn identify(path: PathBuf) -> Result<Tool, Error> {
         let time_limit = Duration::from_secs(60);
-        let unknown = Tool { path, version: 0, banner: String::new(), time_limit };
+        let unknown = Tool { path: path.into(), version: 0, banner: String::new(), time_limit };
         let banner = String::from_utf8_lossy(&unknown.run(["--version"], [])?).into_owned();
         let Some(version) = banner.split_once("LLVM version ").and_then(|(_, v)| leading_number(v))
         else {
@@ -78,14 +74,12 @@ impl Tool {
         args: impl IntoIterator<Item = impl AsRef<OsStr>>,
         input: Vec<u8>,
     ) -> Result<Output, Error> {
-        self.execute(Command::new(&self.path).args(args), input)
-    }
-
-    fn execute(&self, command: &mut Command, input: Vec<u8>) -> Result<Output, Error> {
         let (tool, limit) = (self.path.clone(), self.time_limit);
-        // Naming the frames of a crash takes seconds, and they are not shown.
+        let mut command = Command::new(&self.path);
+        command.args(args);
+        // Symbolizing the stack dump of a crash takes seconds, and errors leave it out.
         command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
-        match process::run(command, input, limit) {
+        match process::run(&mut command, input, limit) {
             Err(cause) => Err(Error::Io { tool, cause }),
             Ok(None) => Err(Error::TimedOut { tool, limit }),
             Ok(Some(output)) if output.status.success() => Ok(output),
@@ -96,28 +90,28 @@ impl Tool {
         }
     }
 
-    /// An error that quotes what the tool said, up to any stack dump.
-    pub(super) fn failure(&self, outcome: &str, said: &str) -> Error {
-        let lines = said.lines().take_while(|line| !line.starts_with("PLEASE submit a bug"));
+    /// An error that quotes what the tool printed, up to any stack dump.
+    pub(super) fn failure(&self, outcome: &str, printed: &str) -> Error {
+        let lines = printed.lines().take_while(|line| !line.starts_with("PLEASE submit a bug"));
         let words = format!("{:.400}", lines.dedup().take(20).format("\n")).trim_end().to_owned();
         Error::Failed { tool: self.path.clone(), outcome: outcome.to_owned(), words }
     }
 
     pub(super) fn check_version(&self, oldest: u32) -> Result<(), Error> {
         if self.version < oldest {
-            return Err(self.unsuitable(format_args!("is older than LLVM {oldest}")));
+            return Err(self.unsuitable(&format!("is older than LLVM {oldest}")));
         }
         Ok(())
     }
 
-    pub(super) fn unsuitable(&self, why: fmt::Arguments<'_>) -> Error {
+    pub(super) fn unsuitable(&self, why: &str) -> Error {
         Error::Unsuitable(format!("{} (LLVM {}) {why}", self.path.display(), self.version))
     }
 
-    /// The first installed copy that `accept` takes, or else why each was turned down.
+    /// The first installed copy that passes `accept`, or an error that says why each failed.
     pub(super) fn first(
         name: &str,
-        accept: &dyn Fn(&Tool) -> Result<(), Error>,
+        accept: impl Fn(&Tool) -> Result<(), Error>,
     ) -> Result<Tool, Error> {
         let mut refusals = Vec::new();
         for path in search::candidates(name) {
@@ -136,15 +130,18 @@ impl Tool {
         })
     }
 
-    /// Another tool of the same version, since bitcode cannot go from a newer to an older one.
+    /// Finds another tool of the same LLVM version, since an older tool cannot read a newer one's
+    /// bitcode.
     pub(super) fn companion(&self, name: &str) -> Result<Tool, Error> {
         let same_version = |tool: &Tool| match tool.version == self.version {
             true => Ok(()),
-            false => Err(tool.unsuitable(format_args!("is not from LLVM {}", self.version))),
+            false => Err(tool.unsuitable(&format!("is not from LLVM {}", self.version))),
         };
-        let beside = search::beside(&self.path, name).pop().and_then(|path| Tool::at(path).ok());
-        let beside = beside.filter(|tool| tool.version == self.version);
-        let tool = beside.map_or_else(|| Self::first(name, &same_version), Ok)?;
+        let beside = search::beside(&self.path, name).and_then(|path| Tool::at(path).ok());
+        let tool = match beside.filter(|tool| same_version(tool).is_ok()) {
+            Some(tool) => tool,
+            None => Self::first(name, same_version)?,
+        };
         Ok(tool.with_time_limit(self.time_limit))
     }
 }
