@@ -1,4 +1,4 @@
-//! The commands and their flags. Wrong usage ends here, with exit status 2.
+//! Parses the commands and their flags. Wrong usage exits here, with status 2.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -29,10 +29,10 @@ pub struct Source {
     /// A file of HLO text, or - for standard input
     pub module: PathBuf,
     /// Use what GPUs have from this compute capability on, such as 80
-    #[arg(long, value_name = "N", value_parser = sm)]
+    #[arg(long, value_name = "N", value_parser = parse_sm)]
     pub sm: Option<u32>,
     /// Use what llc has from this version on, such as opaque pointers from 15
-    #[arg(long, value_name = "N", value_parser = llvm)]
+    #[arg(long, value_name = "N", value_parser = parse_llvm)]
     pub llvm: Option<u32>,
 }
 
@@ -115,10 +115,10 @@ pub struct GpuCode {
 #[derive(Args)]
 pub struct Limits {
     /// The most bytes of arrays, such as 512M or 16G [default: 4G, or the GPU's memory]
-    #[arg(long, value_name = "BYTES", value_parser = bytes)]
+    #[arg(long, value_name = "BYTES", value_parser = parse_bytes)]
     pub memory_limit: Option<u64>,
     /// Stop a module that is still running after this long [default: 600]
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     pub time_limit: Option<Duration>,
 }
 
@@ -150,6 +150,7 @@ impl Command {
         command
     }
 
+    /// Describes a combination of flags that makes no sense, if there is one.
     fn conflict(&self) -> Option<&'static str> {
         let (source, machine) = match self {
             Command::Emit(print) | Command::Plan(print) => (&print.source, print.target),
@@ -163,8 +164,8 @@ impl Command {
 }
 
 impl Source {
-    /// `target` with the flags that were given.
-    pub fn refine(&self, target: Target) -> Target {
+    /// Applies `--sm` and `--llvm` to a target.
+    pub fn apply_flags(&self, target: Target) -> Target {
         let target = self.sm.into_iter().fold(target, Target::with_sm);
         self.llvm.into_iter().fold(target, Target::with_llvm)
     }
@@ -198,22 +199,24 @@ impl Machine {
     }
 }
 
-fn sm(text: &str) -> Result<u32, String> {
+fn parse_sm(text: &str) -> Result<u32, String> {
     let digits = text.trim_start_matches("sm_").replacen('.', "", 1);
     let sm = digits.parse().map_err(|_| "expected a number such as 80")?;
-    check(Target::nvptx64().with_sm(sm)).map(|()| sm)
+    check_target(Target::nvptx64().with_sm(sm)).map(|()| sm)
 }
 
-fn llvm(text: &str) -> Result<u32, String> {
+fn parse_llvm(text: &str) -> Result<u32, String> {
     let version = text.parse().map_err(|_| "expected a major version such as 19")?;
-    check(Target::nvptx64().with_llvm(version)).map(|()| version)
+    check_target(Target::nvptx64().with_llvm(version)).map(|()| version)
 }
 
-fn check(target: Target) -> Result<(), String> {
+/// Refuses a target that the builder would refuse, with the builder's message.
+fn check_target(target: Target) -> Result<(), String> {
     Module::new("", target).error().map_or(Ok(()), |error| Err(error.message().to_owned()))
 }
 
-fn bytes(text: &str) -> Result<u64, &'static str> {
+/// Parses a size such as `512M`, `16GB` or `16GiB`. Every unit is a power of 1024.
+fn parse_bytes(text: &str) -> Result<u64, &'static str> {
     let text = text.to_ascii_uppercase();
     let text = text.trim_end_matches('B').trim_end_matches('I');
     let scaled = |(unit, shift)| Some((text.strip_suffix(unit)?, shift));
@@ -223,7 +226,7 @@ fn bytes(text: &str) -> Result<u64, &'static str> {
     bytes.ok_or("expected a whole number with an optional K, M, G or T")
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     limit.filter(|limit| !limit.is_zero()).ok_or("expected a positive number")
 }

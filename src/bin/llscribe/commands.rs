@@ -1,4 +1,4 @@
-//! What each command does.
+//! One function for each command.
 
 use llscribe::Target;
 use llscribe::lower::Program;
@@ -7,9 +7,10 @@ use llscribe::sim::Kind;
 use llscribe::toolchain::Llc;
 
 use crate::arguments::{Bench, DeviceName, GpuCode, Limits, Print, Ptx, Run, Source};
+use crate::error::Result;
 use crate::input::{self, Hlo};
 use crate::progress::Spinner;
-use crate::{Result, output, report, sample};
+use crate::{output, report, sample};
 
 pub fn emit(Print { source, output, target }: Print) -> Result {
     output::text(output.as_deref(), &compile(&source, target.target())?.ir())
@@ -43,8 +44,8 @@ pub fn run(run: Run) -> Result {
             (Device::cuda(gpu), target)
         }
     };
-    let program = hlo.compile(run.source.refine(target))?;
-    let device = limited(device, &run.limits);
+    let program = hlo.compile(run.source.apply_flags(target))?;
+    let device = with_limits(device, &run.limits);
     device.check(&program, run.inputs.len()).map_err(|error| explain(error, &program))?;
     output::check_folder(&run.out)?;
     let inputs = input::arrays(&run.inputs, program.plan())?;
@@ -60,9 +61,9 @@ pub fn run(run: Run) -> Result {
 pub fn bench(bench: Bench) -> Result {
     let hlo = Hlo::read(&bench.source.module)?;
     let gpu = open_gpu(&bench.code)?;
-    let program = hlo.compile(bench.source.refine(gpu.best_target()?))?;
+    let program = hlo.compile(bench.source.apply_flags(gpu.best_target()?))?;
     let (name, plan) = (gpu.name().to_owned(), program.plan());
-    let device = limited(Device::cuda(gpu), &bench.limits);
+    let device = with_limits(Device::cuda(gpu), &bench.limits);
     let given = bench.inputs.len();
     let count = if given == 0 { plan.parameters().count() } else { given };
     device.check(&program, count).map_err(|error| explain(error, &program))?;
@@ -76,7 +77,7 @@ pub fn bench(bench: Bench) -> Result {
 }
 
 fn compile(source: &Source, target: Target) -> Result<Program> {
-    Hlo::read(&source.module)?.compile(source.refine(target))
+    Hlo::read(&source.module)?.compile(source.apply_flags(target))
 }
 
 fn open_gpu(code: &GpuCode) -> Result<Gpu> {
@@ -85,12 +86,12 @@ fn open_gpu(code: &GpuCode) -> Result<Gpu> {
     Ok(code.llc.as_ref().map(Llc::at).transpose()?.into_iter().fold(gpu, Gpu::with_llc))
 }
 
-fn limited(device: Device, limits: &Limits) -> Device {
+fn with_limits(device: Device, limits: &Limits) -> Device {
     let device = limits.memory_limit.into_iter().fold(device, Device::with_memory_limit);
     limits.time_limit.into_iter().fold(device, Device::with_time_limit)
 }
 
-/// Adds what the user of the command can do about an error.
+/// An error's message, with a hint on what the user can do about it.
 fn explain(error: run::Error, program: &Program) -> String {
     match error {
         run::Error::MemoryLimit { .. } => format!("{error}; --memory-limit changes it"),

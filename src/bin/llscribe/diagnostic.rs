@@ -1,44 +1,50 @@
-//! An error in HLO as its place and message, and then its line with carets under the fault.
+//! Formats an error in HLO text: its position and message, then the source line with carets.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use llscribe::{hlo, lower};
 
-/// A line that holds a constant can run to megabytes.
+/// The characters shown on each side of an error. A line with a constant can run to megabytes.
 const CONTEXT_CHARS: usize = 60;
 
-/// `len` bytes of a line's text, from a column that counts characters.
-struct Fault<'a> {
+/// The part of a source line to underline: `len` bytes from `column`, which counts characters from
+/// 1.
+struct Span<'a> {
     line: u32,
     column: u32,
     text: &'a str,
     len: usize,
 }
 
-pub fn of_parser(name: &str, error: &hlo::Error) -> String {
-    let fault = || {
-        Some(Fault {
+pub fn parse_error(name: &str, error: &hlo::Error) -> String {
+    let span = || {
+        Some(Span {
             line: error.line()?,
             column: error.column()?,
             text: error.source_line()?,
             len: error.span()?.len(),
         })
     };
-    fault().map_or_else(|| format!("{name}: {error}"), |fault| render(name, error.message(), fault))
+    match span() {
+        Some(span) => render(name, error.message(), span),
+        None => format!("{name}: {error}"),
+    }
 }
 
-/// The compiler blames a whole line.
-pub fn of_compiler(name: &str, source: &[u8], error: &lower::Error) -> String {
+/// The compiler's errors have no column, so the whole line is underlined.
+pub fn compile_error(name: &str, source: &[u8], error: &lower::Error) -> String {
     let source = hlo::decode(source).unwrap_or_default();
-    let fault = error.line().and_then(|line| {
+    let span = error.line().and_then(|line| {
         let text = source.lines().nth(line as usize - 1)?;
         let column = text.chars().take_while(|c| c.is_whitespace()).count() as u32 + 1;
-        Some(Fault { line, column, text, len: text.trim().len() })
+        Some(Span { line, column, text, len: text.trim().len() })
     });
-    fault
-        .map_or_else(|| format!("{name}: {error}"), |fault| render(name, &error.to_string(), fault))
+    match span {
+        Some(span) => render(name, &error.to_string(), span),
+        None => format!("{name}: {error}"),
+    }
 }
 
-fn render(name: &str, message: &str, Fault { line, column, text, len }: Fault<'_>) -> String {
+fn render(name: &str, message: &str, Span { line, column, text, len }: Span<'_>) -> String {
     let offset = |chars| text.char_indices().nth(chars).map_or(text.len(), |(offset, _)| offset);
     let before = column as usize - 1;
     let (first, last) =

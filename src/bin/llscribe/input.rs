@@ -9,7 +9,8 @@ use llscribe::lower::{self, Plan, Program};
 use llscribe::run::Array;
 use llscribe::{Target, hlo};
 
-use crate::{Result, diagnostic};
+use crate::diagnostic;
+use crate::error::Result;
 
 /// A parsed module, with the name and the text to put in its errors.
 pub struct Hlo {
@@ -22,17 +23,18 @@ impl Hlo {
     pub fn read(path: &Path) -> Result<Hlo> {
         let (name, bytes) = (name_of(path), text_file(path)?);
         let module = hlo::Module::from_bytes(&bytes)
-            .map_err(|error| diagnostic::of_parser(&name, &error))?;
+            .map_err(|error| diagnostic::parse_error(&name, &error))?;
         Ok(Hlo { name, bytes, module })
     }
 
     pub fn compile(&self, target: Target) -> Result<Program> {
-        let explain = |error| diagnostic::of_compiler(&self.name, &self.bytes, &error);
+        let explain = |error| diagnostic::compile_error(&self.name, &self.bytes, &error);
         Ok(lower::compile(&self.module, target).map_err(explain)?)
     }
 }
 
-/// PTX that has passed through an editor or PowerShell may be in any encoding that HLO may.
+/// Reads PTX in any encoding that HLO may have, since an editor or PowerShell may have converted
+/// it.
 pub fn ptx(path: &Path) -> Result<String> {
     let bytes = text_file(path)?;
     let text =

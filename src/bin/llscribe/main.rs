@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod diagnostic;
+mod error;
 mod input;
 mod output;
 mod progress;
@@ -13,9 +14,6 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use arguments::Command;
-
-/// Every failure ends as one message and exit status 1.
-type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> ExitCode {
     let outcome = match Command::from_arguments() {

@@ -1,4 +1,4 @@
-//! Writes results, so that a file is either as it was or complete.
+//! Writes a command's output. Files are replaced atomically, so a failure leaves them as they were.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use llscribe::run::Array;
 use tempfile::TempPath;
 
-use crate::Result;
+use crate::error::Result;
 
 /// Writes to a file, or else to standard output.
 pub fn text(path: Option<&Path>, text: &str) -> Result {
@@ -16,14 +16,14 @@ pub fn text(path: Option<&Path>, text: &str) -> Result {
         None => {
             let mut stdout = io::stdout().lock();
             let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
-            unless_closed(written).map_err(failed(Path::new("standard output")))
+            ignore_broken_pipe(written).map_err(write_error(Path::new("standard output")))
         }
     }
 }
 
 /// Writes `0.npy`, `1.npy`, ... None is replaced until all have been written.
 pub fn arrays(folder: &Path, arrays: &[Array]) -> Result {
-    fs::create_dir_all(folder).map_err(failed(folder))?;
+    fs::create_dir_all(folder).map_err(write_error(folder))?;
     let stage = |(number, array): (usize, &Array)| {
         Staged::write(&folder.join(format!("{number}.npy")), |file| array.write_npy(file))
     };
@@ -39,15 +39,16 @@ pub fn check_folder(folder: &Path) -> Result {
     }
 }
 
-/// A file's new contents, waiting beside it.
+/// A file's new contents, in a temporary file beside it until `commit` renames that over it.
 struct Staged {
     path: PathBuf,
+    /// `None` for a device or a pipe, which has already been written to.
     temporary: Option<TempPath>,
 }
 
 impl Staged {
     fn write(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<Staged> {
-        Self::try_write(path, fill).map_err(failed(path))
+        Self::try_write(path, fill).map_err(write_error(path))
     }
 
     fn try_write(
@@ -60,10 +61,10 @@ impl Staged {
             || path.starts_with("/dev/fd")
             || path == Path::new("/dev/stdout")
         {
-            unless_closed(fill(&mut File::options().append(true).open(path)?))?;
+            ignore_broken_pipe(fill(&mut File::options().append(true).open(path)?))?;
             return Ok(Staged { path: path.to_owned(), temporary: None });
         }
-        let path = behind_links(path)?;
+        let path = follow_links(path)?;
         let folder = path.parent().unwrap_or(&path);
         let mut name = tempfile::Builder::new();
         let made = name.prefix(".llscribe").make_in(folder, |path| File::create_new(path));
@@ -77,12 +78,13 @@ impl Staged {
 
     fn commit(self) -> Result {
         let Some(temporary) = self.temporary else { return Ok(()) };
-        temporary.persist(&self.path).map_err(|refusal| failed(&self.path)(refusal.error))
+        temporary.persist(&self.path).map_err(|refusal| write_error(&self.path)(refusal.error))
     }
 }
 
-/// The file to replace, so that a symbolic link stays one even if it leads to no file yet.
-fn behind_links(path: &Path) -> io::Result<PathBuf> {
+/// The path that a chain of symbolic links ends at, even if no file is there yet. Replacing that
+/// keeps the links.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
     const MAX_LINKS: usize = 40;
 
     let mut path = std::path::absolute(path)?;
@@ -94,11 +96,11 @@ fn behind_links(path: &Path) -> io::Result<PathBuf> {
     Err(io::Error::other("its symbolic links form a loop"))
 }
 
-/// A reader that has seen enough is no failure.
-fn unless_closed(written: io::Result<()>) -> io::Result<()> {
+/// A reader that closes the pipe early, as `head` does, is not a failure.
+fn ignore_broken_pipe(written: io::Result<()>) -> io::Result<()> {
     written.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
-fn failed(path: &Path) -> impl FnOnce(io::Error) -> Box<dyn std::error::Error> {
+fn write_error(path: &Path) -> impl FnOnce(io::Error) -> Box<dyn std::error::Error> {
     move |error| format!("cannot write {}: {error}", path.display()).into()
 }

@@ -1,4 +1,4 @@
-//! Shows on a terminal that a long command is still at work.
+//! A spinner that shows on a terminal while a long command runs.
 
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
@@ -7,7 +7,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use llscribe::run::Progress;
 
-/// A command that is done sooner draws nothing.
+/// How long a command runs before the spinner appears.
 const DELAY: Duration = Duration::from_millis(500);
 const TICK: Duration = Duration::from_millis(100);
 

@@ -1,4 +1,4 @@
-//! What `run --stats` and `bench` print.
+//! Formats the table of `run --stats` and the JSON of `bench`.
 
 use std::time::Duration;
 
@@ -54,7 +54,7 @@ fn row(name: &str, launches: u64, counters: &Counters) -> Vec<String> {
 }
 
 #[derive(Serialize)]
-struct Timed<'a> {
+struct TimingReport<'a> {
     gpu: &'a str,
     sm: Option<u32>,
     steps: usize,
@@ -75,7 +75,7 @@ pub fn timing(
     let plan = program.plan();
     let bytes = plan.parameters().chain(plan.results()).map(Shape::bytes).sum();
     let microseconds = |time: Duration| time.as_nanos() as f64 / 1e3;
-    let timed = Timed {
+    let report = TimingReport {
         gpu,
         sm: program.module().target().sm(),
         steps: plan.steps.len(),
@@ -86,5 +86,5 @@ pub fn timing(
         bytes,
         gb_per_s: (bytes as f64 / microseconds(timing.median)).round() / 1e3,
     };
-    Ok(serde_json::to_string_pretty(&timed)? + "\n")
+    Ok(serde_json::to_string_pretty(&report)? + "\n")
 }

@@ -1,18 +1,20 @@
-//! Inputs for timing a module when none are given.
+//! Generates the inputs for `bench` when none are given.
 
 use llscribe::array::{ElementType, Shape};
 use llscribe::lower::Plan;
 use llscribe::run::Array;
 
-use crate::Result;
+use crate::error::Result;
 
-/// The same values on every run: floats from 0.5 to 2, integers from 0 to 127, and both truths.
+/// Pseudo-random inputs, the same on every run: floats from 0.5 to 2, integers from 0 to 127, and
+/// predicates of both values.
 pub fn inputs(plan: &Plan) -> Result<Vec<Array>> {
     let mut state = 1;
     plan.parameters().map(|shape| Ok(Array::new(shape, random_bytes(shape, &mut state))?)).collect()
 }
 
-/// `state` is that of Knuth's MMIX generator, whose high bits are the good ones.
+/// `state` is that of Knuth's MMIX linear congruential generator. Only its high bits are used,
+/// since the low ones have short periods.
 fn random_bytes(shape: &Shape, state: &mut u64) -> Vec<u8> {
     let part = shape.element().component();
     let bits = |choice: u64| match part {
