@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -12,23 +13,60 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
 
+TIME_LIMIT_SECONDS = 300
+OUTPUT_LIMIT_BYTES = 256 << 20
+ERROR_BYTES_SHOWN = 1000
 
-def output(command: list[str], text: str = "") -> str:
-    return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
+
+class ToolError(Exception):
+    """A tool failed, or ran past a limit."""
+
+
+def limit_output() -> None:
+    """Limit the size of each file that this process or its children write, and dump no core."""
+    resource.setrlimit(resource.RLIMIT_FSIZE, (OUTPUT_LIMIT_BYTES, OUTPUT_LIMIT_BYTES))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def run(command: list[str], stdout: Path, stdin: Path = Path(os.devnull)) -> None:
+    """Run a tool. Its streams are files rather than pipes, so that `limit_output` covers them."""
+    stderr = stdout.with_suffix(".stderr")
+    with stdin.open("rb") as source, stdout.open("wb") as out, stderr.open("w+b") as err:
+        try:
+            subprocess.run(
+                command,
+                stdin=source,
+                stdout=out,
+                stderr=err,
+                timeout=TIME_LIMIT_SECONDS,
+                check=True,
+            )
+            return
+        except subprocess.TimeoutExpired:
+            outcome = f"ran for more than {TIME_LIMIT_SECONDS} s"
+        except subprocess.CalledProcessError as error:
+            outcome = f"ended with status {error.returncode}"
+        if any(file.stat().st_size >= OUTPUT_LIMIT_BYTES for file in stdout.parent.iterdir()):
+            outcome = f"reached the output limit of {OUTPUT_LIMIT_BYTES} bytes"
+        err.seek(0)
+        message = err.read(ERROR_BYTES_SHOWN).decode(errors="replace")
+    raise ToolError(f"{' '.join(command)} {outcome}\n{message}")
 
 
 def failure(llscribe: str, module: str, sm: int | None, versions: list[int]) -> str | None:
     """Say which tool refused the module, if one did."""
     emit_flags, llc_flags = (["--sm", str(sm)], [f"-mcpu=sm_{sm}"]) if sm else ([], [])
     try:
-        text = output([llscribe, "emit", module, *emit_flags])
         with tempfile.TemporaryDirectory() as folder:
+            ir = Path(folder, "module.ll")
+            run([llscribe, "emit", module, *emit_flags], stdout=ir)
             for version in versions:
                 ptx = Path(folder, f"from-llc-{version}.ptx")
-                ptx.write_text(output([f"llc-{version}", "-march=nvptx64", *llc_flags], text))
-                output(["ptxas", "-arch=sm_90", str(ptx), "-o", str(ptx.with_suffix(".cubin"))])
-    except subprocess.CalledProcessError as error:
-        return f"FAIL {module} (sm {sm}): {' '.join(error.cmd)}\n{error.stderr[:1000]}"
+                cubin, log = ptx.with_suffix(".cubin"), ptx.with_suffix(".log")
+                run([f"llc-{version}", "-march=nvptx64", *llc_flags], stdin=ir, stdout=ptx)
+                run(["ptxas", "-arch=sm_90", str(ptx), "-o", str(cubin)], stdout=log)
+    except ToolError as error:
+        return f"FAIL {module} (sm {sm}): {error}"
     return None
 
 
@@ -38,6 +76,7 @@ def main() -> int:
     parser.add_argument("modules", nargs="+")
     parser.add_argument("--llvm", type=int, nargs="+", required=True)
     args = parser.parse_args()
+    limit_output()
     jobs = list(product(args.modules, [None, 80]))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         outcomes = pool.map(lambda job: failure(args.llscribe, job[0], job[1], args.llvm), jobs)
