@@ -59,7 +59,7 @@ impl Array {
             format!("({}{})", dims.iter().format(", "), if dims.len() == 1 { "," } else { "" });
         let fields =
             format!("{{'descr': '{order}{code}', 'fortran_order': False, 'shape': {shape}, }}");
-        // The data starts at a multiple of 64 bytes, after the magic, version, length and a newline.
+        // The data starts at a multiple of 64 bytes, after the magic, version, length and newline.
         let width = (fields.len() + 11).next_multiple_of(64) - 11;
         let header = format!("{fields:width$}\n");
         let length = (header.len() as u16).to_le_bytes();

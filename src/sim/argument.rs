@@ -184,7 +184,8 @@ macro_rules! slices {
         impl<T: Element $(, const $n: usize)?> From<&$slice> for Argument<'_> {
             fn from(slice: &$slice) -> Self {
                 let (element, bytes) = (T::TYPE, to_bytes(slice));
-                Argument(ArgumentValue::Slice(Slice { element, bytes, written: true, copy_back: None }))
+                let slice = Slice { element, bytes, written: true, copy_back: None };
+                Argument(ArgumentValue::Slice(slice))
             }
         }
 

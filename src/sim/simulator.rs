@@ -50,7 +50,7 @@ impl Simulator {
 
     /// Runs a kernel, given by name or else by symbol, and counts what it did.
     ///
-    /// The [module's documentation](super) has an example, and [`Argument`] lists what can be passed.
+    /// The [module's documentation](super) has an example. [`Argument`] lists what can be passed.
     pub fn launch<'a>(
         &mut self,
         kernel: &str,

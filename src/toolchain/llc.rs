@@ -65,7 +65,8 @@ impl Llc {
         Llc { opt_level: Some(level), ..self }
     }
 
-    /// Links what the module needs from a bitcode or `.ll` file, such as libdevice, with `llvm-link`.
+    /// Links what the module needs from a bitcode or `.ll` file, such as libdevice, with
+    /// `llvm-link`.
     pub fn with_bitcode(mut self, path: impl Into<PathBuf>) -> Llc {
         self.bitcode.push(path.into());
         self
