@@ -1,9 +1,7 @@
-//! The types that an array can hold.
+//! The element types of arrays, with their widths, IR types and float encodings.
 
 use std::fmt;
-use std::str::FromStr;
 
-use super::ShapeError;
 use crate::ir::{FloatFormat, Specials};
 use crate::{F16, F32, F64, Type};
 
@@ -31,9 +29,22 @@ macro_rules! element_types {
             /// Every element type.
             pub const ALL: &[ElementType] = &[$(Self::$variant),*];
 
-            fn facts(self) -> (&'static str, Class, u32) {
+            /// The width of a value in bits.
+            pub fn bits(self) -> u32 {
                 match self {
-                    $(Self::$variant => ($name, Class::$class, $bits),)*
+                    $(Self::$variant => $bits,)*
+                }
+            }
+
+            pub(super) fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            fn class(self) -> Class {
+                match self {
+                    $(Self::$variant => Class::$class,)*
                 }
             }
         }
@@ -92,11 +103,6 @@ element_types! {
 }
 
 impl ElementType {
-    /// The width of a value in bits.
-    pub fn bits(self) -> u32 {
-        self.facts().2
-    }
-
     /// The bytes that one element takes in memory.
     pub fn bytes(self) -> u64 {
         self.bits().div_ceil(8).into()
@@ -118,22 +124,22 @@ impl ElementType {
 
     /// Whether this is a signed integer type.
     pub fn is_signed(self) -> bool {
-        self.facts().1 == Class::Signed
+        self.class() == Class::Signed
     }
 
     /// Whether this is a signed or unsigned integer type. `pred` is not.
     pub fn is_integer(self) -> bool {
-        matches!(self.facts().1, Class::Signed | Class::Unsigned)
+        matches!(self.class(), Class::Signed | Class::Unsigned)
     }
 
     /// Whether this is a real floating-point type of any width.
     pub fn is_float(self) -> bool {
-        self.facts().1 == Class::Float
+        self.class() == Class::Float
     }
 
     /// Whether this is `c64` or `c128`.
     pub fn is_complex(self) -> bool {
-        self.facts().1 == Class::Complex
+        self.class() == Class::Complex
     }
 
     /// The type of each part of a complex number. Other types are their own component.
@@ -160,7 +166,8 @@ impl ElementType {
         if self != Self::F8E8M0FNU {
             return Some(self.float_format()?.encode(value));
         }
-        // Adding half of the leading bit rounds to a power of two, ties upward.
+        // This type is only an exponent. Adding the top mantissa bit carries into the exponent
+        // from 1.5 on, which rounds to the nearest power of two with ties upward.
         let exponent = (value.abs().to_bits() + (1 << 51)) >> 52;
         Some(if value > 0.0 { exponent.saturating_sub(1023 - 127).min(0xff) } else { 0xff })
     }
@@ -174,7 +181,7 @@ impl ElementType {
         }
     }
 
-    /// The fields of a signed float type. `f8e8m0fnu` has no such form.
+    /// The encoding of a float type. `f8e8m0fnu` has none, since it lacks a sign and a mantissa.
     pub(crate) fn float_format(self) -> Option<FloatFormat> {
         let (exponent_bits, mantissa_bits, bias, specials) = match self {
             Self::F16 => return Some(FloatFormat::HALF),
@@ -197,15 +204,6 @@ impl ElementType {
 
 impl fmt::Display for ElementType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.facts().0)
-    }
-}
-
-impl FromStr for ElementType {
-    type Err = ShapeError;
-
-    fn from_str(name: &str) -> Result<Self, ShapeError> {
-        let known = Self::ALL.iter().find(|element| element.facts().0 == name);
-        known.copied().ok_or_else(|| ShapeError::UnknownElementType(name.to_owned()))
+        f.pad(self.name())
     }
 }

@@ -1,16 +1,18 @@
-//! The position of one element of an array.
+//! `Index`, which addresses an element, and the arithmetic between coordinates and linear offsets.
 
 use std::borrow::Cow;
 
-use super::{IntoShape, Shape, checked_shape};
+use itertools::Itertools;
+
+use super::shape::{IntoShape, Shape, checked_shape};
 use crate::ir::{Sign, bail, ensure};
 use crate::{Builder, Flags, I32, I64, Operand, Operands, Type, Value};
 
-/// The position of an element in a shape: a coordinate for each dimension, and perhaps also its
-/// offset in memory, counted in elements.
+/// The position of an element in a shape: a coordinate for each dimension, and optionally its
+/// linear offset in memory, counted in elements.
 ///
-/// All are `i32`, or all `i64`. The arithmetic of an index reaches the text only if something uses
-/// it, so an index that is made from an offset and used as one costs no division.
+/// These are all `i32` or all `i64`. Index arithmetic is emitted only if something uses its result,
+/// so an index that is made from an offset and used as one costs no division.
 ///
 /// ```
 /// use llscribe::array::Index;
@@ -29,25 +31,26 @@ pub struct Index {
     pub(super) ty: Type,
     pub(super) coordinates: Vec<Value>,
     pub(super) linear: Option<Value>,
-    /// A power of two that divides `linear`.
-    pub(super) multiple: u64,
+    /// A power of two that is known to divide `linear`. It raises the alignment of accesses.
+    pub(super) linear_factor: u64,
 }
 
 impl Index {
-    /// The index with these coordinates, which are widened to the widest of them. Literals alone
-    /// take [`Shape::index_type`]. It is an error if `i32` coordinates cannot count the shape.
+    /// The index with these coordinates, which are extended to the widest type among them. If all
+    /// are literals, the type is [`Shape::index_type`]. It is an error if the type is `i32` and the
+    /// shape needs `i64`.
     #[track_caller]
     pub fn new(b: &Builder<'_>, coordinates: impl Operands, shape: impl IntoShape) -> Index {
         Index::build(b, "Index::new", shape, |shape| {
-            let coordinates = coordinates.into_operands().collect::<Vec<_>>();
-            let ty = widest(&coordinates)?.unwrap_or(shape.index_type());
-            Ok((ty, widen(b, &coordinates, ty, shape)?, None))
+            let coordinates = coordinates.into_operands().collect_vec();
+            let ty = common_type(&coordinates)?.unwrap_or(shape.index_type());
+            Ok((ty, extend_coordinates(b, &coordinates, ty, shape)?, None))
         })
     }
 
     /// The index of the element at this offset in memory, under the shape's layout.
     ///
-    /// An offset past the end gives a most major coordinate past its end, and does not wrap.
+    /// An offset past the end does not wrap: it puts the most major coordinate out of bounds.
     #[track_caller]
     pub fn from_linear(
         b: &Builder<'_>,
@@ -56,14 +59,14 @@ impl Index {
     ) -> Index {
         Index::build(b, "Index::from_linear", shape, |shape| {
             let offset = offset.into();
-            let ty = widest(&[offset])?.unwrap_or(shape.index_type());
+            let ty = common_type(&[offset])?.unwrap_or(shape.index_type());
             check_index_type(ty, shape)?;
-            let offset = widened(b, offset, ty)?;
+            let offset = extend(b, offset, ty)?;
             Ok((ty, delinearize(b, offset, shape), Some(offset)))
         })
     }
 
-    /// This index with its offset, which the caller vouches is that of the coordinates.
+    /// This index with a linear offset. The caller promises that it matches the coordinates.
     #[must_use]
     #[track_caller]
     pub fn with_linear(&self, b: &Builder<'_>, offset: impl Into<Operand>) -> Index {
@@ -72,18 +75,20 @@ impl Index {
         })
     }
 
-    /// This index with one coordinate replaced. The offset is lost.
+    /// This index with one coordinate replaced. It has no offset.
     #[must_use]
     #[track_caller]
     pub fn with_coordinate(&self, b: &Builder<'_>, dim: usize, to: impl Into<Operand>) -> Index {
-        self.change(b, "with_coordinate", dim, |_| widened(b, to.into(), self.ty))
+        self.map_coordinate(b, "with_coordinate", dim, |_| extend(b, to.into(), self.ty))
     }
 
-    /// This index with an amount, which may be negative, added to one coordinate. The offset is lost.
+    /// This index with an amount, which may be negative, added to one coordinate. It has no offset.
     #[must_use]
     #[track_caller]
     pub fn bump(&self, b: &Builder<'_>, dim: usize, amount: impl Into<Operand>) -> Index {
-        self.change(b, "bump", dim, |coordinate| Ok(b.with(Flags::NSW).add(coordinate, amount)))
+        self.map_coordinate(b, "bump", dim, |coordinate| {
+            Ok(b.with(Flags::NSW).add(coordinate, amount))
+        })
     }
 
     /// The shape that this is an index of.
@@ -137,12 +142,12 @@ impl Index {
 
     /// This index, whose offset the caller knows to be a multiple of `factor`.
     pub(crate) fn at_multiple_of(self, factor: u64) -> Index {
-        Index { multiple: 1 << factor.trailing_zeros(), ..self }
+        Index { linear_factor: 1 << factor.trailing_zeros(), ..self }
     }
 
-    /// A power of two that divides an offset of this index.
-    pub(super) fn multiple_of(&self, offset: Option<Value>) -> u64 {
-        if offset.is_some() && offset == self.linear { self.multiple } else { 1 }
+    /// A power of two that is known to divide `offset`: 1, unless it is the offset of this index.
+    pub(super) fn known_factor(&self, offset: Option<Value>) -> u64 {
+        if offset.is_some() && offset == self.linear { self.linear_factor } else { 1 }
     }
 
     pub(super) fn check_dims(&self, shape: &Shape) -> Result<(), String> {
@@ -154,16 +159,17 @@ impl Index {
         Ok(())
     }
 
+    /// [`linearize`](Self::linearize), for a shape whose dimensions are already checked.
     pub(super) fn offset_in(&self, b: &Builder<'_>, shape: &Shape) -> Value {
         self.linear_for(shape).unwrap_or_else(|| {
-            let major_first = shape.layout().iter().rev();
-            let digits = major_first.map(|&dim| (self.coordinates[dim], shape.dims()[dim]));
+            let digits =
+                shape.major_to_minor().map(|dim| (self.coordinates[dim], shape.dims()[dim]));
             b.only_if_used(|| join_digits(b, self.ty, digits))
         })
     }
 
-    /// Makes an index of a shape from its type, coordinates and offset. After a mistake, it gives
-    /// a stand-in of the right rank.
+    /// Makes an index from the type, coordinates and offset that `parts` computes. An error is
+    /// recorded against `call`, and gives a placeholder of the right rank.
     #[track_caller]
     pub(super) fn build(
         b: &Builder<'_>,
@@ -176,17 +182,19 @@ impl Index {
         let parts = b.checked(call, b.only_if_used(|| parts(&shape)));
         let (ty, coordinates, linear) =
             parts.unwrap_or_else(|| (I64, vec![Value::INVALID; shape.rank()], None));
-        Index { shape, ty, coordinates, linear, multiple: 1 }
+        Index { shape, ty, coordinates, linear, linear_factor: 1 }
     }
 
-    fn of_coordinates(b: &Builder<'_>, given: &[Operand], shape: &Shape) -> Result<Index, String> {
-        let ty = if widest(given)? == Some(I64) { I64 } else { shape.index_type() };
-        let coordinates = b.only_if_used(|| widen(b, given, ty, shape))?;
-        Ok(Index { shape: shape.clone(), ty, coordinates, linear: None, multiple: 1 })
+    /// The index for an access by bare coordinates. Unlike [`new`](Self::new), it extends `i32`
+    /// coordinates if the shape needs `i64`.
+    fn for_access(b: &Builder<'_>, given: &[Operand], shape: &Shape) -> Result<Index, String> {
+        let ty = if common_type(given)? == Some(I64) { I64 } else { shape.index_type() };
+        let coordinates = b.only_if_used(|| extend_coordinates(b, given, ty, shape))?;
+        Ok(Index { shape: shape.clone(), ty, coordinates, linear: None, linear_factor: 1 })
     }
 
     #[track_caller]
-    fn change(
+    fn map_coordinate(
         &self,
         b: &Builder<'_>,
         call: &str,
@@ -202,7 +210,8 @@ impl Index {
     }
 }
 
-/// What addresses an element: an [`Index`], or coordinates such as `[row, col]`, `(row, 0)` or `()`.
+/// What addresses an element: an [`Index`], or coordinates such as `[row, col]`, `(row, 0)` or
+/// `()`.
 ///
 /// Coordinates are read as unsigned, and widened as far as the array's shape needs.
 pub trait IntoIndex<'a>: sealed::Sealed {
@@ -218,7 +227,7 @@ impl<'a> IntoIndex<'a> for &'a Index {
 
 impl<'a, T: Operands> IntoIndex<'a> for T {
     fn into_index(self, b: &Builder<'_>, shape: &Shape) -> Result<Cow<'a, Index>, String> {
-        Index::of_coordinates(b, &self.into_operands().collect::<Vec<_>>(), shape).map(Cow::Owned)
+        Index::for_access(b, &self.into_operands().collect_vec(), shape).map(Cow::Owned)
     }
 }
 
@@ -228,14 +237,15 @@ mod sealed {
     impl<T: crate::Operands> Sealed for T {}
 }
 
+/// Checks that `ty` is an index type that is wide enough for the shape.
 pub(crate) fn check_index_type(ty: Type, shape: &Shape) -> Result<(), String> {
     ensure!(ty == I32 || ty == I64, "an index is i32 or i64, not {ty}");
     ensure!(ty == I64 || shape.index_type() == I32, "i32 cannot count {shape:#}: use i64");
     Ok(())
 }
 
-/// The index type that holds all the values among the operands, if there are any.
-fn widest(operands: &[Operand]) -> Result<Option<Type>, String> {
+/// The narrower of `i32` and `i64` that holds every operand, or `None` if all are literals.
+fn common_type(operands: &[Operand]) -> Result<Option<Type>, String> {
     operands.iter().filter_map(|operand| operand.ty()).try_fold(None, |widest, ty| {
         let bits = ty.bits().filter(|&bits| ty.is_int() && bits <= 64);
         let Some(bits) = bits else { bail!("an index is an integer of up to 64 bits, not {ty}") };
@@ -243,7 +253,7 @@ fn widest(operands: &[Operand]) -> Result<Option<Type>, String> {
     })
 }
 
-fn widen(
+fn extend_coordinates(
     b: &Builder<'_>,
     given: &[Operand],
     ty: Type,
@@ -252,10 +262,11 @@ fn widen(
     let (rank, count) = (shape.rank(), given.len());
     ensure!(count == rank, "{shape:#} has rank {rank}, but the index has rank {count}");
     check_index_type(ty, shape)?;
-    given.iter().map(|&coordinate| widened(b, coordinate, ty)).collect::<Result<Vec<_>, _>>()
+    given.iter().map(|&coordinate| extend(b, coordinate, ty)).collect()
 }
 
-fn widened(b: &Builder<'_>, operand: Operand, ty: Type) -> Result<Value, String> {
+/// Zero-extends a value to `ty`, or makes a literal a constant of it.
+fn extend(b: &Builder<'_>, operand: Operand, ty: Type) -> Result<Value, String> {
     let Some(given) = operand.ty() else { return b.typed(operand, ty, Sign::Signed) };
     ensure!(given.is_int() && given.bits() <= ty.bits(), "an {ty} index cannot hold {given}");
     Ok(b.zext(b.untyped(operand)?, ty))
@@ -265,10 +276,11 @@ fn widened(b: &Builder<'_>, operand: Operand, ty: Type) -> Result<Value, String>
 pub(super) fn delinearize(b: &Builder<'_>, offset: Value, shape: &Shape) -> Vec<Value> {
     let count = shape.element_count();
     let dims = shape.dims().iter().zip(shape.strides());
-    dims.map(|(&size, stride)| digit(b, offset, count, stride, size)).collect::<Vec<_>>()
+    dims.map(|(&size, stride)| digit(b, offset, count, stride, size)).collect()
 }
 
-/// `number / stride % size` for a number below `count`, without the steps that change nothing.
+/// One digit of a mixed-radix number: `number / stride % size`. The number is below `count`, so
+/// the most significant digit needs no remainder.
 pub(super) fn digit(b: &Builder<'_>, number: Value, count: u64, stride: u64, size: u64) -> Value {
     if count == 0 || size == 1 {
         return b.zero(number.ty());
@@ -277,13 +289,13 @@ pub(super) fn digit(b: &Builder<'_>, number: Value, count: u64, stride: u64, siz
     if stride * size == count { quotient } else { b.urem(quotient, size) }
 }
 
-/// The number that has these digits, each with its base, from the most significant on.
+/// The value of a mixed-radix number, from `(digit, radix)` pairs with the most significant first.
 pub(super) fn join_digits(
     b: &Builder<'_>,
     ty: Type,
     digits: impl Iterator<Item = (Value, u64)>,
 ) -> Value {
-    let exact = b.with(Flags::NO_WRAP);
-    let digits = digits.filter(|&(_, base)| base > 1);
-    digits.fold(b.zero(ty), |number, (digit, base)| exact.add(exact.mul(number, base), digit))
+    let no_wrap = b.with(Flags::NO_WRAP);
+    let digits = digits.filter(|&(_, radix)| radix > 1);
+    digits.fold(b.zero(ty), |number, (digit, radix)| no_wrap.add(no_wrap.mul(number, radix), digit))
 }

@@ -1,6 +1,9 @@
-//! An array in memory, and the reads and writes of its elements.
+//! `IrArray`: a pointer with a shape, and the loads and stores of its elements.
 
-use super::{Index, IntoIndex, IntoShape, Shape, checked_shape};
+use itertools::Itertools;
+
+use super::index::IntoIndex;
+use super::shape::{IntoShape, Shape, checked_shape};
 use crate::ir::{bail, ensure};
 use crate::{Access, AliasScope, Builder, I32, Instruction, Operand, Promise, Type, Value};
 
@@ -41,13 +44,9 @@ impl IrArray {
     /// The pointer is taken to be aligned for one element, or for one part of a complex element.
     #[track_caller]
     pub fn new(b: &Builder<'_>, pointer: impl Into<Value>, shape: impl IntoShape) -> IrArray {
-        IrArray::at(b, pointer.into(), checked_shape(b, "IrArray::new", shape))
-    }
-
-    #[track_caller]
-    fn at(b: &Builder<'_>, pointer: Value, shape: Shape) -> IrArray {
+        let (pointer, shape) = (pointer.into(), checked_shape(b, "IrArray::new", shape));
         IrArray {
-            base: b.build("IrArray::new", || pointer_to(b, shape.element().ir_type(), pointer)),
+            base: b.build("IrArray::new", || cast_pointer(b, shape.element().ir_type(), pointer)),
             align: shape.element().component().bytes(),
             shape,
             invariant: false,
@@ -57,13 +56,13 @@ impl IrArray {
         }
     }
 
-    /// Promises that the array starts at a multiple of so many bytes, a power of two.
+    /// Promises that the array starts at a multiple of `bytes`, which is a power of two.
     pub fn aligned(self, bytes: u64) -> IrArray {
         IrArray { align: bytes, ..self }
     }
 
-    /// Promises that the memory does not change while the program or kernel runs. Reads say so,
-    /// and a write is an error.
+    /// Promises that the memory does not change while the program or kernel runs. Loads carry
+    /// `!invariant.load`, and a write is an error.
     pub fn invariant(self) -> IrArray {
         IrArray { invariant: true, ..self }
     }
@@ -79,13 +78,13 @@ impl IrArray {
         self
     }
 
-    /// Promises that no access touches what the accesses in these scopes do.
+    /// Promises that this array's accesses do not alias those in these scopes.
     pub fn noalias(mut self, scopes: impl IntoIterator<Item = AliasScope>) -> IrArray {
         self.noalias.extend(scopes);
         self
     }
 
-    /// The same memory under a shape of no more bytes, with all that is known about it.
+    /// The same memory under another shape, which takes no more bytes. Promises are kept.
     #[track_caller]
     pub fn cast(&self, b: &Builder<'_>, shape: impl IntoShape) -> IrArray {
         let shape = checked_shape(b, "cast", shape);
@@ -95,7 +94,7 @@ impl IrArray {
                 "{shape:#} is larger than {:#}",
                 self.shape
             );
-            pointer_to(b, shape.element().ir_type(), self.base)
+            cast_pointer(b, shape.element().ir_type(), self.base)
         });
         IrArray { base, shape, ..self.clone() }
     }
@@ -110,7 +109,7 @@ impl IrArray {
         self.base
     }
 
-    /// The bytes that the start of the array is known to be a multiple of.
+    /// The known alignment of the first element, in bytes.
     pub fn alignment(&self) -> u64 {
         self.align
     }
@@ -139,17 +138,18 @@ impl IrArray {
         });
     }
 
-    /// Reads `lanes` elements that follow each other in memory, as a vector. A complex element
+    /// Reads `lanes` elements that are contiguous in memory, as a vector. A complex element
     /// takes two lanes of it.
     ///
-    /// `lanes` is a power of two, and the index's offset must be a multiple of it. On a GPU, up to
-    /// 16 bytes are one access if the array is [`aligned`](Self::aligned) to as many.
+    /// `lanes` is a power of two, and the index's offset must be a multiple of it. On a GPU, a
+    /// vector of up to 16 bytes is one access if the array is [`aligned`](Self::aligned) to its
+    /// size.
     #[track_caller]
     pub fn read_vector<'a>(&self, b: &Builder<'_>, index: impl IntoIndex<'a>, lanes: u32) -> Value {
         b.build("read_vector", || {
-            let (vector, moved) = self.vector_types(b, lanes)?;
+            let (vector, access_type) = self.vector_types(b, lanes)?;
             let (address, access) = self.locate(b, index, lanes)?;
-            Ok(recast(b, self.load(b, pointer_to(b, moved, address)?, access), vector))
+            Ok(repack(b, self.load(b, cast_pointer(b, access_type, address)?, access), vector))
         })
     }
 
@@ -159,36 +159,41 @@ impl IrArray {
         b.build("write_vector", || {
             let given = vector.ty();
             let lanes = given.lanes().ok_or_else(|| format!("needs a vector, but got {given}"))?;
-            let lanes = lanes.div_ceil(self.parts());
-            let (ty, moved) = self.vector_types(b, lanes)?;
+            let lanes = lanes.div_ceil(self.lanes_per_element());
+            let (ty, access_type) = self.vector_types(b, lanes)?;
             ensure!(given == ty, "{:#} takes {ty}, not {given}", self.shape);
             let (address, access) = self.locate(b, index, lanes)?;
-            self.store(b, pointer_to(b, moved, address)?, recast(b, vector, moved), access)
+            self.store(
+                b,
+                cast_pointer(b, access_type, address)?,
+                repack(b, vector, access_type),
+                access,
+            )
         });
     }
 
-    /// The lanes of a vector that one element takes.
-    fn parts(&self) -> u32 {
+    fn lanes_per_element(&self) -> u32 {
         if self.shape.element().is_complex() { 2 } else { 1 }
     }
 
-    /// The type of a vector of elements, and the type that it is moved as. Some versions of llc
-    /// split an access to narrow lanes, but none splits one to 32-bit words.
+    /// The type of a vector of `lanes` elements, and the type that is loaded or stored for it.
+    ///
+    /// Some versions of llc split a GPU access whose lanes are under 32 bits, so those are packed.
     fn vector_types(&self, b: &Builder<'_>, lanes: u32) -> Result<(Type, Type), String> {
         ensure!(lanes.is_power_of_two(), "the lanes must be a power of two, not {lanes}");
         let part = self.shape.element().component();
-        let vector = part.ir_type().vector(lanes.saturating_mul(self.parts()));
+        let vector = part.ir_type().vector(lanes.saturating_mul(self.lanes_per_element()));
         b.contents.borrow().check_type(vector)?;
         let bytes = part.bytes() * u64::from(lanes);
-        let narrow = b.target().is_gpu() && part.bytes() < 4 && self.align >= bytes.min(4);
+        let packs = b.target().is_gpu() && part.bytes() < 4 && self.align >= bytes.min(4);
         Ok(match bytes {
-            ..=4 if narrow => (vector, Type::int(8 * bytes as u32)),
-            _ if narrow => (vector, I32.vector((bytes / 4) as u32)),
+            ..=4 if packs => (vector, Type::int(8 * bytes as u32)),
+            _ if packs => (vector, I32.vector((bytes / 4) as u32)),
             _ => (vector, vector),
         })
     }
 
-    /// The address of the first of `lanes` elements and its alignment, after any bounds check.
+    /// The address and alignment of an access to `lanes` elements. Emits any bounds check.
     fn locate<'a>(
         &self,
         b: &Builder<'_>,
@@ -198,25 +203,22 @@ impl IrArray {
         b.own(self.base)?;
         let align = self.align;
         ensure!(align.is_power_of_two(), "the array's alignment, {align}, is no power of two");
-        Ok(self.access(b, &*index.into_index(b, &self.shape)?, lanes))
-    }
-
-    fn access(&self, b: &Builder<'_>, index: &Index, lanes: u32) -> (Value, Access) {
+        let index = index.into_index(b, &self.shape)?;
         let trap_unless = |condition| b.if_(b.not(condition), || b.trap());
         if self.bounds_checked {
             trap_unless(index.in_bounds(b));
         }
         let offset = index.offset_in(b, &self.shape);
         if self.bounds_checked && lanes > 1 {
-            let whole = self.shape.element_count() / u64::from(lanes) * u64::from(lanes);
-            trap_unless(b.and(b.ult(offset, whole), b.eq(b.urem(offset, lanes), 0)));
+            let vectors_end = self.shape.element_count() / u64::from(lanes) * u64::from(lanes);
+            trap_unless(b.and(b.ult(offset, vectors_end), b.eq(b.urem(offset, lanes), 0)));
         }
         let address = match b.as_u128(offset) {
             Some(0) => self.base,
             _ => b.only_if_used(|| b.inbounds_gep(self.base, [offset])),
         };
-        let multiple = index.multiple_of(Some(offset)).max(lanes.into());
-        (address, Access::new().align(self.align.min(self.shape.element().bytes() * multiple)))
+        let factor = index.known_factor(Some(offset)).max(lanes.into());
+        Ok((address, Access::new().align(align.min(self.shape.element().bytes() * factor))))
     }
 
     fn load(&self, b: &Builder<'_>, address: Value, access: Access) -> Value {
@@ -253,31 +255,41 @@ impl IrArray {
     }
 }
 
-/// A bitcast that repacks a vector of integers by shifts. Before version 22, llc folds a real one
-/// into the access next to it, which it then splits.
-fn recast(b: &Builder<'_>, vector: Value, to: Type) -> Value {
-    let (from, lane) = (vector.ty(), to.scalar());
-    let integers = from.scalar().is_int() && lane.is_int();
-    let (Some(given), Some(wanted), true) = (from.lanes(), to.lanes(), integers && from != to)
+/// A bitcast that is written with shifts when it is between integer vectors. llc before 22 folds a
+/// `bitcast` instruction into the adjacent load or store, and then splits that access.
+fn repack(b: &Builder<'_>, vector: Value, to: Type) -> Value {
+    let (from, lane_type) = (vector.ty(), to.scalar());
+    let integers = from.scalar().is_int() && lane_type.is_int();
+    let (Some(from_lanes), Some(to_lanes), true) =
+        (from.lanes(), to.lanes(), integers && from != to)
     else {
         return b.bitcast(vector, to);
     };
-    let bits = from.scalar().bits().min(lane.bits()).unwrap_or(0);
-    let unpack = |at| {
-        let each = wanted / given;
-        b.trunc(b.lshr(b.extractelement(vector, at / each), at % each * bits), lane)
+    let bits = from.scalar().bits().min(lane_type.bits()).unwrap_or(0);
+    let unpack = |lane| {
+        let per_word = to_lanes / from_lanes;
+        b.trunc(
+            b.lshr(b.extractelement(vector, lane / per_word), lane % per_word * bits),
+            lane_type,
+        )
     };
-    let pack = |at| {
-        let each = given / wanted;
-        let part = |k| b.shl(b.zext(b.extractelement(vector, at * each + k), lane), k * bits);
-        (1..each).fold(part(0), |word, k| b.or(word, part(k)))
+    let pack = |lane| {
+        let per_word = from_lanes / to_lanes;
+        let part =
+            |k| b.shl(b.zext(b.extractelement(vector, lane * per_word + k), lane_type), k * bits);
+        (1..per_word).fold(part(0), |word, k| b.or(word, part(k)))
     };
-    let lanes = (0..wanted).map(|at| if wanted > given { unpack(at) } else { pack(at) });
-    b.aggregate(to, lanes.collect::<Vec<_>>())
+    let lanes =
+        (0..to_lanes).map(|lane| if to_lanes > from_lanes { unpack(lane) } else { pack(lane) });
+    b.aggregate(to, lanes.collect_vec())
 }
 
-/// A pointer with another pointee, in the same address space.
-pub(super) fn pointer_to(b: &Builder<'_>, pointee: Type, pointer: Value) -> Result<Value, String> {
+/// Casts a pointer to another pointee in the same address space.
+pub(super) fn cast_pointer(
+    b: &Builder<'_>,
+    pointee: Type,
+    pointer: Value,
+) -> Result<Value, String> {
     let Some(space) = pointer.ty().address_space() else {
         bail!("needs a pointer, but got {}", pointer.ty())
     };

@@ -1,10 +1,11 @@
-//! Serial loop nests over the elements of a shape.
+//! `LoopEmitter`: a serial loop nest over the elements of a shape.
 
-use super::index::check_index_type;
-use super::source_index::check_dimensions;
-use super::{Index, IntoShape, IrArray, Shape, ShapeError};
-use crate::{Builder, Loop, Outcome, Type, Value, Values};
 use itertools::Itertools;
+
+use super::index::{Index, check_index_type};
+use super::ir_array::IrArray;
+use super::shape::{IntoShape, Shape, ShapeError};
+use crate::{Builder, Loop, Outcome, Type, Value, Values};
 
 /// A nest of loops with one loop for each dimension of a shape, in the order of its layout: the
 /// most major dimension is outermost.
@@ -28,28 +29,37 @@ pub struct LoopEmitter {
     unroll: u32,
 }
 
+/// The elements that a nest visits.
 #[derive(Clone, Debug)]
 enum Domain {
-    Whole(Result<Shape, ShapeError>, Option<Type>),
-    Along(Index, Vec<usize>),
+    /// All of a shape. A bad shape is reported when there is a builder to record it.
+    Whole { shape: Result<Shape, ShapeError>, index_type: Option<Type> },
+    /// Those that differ from `index` only in `dims`.
+    Along { index: Index, dims: Vec<usize> },
 }
 
 impl LoopEmitter {
     /// Visits every element of a shape.
     pub fn new(shape: impl IntoShape) -> LoopEmitter {
-        LoopEmitter { domain: Domain::Whole(shape.into_shape(), None), unroll: 1 }
+        LoopEmitter {
+            domain: Domain::Whole { shape: shape.into_shape(), index_type: None },
+            unroll: 1,
+        }
     }
 
     /// Visits the elements that differ from `index` only in the dimensions `dims`.
     pub fn along(index: &Index, dims: &[usize]) -> LoopEmitter {
-        LoopEmitter { domain: Domain::Along(index.clone(), dims.to_vec()), unroll: 1 }
+        LoopEmitter {
+            domain: Domain::Along { index: index.clone(), dims: dims.to_vec() },
+            unroll: 1,
+        }
     }
 
     /// Counts in `i32` or `i64` rather than in [`Shape::index_type`]. A nest
     /// [`along`](Self::along) an index always counts in the type of that index.
     pub fn index_type(mut self, ty: Type) -> LoopEmitter {
-        if let Domain::Whole(_, chosen) = &mut self.domain {
-            *chosen = Some(ty);
+        if let Domain::Whole { index_type, .. } = &mut self.domain {
+            *index_type = Some(ty);
         }
         self
     }
@@ -69,7 +79,7 @@ impl LoopEmitter {
         self.fold(b, (), |index, ()| body(index))
     }
 
-    /// Carries a state through the elements, and gives the last one.
+    /// Carries a state through the elements, and gives its final value.
     #[track_caller]
     pub fn fold<T: Values, R: Outcome<Values = T>>(
         &self,
@@ -80,7 +90,7 @@ impl LoopEmitter {
         let site = b.call_site();
         let (mut index, loops) = self.plan(b);
         let mut body = |index: &Index, state| b.completed(site.callback(|| body(index, state)));
-        R::wrap(nest(b, &mut index, &loops, init, &mut body))
+        R::wrap(emit_nest(b, &mut index, &loops, init, &mut body))
     }
 
     /// Writes what `generator` gives for each element to the outputs, one value to each.
@@ -94,7 +104,7 @@ impl LoopEmitter {
         outputs: impl IntoIterator<Item = &'a IrArray>,
         mut generator: impl FnMut(&Index) -> R,
     ) -> R::With<()> {
-        let (site, outputs) = (b.call_site(), outputs.into_iter().collect::<Vec<_>>());
+        let (site, outputs) = (b.call_site(), outputs.into_iter().collect_vec());
         R::wrap(self.for_each(b, |index| {
             let values = site.callback(|| generator(index)).into_result()?.to_values();
             write_each(b, &outputs, index, &values);
@@ -102,29 +112,29 @@ impl LoopEmitter {
         }))
     }
 
-    /// The index that the nest starts from, and the dimension and range of each loop.
+    /// The initial index, and each loop's dimension and range from the outermost in.
     fn plan(&self, b: &Builder<'_>) -> (Index, Vec<(usize, Loop)>) {
-        let (index, chosen) = match &self.domain {
-            Domain::Whole(shape, ty) => {
+        let (index, only_dims) = match &self.domain {
+            Domain::Whole { shape, index_type } => {
                 let index = Index::build(b, "LoopEmitter", shape.clone(), |shape| {
-                    let ty = ty.unwrap_or(shape.index_type());
+                    let ty = index_type.unwrap_or(shape.index_type());
                     check_index_type(ty, shape).map(|()| (ty, vec![b.zero(ty); shape.rank()], None))
                 });
                 (index, None)
             }
-            Domain::Along(index, dims) => {
-                b.checked("LoopEmitter", check_dimensions(dims, &index.shape));
+            Domain::Along { index, dims } => {
+                b.checked("LoopEmitter", index.shape.check_distinct_dims(dims));
                 (Index { linear: None, ..index.clone() }, Some(dims))
             }
         };
         let sizes = index.shape.dims();
-        let mut dims: Vec<usize> = index.shape.layout().iter().rev().copied().collect::<Vec<_>>();
-        dims.retain(|dim| chosen.is_none_or(|chosen| chosen.contains(dim)));
-        // Loops of one pass go outside, so that a real loop is the one unrolled. An empty loop
-        // goes outermost, so that nothing spins around it.
-        let dims = dims.into_iter().sorted_by_key(|&dim| sizes[dim].min(2)).collect_vec();
-        let range = |dim: usize| Loop::new(b.zero(index.ty), sizes[dim]);
-        let mut loops = dims.iter().map(|&dim| (dim, range(dim))).collect::<Vec<_>>();
+        // A dimension of size 0 goes outermost, so that no loop runs around an empty one. Those of
+        // size 1 come next, so that the innermost loop is worth unrolling.
+        let mut loops = (index.shape.major_to_minor())
+            .filter(|dim| only_dims.is_none_or(|dims| dims.contains(dim)))
+            .sorted_by_key(|&dim| sizes[dim].min(2))
+            .map(|dim| (dim, Loop::new(b.zero(index.ty), sizes[dim])))
+            .collect_vec();
         if let Some((dim, innermost)) = loops.pop() {
             loops.push((dim, innermost.unroll(self.unroll)));
         }
@@ -132,17 +142,18 @@ impl LoopEmitter {
     }
 }
 
-fn nest<T: Values, E>(
+/// Emits `loops` around `body`, and sets each one's coordinate of `index` to its counter.
+fn emit_nest<T: Values, E>(
     b: &Builder<'_>,
     index: &mut Index,
     loops: &[(usize, Loop)],
     state: T,
-    body: &mut dyn FnMut(&Index, T) -> Result<T, E>,
+    body: &mut impl FnMut(&Index, T) -> Result<T, E>,
 ) -> Result<T, E> {
     let Some(((dim, range), inner)) = loops.split_first() else { return body(index, state) };
     b.fold(range.clone(), state, |i, state| {
         index.coordinates[*dim] = i;
-        nest(b, index, inner, state, body)
+        emit_nest(b, index, inner, state, body)
     })
 }
 

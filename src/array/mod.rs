@@ -1,11 +1,14 @@
 //! Arrays in memory: shapes, layouts, indices and the loops over them.
+//!
+//! A [`Shape`] gives an array's element type, dimensions and layout. An [`IrArray`] is a pointer
+//! with a shape, an [`Index`] addresses one of its elements, and a [`LoopEmitter`] visits them all.
 
 mod element;
 mod index;
 mod ir_array;
 mod loop_emitter;
 mod shape;
-mod shape_parser;
+pub(crate) mod shape_parser;
 mod source_index;
 mod tuple;
 

@@ -4,24 +4,31 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use super::ElementType;
+use super::element::ElementType;
+use crate::ir::ensure;
 use crate::{I32, I64, Module, Type};
 
 /// Why a shape could not be made.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ShapeError {
     /// The text does not have the form `f32[2,3]{1,0}`.
+    #[error("expected {expected} at byte {offset} of a shape such as f32[2,3]{{1,0}}")]
     #[non_exhaustive]
     Syntax {
         /// What would have been legal.
         expected: &'static str,
-        /// Where in the text.
+        /// The byte offset in the text.
         offset: usize,
     },
     /// The text names no [`ElementType`].
+    #[error("unknown element type `{0}`")]
     UnknownElementType(String),
     /// The layout does not list each dimension once.
+    #[error(
+        "layout {{{}}} must list each of the {rank} dimensions once",
+        layout.iter().format(",")
+    )]
     #[non_exhaustive]
     Layout {
         /// The layout as given.
@@ -30,33 +37,11 @@ pub enum ShapeError {
         rank: usize,
     },
     /// There are more than [`Shape::MAX_RANK`] dimensions.
+    #[error("a shape has at most {max} dimensions, but this one has {0}", max = Shape::MAX_RANK)]
     Rank(usize),
     /// The array would take more than [`Shape::MAX_BYTES`].
+    #[error("the shape is too large: an array takes at most 2^56 bytes")]
     TooLarge,
-}
-
-impl std::error::Error for ShapeError {}
-
-impl fmt::Display for ShapeError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Syntax { expected, offset } => {
-                write!(f, "expected {expected} at byte {offset} of a shape such as f32[2,3]{{1,0}}")
-            }
-            Self::UnknownElementType(name) => write!(f, "unknown element type `{name}`"),
-            Self::Layout { layout, rank } => {
-                let layout = layout.iter().format(",");
-                write!(f, "layout {{{layout}}} must list each of the {rank} dimensions once")
-            }
-            Self::Rank(rank) => {
-                let most = Shape::MAX_RANK;
-                write!(f, "a shape has at most {most} dimensions, but this one has {rank}")
-            }
-            Self::TooLarge => {
-                write!(f, "the shape is too large: an array takes at most 2^56 bytes")
-            }
-        }
-    }
 }
 
 /// An array's element type, dimensions and layout, such as `f32[2,3]{1,0}`.
@@ -95,7 +80,7 @@ impl Shape {
         if bytes.is_none_or(|bytes| bytes > Self::MAX_BYTES) {
             return Err(ShapeError::TooLarge);
         }
-        Ok(Shape { element, layout: (0..dims.len()).rev().collect::<Vec<_>>(), dims })
+        Ok(Shape { element, layout: (0..dims.len()).rev().collect(), dims })
     }
 
     /// The shape of a single element.
@@ -106,7 +91,7 @@ impl Shape {
     /// This shape with its dimensions ordered in memory from minor to major.
     pub fn with_layout(self, minor_to_major: impl Into<Vec<usize>>) -> Result<Shape, ShapeError> {
         let layout = minor_to_major.into();
-        if layout.len() != self.rank() || !self.has_distinct(&layout) {
+        if layout.len() != self.rank() || !self.has_distinct_dims(&layout) {
             return Err(ShapeError::Layout { layout, rank: self.rank() });
         }
         Ok(Shape { layout, ..self })
@@ -160,7 +145,7 @@ impl Shape {
 
     /// Whether the elements lie in memory in row-major order. Dimensions of size 1 may be anywhere.
     pub fn is_row_major(&self) -> bool {
-        self.layout.iter().rev().filter(|&&dim| self.dims[dim] != 1).is_sorted()
+        self.major_to_minor().filter(|&dim| self.dims[dim] != 1).is_sorted()
     }
 
     /// The narrower of `i32` and `i64` that holds every size and the element count, as signed.
@@ -172,29 +157,41 @@ impl Shape {
     /// Whether a reshape from this shape to `other` leaves each element at its offset.
     pub fn reshape_is_bitcast(&self, other: &Shape) -> bool {
         let count = self.element_count();
-        count == other.element_count() && (count == 0 || self.runs() == other.runs())
+        count == other.element_count() && (count == 0 || self.merged_dims() == other.merged_dims())
     }
 
     /// Whether each of `dims` is a dimension, and is listed once.
-    pub(super) fn has_distinct(&self, dims: &[usize]) -> bool {
+    pub(super) fn has_distinct_dims(&self, dims: &[usize]) -> bool {
         let mut seen = [false; Self::MAX_RANK];
         dims.iter().all(|&dim| dim < self.rank() && !std::mem::replace(&mut seen[dim], true))
     }
 
-    /// The size and stride of each run of dimensions that are neighbours in memory as well.
-    fn runs(&self) -> Vec<(u64, u64)> {
+    /// [`has_distinct_dims`](Self::has_distinct_dims), with a message for the user if it is false.
+    pub(super) fn check_distinct_dims(&self, dims: &[usize]) -> Result<(), String> {
+        ensure!(self.has_distinct_dims(dims), "{dims:?} are not distinct dimensions of {self:#}");
+        Ok(())
+    }
+
+    /// The dimensions from major to minor: the reverse of the layout.
+    pub(super) fn major_to_minor(&self) -> impl Iterator<Item = usize> {
+        self.layout.iter().rev().copied()
+    }
+
+    /// The size and stride of each dimension, after dropping those of size 1 and merging
+    /// consecutive ones that are contiguous in memory.
+    fn merged_dims(&self) -> Vec<(u64, u64)> {
         let dims = self.dims.iter().copied().zip(self.strides()).filter(|&(size, _)| size != 1);
         let merge = |outer: (u64, u64), inner: (u64, u64)| match outer.1 == inner.0 * inner.1 {
             true => Ok((outer.0 * inner.0, inner.1)),
             false => Err((outer, inner)),
         };
-        dims.coalesce(merge).collect::<Vec<_>>()
+        dims.coalesce(merge).collect()
     }
 }
 
 /// A [`Shape`], a reference to one, its text, or the `Result` of making one.
 pub trait IntoShape {
-    /// The shape, or why the text is none.
+    /// Converts to a shape, parsing it if it is text.
     fn into_shape(self) -> Result<Shape, ShapeError>;
 }
 
@@ -228,15 +225,11 @@ impl IntoShape for &String {
     }
 }
 
-/// The shape that a call was given, or a stand-in after recording why it is none.
+/// Converts the shape argument of `call`. A bad one is recorded as the module's mistake, and gives
+/// a placeholder.
 #[track_caller]
 pub(crate) fn checked_shape(module: &Module, call: &str, shape: impl IntoShape) -> Shape {
-    or_stand_in(module, call, shape.into_shape())
-}
-
-#[track_caller]
-fn or_stand_in(module: &Module, call: &str, shape: Result<Shape, ShapeError>) -> Shape {
-    let shape = shape.map_err(|error| error.to_string());
+    let shape = shape.into_shape().map_err(|error| error.to_string());
     module.checked(call, shape).unwrap_or(Shape::scalar(ElementType::U8))
 }
 

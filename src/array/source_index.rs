@@ -1,11 +1,12 @@
-//! From an index of an operation's result to the index of the element that it came from.
+//! Maps an index of an operation's result to the index of the same element in its operand, for
+//! the operations that only move elements: reshape, bitcast, transpose, broadcast, slice, reverse.
 
 use std::ops::Range;
 
-use itertools::izip;
+use itertools::{Itertools, izip};
 
-use super::index::{check_index_type, delinearize, digit, join_digits};
-use super::{Index, IntoShape, Shape};
+use super::index::{Index, check_index_type, delinearize, digit, join_digits};
+use super::shape::{IntoShape, Shape};
 use crate::ir::ensure;
 use crate::{Builder, Flags, Value};
 
@@ -17,14 +18,18 @@ use crate::{Builder, Flags, Value};
 impl Index {
     /// Through a reshape, which keeps the elements in row-major order.
     ///
-    /// Only dimensions that mix take part in the same arithmetic: from `[2,3,20]` to `[6,4,5]`,
-    /// `(i, j, k)` becomes `(3 * i + j, k / 5, k % 5)`.
+    /// Each group of merged or split dimensions is computed by itself: from `[2,3,20]` to
+    /// `[6,4,5]`, `(i, j, k)` becomes `(3 * i + j, k / 5, k % 5)`.
     #[must_use]
     #[track_caller]
     pub fn source_of_reshape(&self, b: &Builder<'_>, source: impl IntoShape) -> Index {
         self.map(b, "source_of_reshape", source, |source| {
-            self.check_count(source)?;
-            Ok((self.reshaped(b, source), self.linear_for(source)))
+            self.check_element_count(source)?;
+            if let Some(offset) = self.linear_for(source) {
+                return Ok((delinearize(b, offset, source), Some(offset)));
+            }
+            let [from, to] = [&self.shape, source].map(|shape| (0..shape.rank()).collect_vec());
+            Ok((self.reshape_coordinates(b, &from, source, &to), None))
         })
     }
 
@@ -33,15 +38,14 @@ impl Index {
     #[track_caller]
     pub fn source_of_bitcast(&self, b: &Builder<'_>, source: impl IntoShape) -> Index {
         self.map(b, "source_of_bitcast", source, |source| {
-            self.check_count(source)?;
+            self.check_element_count(source)?;
             let offset = self.offset_in(b, &self.shape);
             if self.linear.is_some() {
                 return Ok((delinearize(b, offset, source), Some(offset)));
             }
-            let major_first =
-                |shape: &Shape| shape.layout().iter().rev().copied().collect::<Vec<_>>();
-            let (ours, theirs) = (major_first(&self.shape), major_first(source));
-            Ok((self.regrouped(b, &ours, source, &theirs), Some(offset)))
+            let [from, to] =
+                [&self.shape, source].map(|shape| shape.major_to_minor().collect_vec());
+            Ok((self.reshape_coordinates(b, &from, source, &to), Some(offset)))
         })
     }
 
@@ -55,7 +59,8 @@ impl Index {
         permutation: &[usize],
     ) -> Index {
         self.map(b, "source_of_transpose", source, |source| {
-            let permutes = permutation.len() == source.rank() && source.has_distinct(permutation);
+            let permutes =
+                permutation.len() == source.rank() && source.has_distinct_dims(permutation);
             ensure!(
                 permutes
                     && permutation.iter().map(|&dim| &source.dims()[dim]).eq(self.shape.dims()),
@@ -63,10 +68,10 @@ impl Index {
                 self.shape
             );
             let mut inverse = vec![0; source.rank()];
-            for (ours, &theirs) in permutation.iter().enumerate() {
-                inverse[theirs] = ours;
+            for (result_dim, &source_dim) in permutation.iter().enumerate() {
+                inverse[source_dim] = result_dim;
             }
-            Ok(self.picked(b, source, &inverse))
+            Ok(self.select_dims(b, source, &inverse))
         })
     }
 
@@ -81,14 +86,14 @@ impl Index {
         dims: &[usize],
     ) -> Index {
         self.map(b, "source_of_broadcast", source, |source| {
-            check_dimensions(dims, &self.shape)?;
+            self.shape.check_distinct_dims(dims)?;
             let fits = |(&dim, &size): (&usize, &u64)| size == 1 || size == self.shape.dims()[dim];
             ensure!(
                 dims.len() == source.rank() && dims.iter().zip(source.dims()).all(fits),
                 "{dims:?} does not place {source:#} in {:#}",
                 self.shape
             );
-            Ok(self.picked(b, source, dims))
+            Ok(self.select_dims(b, source, dims))
         })
     }
 
@@ -106,16 +111,16 @@ impl Index {
             let rank = self.shape.rank();
             let ranks = [source.rank(), starts.len(), strides.len()];
             ensure!(ranks == [rank; 3], "the source, starts and strides must have rank {rank}");
-            let exact = b.with(Flags::NO_WRAP);
+            let no_wrap = b.with(Flags::NO_WRAP);
             let dims = izip!(&self.coordinates, self.shape.dims(), source.dims(), starts, strides);
             let coordinates = dims.map(|(&at, &size, &limit, &start, &stride)| {
                 let span =
                     size.checked_sub(1).map_or(0, |n| n.saturating_mul(stride).saturating_add(1));
                 let fits = stride > 0 && start.saturating_add(span) <= limit;
                 ensure!(fits, "{size} elements from {start} by {stride} are no slice of {limit}");
-                Ok(exact.add(exact.mul(at, if size > 1 { stride } else { 1 }), start))
+                Ok(no_wrap.add(no_wrap.mul(at, if size > 1 { stride } else { 1 }), start))
             });
-            Ok((coordinates.collect::<Result<Vec<_>, _>>()?, None))
+            Ok((coordinates.try_collect()?, None))
         })
     }
 
@@ -130,7 +135,7 @@ impl Index {
     ) -> Index {
         self.map(b, "source_of_reverse", source, |source| {
             self.check_dims(source)?;
-            check_dimensions(dims, source)?;
+            source.check_distinct_dims(dims)?;
             let mut coordinates = self.coordinates.clone();
             for &dim in dims.iter().filter(|&&dim| source.dims()[dim] > 1) {
                 coordinates[dim] = b.sub(source.dims()[dim] - 1, coordinates[dim]);
@@ -140,6 +145,7 @@ impl Index {
         })
     }
 
+    /// Makes an index of `source` from the coordinates and offset that `map` computes.
     #[track_caller]
     fn map(
         &self,
@@ -152,44 +158,36 @@ impl Index {
             check_index_type(self.ty, source)?;
             map(source).map(|(coordinates, linear)| (self.ty, coordinates, linear))
         });
-        Index { multiple: self.multiple_of(index.linear), ..index }
+        Index { linear_factor: self.known_factor(index.linear), ..index }
     }
 
-    fn check_count(&self, source: &Shape) -> Result<(), String> {
+    fn check_element_count(&self, source: &Shape) -> Result<(), String> {
         let same = self.shape.element_count() == source.element_count();
         ensure!(same, "{source:#} and {:#} differ in their element counts", self.shape);
         Ok(())
     }
 
-    fn reshaped(&self, b: &Builder<'_>, source: &Shape) -> Vec<Value> {
-        if let Some(offset) = self.linear_for(source) {
-            return delinearize(b, offset, source);
-        }
-        let logical = |shape: &Shape| (0..shape.rank()).collect::<Vec<_>>();
-        self.regrouped(b, &logical(&self.shape), source, &logical(source))
-    }
-
-    /// The coordinates in `source` of the element with the same rank, where each shape's elements
-    /// are ranked by its dimensions in the given order.
-    fn regrouped(
+    /// The coordinates in `source` of the element at the same position, when both shapes are
+    /// flattened with their dimensions in the given orders, most significant first.
+    fn reshape_coordinates(
         &self,
         b: &Builder<'_>,
-        ours: &[usize],
+        result_order: &[usize],
         source: &Shape,
-        theirs: &[usize],
+        source_order: &[usize],
     ) -> Vec<Value> {
         let mut coordinates = vec![b.zero(self.ty); source.rank()];
         if source.element_count() == 0 {
             return coordinates;
         }
-        let sizes = |shape: &Shape, order: &[usize]| {
-            order.iter().map(|&dim| shape.dims()[dim]).collect::<Vec<_>>()
-        };
-        for (from, to, count) in common_factors(&sizes(&self.shape, ours), &sizes(source, theirs)) {
-            let digits =
-                ours[from].iter().map(|&dim| (self.coordinates[dim], self.shape.dims()[dim]));
+        let result_sizes = result_order.iter().map(|&dim| self.shape.dims()[dim]).collect_vec();
+        let source_sizes = source_order.iter().map(|&dim| source.dims()[dim]).collect_vec();
+        for (from, to, count) in common_factors(&result_sizes, &source_sizes) {
+            let digits = result_order[from]
+                .iter()
+                .map(|&dim| (self.coordinates[dim], self.shape.dims()[dim]));
             let (number, mut stride) = (join_digits(b, self.ty, digits), count);
-            for &dim in &theirs[to] {
+            for &dim in &source_order[to] {
                 stride /= source.dims()[dim];
                 coordinates[dim] = digit(b, number, count, stride, source.dims()[dim]);
             }
@@ -197,50 +195,52 @@ impl Index {
         coordinates
     }
 
-    /// The index whose coordinate `i` is our coordinate `dims[i]`. Its offset follows from ours if
-    /// those dimensions lie together in our memory, in the order that they have in the source's.
-    fn picked(
+    /// The coordinates and offset in `source`, whose dimension `i` is the result's `dims[i]`.
+    ///
+    /// There is an offset if those dimensions are contiguous in the result and in the source's
+    /// order. Their strides are then the source's times one factor.
+    fn select_dims(
         &self,
         b: &Builder<'_>,
         source: &Shape,
         dims: &[usize],
     ) -> (Vec<Value>, Option<Value>) {
         let pick = |(&dim, &size)| if size == 1 { b.zero(self.ty) } else { self.coordinates[dim] };
-        let coordinates = dims.iter().zip(source.dims()).map(pick).collect::<Vec<_>>();
-        let (ours, count) = (self.shape.strides(), self.shape.element_count());
+        let coordinates = dims.iter().zip(source.dims()).map(pick).collect();
+        let (result_strides, count) = (self.shape.strides(), self.shape.element_count());
         let linear = self.linear.filter(|_| count > 0).and_then(|offset| {
-            let strides = izip!(dims, source.dims(), source.strides()).filter(|dim| *dim.1 > 1);
-            let strides = strides.map(|(&dim, _, theirs)| (ours[dim], theirs)).collect::<Vec<_>>();
-            let least = strides.iter().map(|&(ours, _)| ours).min().unwrap_or(1);
-            let together =
-                strides.iter().all(|&(ours, theirs)| theirs.checked_mul(least) == Some(ours));
-            together.then(|| digit(b, offset, count, least, source.element_count()))
+            let strides = izip!(dims, source.dims(), source.strides())
+                .filter(|&(_, &size, _)| size > 1)
+                .map(|(&dim, _, in_source)| (result_strides[dim], in_source))
+                .collect_vec();
+            let factor = strides.iter().map(|&(in_result, _)| in_result).min().unwrap_or(1);
+            let contiguous = strides
+                .iter()
+                .all(|&(in_result, in_source)| in_source.checked_mul(factor) == Some(in_result));
+            contiguous.then(|| digit(b, offset, count, factor, source.element_count()))
         });
         (coordinates, linear)
     }
 }
 
-/// Checks that each of `dims` is a dimension of the shape, and is listed once.
-pub(super) fn check_dimensions(dims: &[usize], shape: &Shape) -> Result<(), String> {
-    ensure!(shape.has_distinct(dims), "{dims:?} are not distinct dimensions of {shape:#}");
-    Ok(())
-}
-
-/// Cuts two lists of positive sizes with one product wherever their running products agree. Gives
-/// the two parts of each group, and its product.
+/// Splits two lists of positive sizes with the same product into the smallest groups whose
+/// products agree. Gives each group's range in `left`, its range in `right`, and its product.
 fn common_factors(left: &[u64], right: &[u64]) -> Vec<(Range<usize>, Range<usize>, u64)> {
     let (mut groups, mut i, mut j) = (Vec::new(), 0, 0);
     while i < left.len() {
-        let (first_i, first_j, mut ours, mut theirs) = (i, j, left[i], 1);
+        let (first_i, first_j) = (i, j);
+        let (mut left_product, mut right_product) = (left[i], 1);
         i += 1;
-        while ours != theirs {
-            if ours < theirs {
-                (ours, i) = (ours * left[i], i + 1);
+        while left_product != right_product {
+            if left_product < right_product {
+                left_product *= left[i];
+                i += 1;
             } else {
-                (theirs, j) = (theirs * right[j], j + 1);
+                right_product *= right[j];
+                j += 1;
             }
         }
-        groups.push((first_i..i, first_j..j, ours));
+        groups.push((first_i..i, first_j..j, left_product));
     }
     groups
 }

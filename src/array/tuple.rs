@@ -1,7 +1,9 @@
-//! Tuples in memory.
+//! `IrTuple`: a tuple in memory, stored as a table of pointers to its elements.
 
-use super::ir_array::pointer_to;
-use super::{IntoShape, IrArray, checked_shape};
+use itertools::Itertools;
+
+use super::ir_array::{IrArray, cast_pointer};
+use super::shape::{IntoShape, checked_shape};
 use crate::ir::ensure;
 use crate::{AddressSpace, Builder, I1, I8, Promise, Value};
 
@@ -28,12 +30,12 @@ pub struct IrTuple {
 }
 
 impl IrTuple {
-    /// The tuple whose table of `len` pointers starts at `table`. It has at most 2^20.
+    /// The tuple whose table of `len` pointers starts at `table`. `len` is at most 2^20.
     #[track_caller]
     pub fn new(b: &Builder<'_>, table: impl Into<Value>, len: usize) -> IrTuple {
         let table = b.build("IrTuple::new", || {
             ensure!(len <= MAX_LEN, "a tuple has at most {MAX_LEN} elements, not {len}");
-            pointer_to(b, I8.ptr(), table.into())
+            cast_pointer(b, I8.ptr(), table.into())
         });
         IrTuple { table, len: if len <= MAX_LEN { len } else { 0 } }
     }
@@ -49,7 +51,7 @@ impl IrTuple {
         b.build("write", || {
             self.check_len(pointers.len())?;
             for (element, &pointer) in pointers.iter().enumerate() {
-                let mut bytes = pointer_to(b, I8, pointer)?;
+                let mut bytes = cast_pointer(b, I8, pointer)?;
                 if bytes.ty().address_space() != Some(AddressSpace::GENERIC) {
                     bytes = b.addrspacecast(bytes, I8.ptr());
                 }
@@ -85,9 +87,9 @@ impl IrTuple {
     pub fn select(&self, b: &Builder<'_>, predicate: Value, on_true: &IrTuple, on_false: &IrTuple) {
         b.build("select", || {
             self.check_len(on_true.len).and(self.check_len(on_false.len))?;
-            let holds = if predicate.ty() == I1 { predicate } else { b.ne(predicate, 0) };
-            let choose = |at| b.select(holds, on_true.pointer(b, at), on_false.pointer(b, at));
-            self.write(b, &(0..self.len).map(choose).collect::<Vec<_>>());
+            let condition = if predicate.ty() == I1 { predicate } else { b.ne(predicate, 0) };
+            let choose = |i| b.select(condition, on_true.pointer(b, i), on_false.pointer(b, i));
+            self.write(b, &(0..self.len).map(choose).collect_vec());
             Ok(self.table)
         });
     }
@@ -97,6 +99,7 @@ impl IrTuple {
         Ok(())
     }
 
+    /// The address of an element's entry in the table.
     fn slot(&self, b: &Builder<'_>, element: usize) -> Result<Value, String> {
         ensure!(element < self.len, "a tuple of {} has no element {element}", self.len);
         Ok(if element == 0 { self.table } else { b.inbounds_gep(self.table, [element]) })
