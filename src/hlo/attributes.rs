@@ -1,6 +1,6 @@
 //! The structured attributes of operations. Fields carry the names of XLA's operation semantics.
 //!
-//! A struct that may gain fields is made from its `Default` or `From`, and then filled in.
+//! To make a `#[non_exhaustive]` struct, start from its `Default` or `From` and set its fields.
 
 /// The relation that `compare` tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,7 +64,7 @@ pub struct Padding {
     pub low: i64,
     /// Elements after the last.
     pub high: i64,
-    /// Elements between each two.
+    /// Elements between each pair of neighbours.
     pub interior: u64,
 }
 
@@ -116,7 +116,8 @@ pub struct GatherDimensions {
     pub operand_batching_dims: Vec<usize>,
     /// The indices' dimensions that pair with `operand_batching_dims`.
     pub start_indices_batching_dims: Vec<usize>,
-    /// The indices' dimension that holds a start index. Their rank stands for a trailing 1.
+    /// The indices' dimension that holds a start index. If it equals their rank, each start index
+    /// is a single number.
     pub index_vector_dim: usize,
     /// The slice's size along each operand dimension.
     pub slice_sizes: Vec<u64>,
@@ -136,7 +137,8 @@ pub struct ScatterDimensions {
     pub input_batching_dims: Vec<usize>,
     /// The indices' dimensions that pair with `input_batching_dims`.
     pub scatter_indices_batching_dims: Vec<usize>,
-    /// The indices' dimension that holds a start index. Their rank stands for a trailing 1.
+    /// The indices' dimension that holds a start index. If it equals their rank, each start index
+    /// is a single number.
     pub index_vector_dim: usize,
     /// A promise that no two updates reach the same element.
     pub unique_indices: bool,

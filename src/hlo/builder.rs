@@ -1,9 +1,15 @@
-//! Builds modules from Rust.
+//! Builders that make an HLO module from Rust, with the same checks as the parser.
 
 use rustc_hash::FxHashSet;
 
 use super::draft::{ComputationDraft, ModuleDraft};
-use super::{ComputationId, Error, InstructionId, Literal, Module, Op, ValueShape, parse};
+use super::error::Error;
+use super::id::{ComputationId, InstructionId};
+use super::literal::Literal;
+use super::module::Module;
+use super::op::Op;
+use super::parse::is_name;
+use super::value_shape::ValueShape;
 
 /// Builds a [`Module`] one computation at a time, callees first.
 ///
@@ -36,7 +42,8 @@ pub struct ModuleBuilder {
 }
 
 impl ModuleBuilder {
-    /// An empty module. A name has letters, digits, `_`, `.` and `-`, and starts with a letter or `_`.
+    /// An empty module. A name has letters, digits, `_`, `.` and `-`, and starts with a letter or
+    /// `_`.
     pub fn new(name: impl Into<String>) -> ModuleBuilder {
         let (draft, computation_names) = Default::default();
         ModuleBuilder { name: name.into(), draft, computation_names }
@@ -48,7 +55,7 @@ impl ModuleBuilder {
         ComputationBuilder { module: self, name: name.into(), draft, parameter_count: 0 }
     }
 
-    /// The module that starts in `entry`.
+    /// Finishes the module, with `entry` as its entry computation.
     pub fn finish(self, entry: ComputationId) -> Result<Module, Error> {
         check_name(&self.name)?;
         self.draft.finish(&self.name, entry).map_err(Error::new)
@@ -85,7 +92,7 @@ impl ComputationBuilder<'_> {
     }
 
     /// Adds an operation with a stated shape. `iota`, `convert`, `bitcast-convert`, `broadcast`,
-    /// `reshape`, `bitcast` and `rng-bit-generator` need one; any other may choose a layout so.
+    /// `reshape`, `bitcast` and `rng-bit-generator` need one; for any other, it sets the layout.
     pub fn op_with_shape(
         &mut self,
         op: Op,
@@ -128,7 +135,5 @@ impl ComputationBuilder<'_> {
 
 fn check_name(name: &str) -> Result<(), Error> {
     let rule = "use letters, digits, `_`, `.` and `-`, and start with a letter or `_`";
-    parse::is_name(name)
-        .then_some(())
-        .ok_or_else(|| Error::new(format!("bad name {name:?}: {rule}")))
+    is_name(name).then_some(()).ok_or_else(|| Error::new(format!("bad name {name:?}: {rule}")))
 }

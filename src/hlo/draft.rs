@@ -1,25 +1,34 @@
-//! Modules under construction. Text and builders both go through these, and so through the checks.
+//! A module under construction. The parser and the builders both add instructions through these
+//! types, which check each one as it is added.
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::check;
+use super::id::{ComputationId, InstructionId};
 use super::limits::{MAX_CALL_DEPTH, MAX_VALUES};
-use super::{Computation, ComputationId, Instruction, InstructionId, Module, Op, ValueShape};
+use super::module::{Computation, Instruction, Module};
+use super::op::Op;
+use super::value_shape::ValueShape;
 
-/// The finished computations of a module.
+/// The computations that are finished so far.
 #[derive(Debug, Default)]
 pub struct ModuleDraft {
     computations: Vec<Computation>,
+    /// For each computation, the length of the longest call chain that starts with it.
     call_depths: Vec<usize>,
-    values: usize,
+    /// The values in all results so far, which `MAX_VALUES` limits.
+    value_count: usize,
 }
 
-/// The instructions of a computation so far. One with an empty name gets a name at the end.
+/// The instructions of a computation so far. Unnamed ones are named when it is finished.
 #[derive(Debug)]
 pub struct ComputationDraft {
     pub instructions: Vec<Instruction>,
-    /// The id that it gets, unless a computation that is written inside it takes that one first.
+    /// A provisional id. A callee that is written inline is finished first and takes it, so
+    /// [`ModuleDraft::add`] assigns the final one.
     id: ComputationId,
+    /// The largest call depth among its callees.
     callee_depth: usize,
 }
 
@@ -29,7 +38,7 @@ impl ComputationDraft {
         instruction.map(Instruction::shape).ok_or_else(|| foreign("instruction", "computation"))
     }
 
-    /// Checks an instruction and adds it.
+    /// Checks an instruction and adds it. `stated` is the result's shape, if the user gave one.
     pub fn push(
         &mut self,
         module: &mut ModuleDraft,
@@ -66,14 +75,15 @@ impl ComputationDraft {
             depth = depth.max(module.call_depths[callee.0 as usize]);
         }
         ensure!(depth < MAX_CALL_DEPTH, "calls nest more than {MAX_CALL_DEPTH} deep");
-        let operands = operands.iter().map(|&id| self.shape(id)).collect::<Result<Vec<_>, _>>()?;
+        let operands: Vec<_> = operands.iter().map(|&id| self.shape(id)).try_collect()?;
         let shape = check::result_shape(op, &operands, stated, &module.computations)?;
-        let values = module.values + check::value_count(&shape)?;
+        let values = module.value_count + check::value_count(&shape)?;
         ensure!(values <= MAX_VALUES, "the module has more than {MAX_VALUES} values");
-        (module.values, self.callee_depth) = (values, depth);
+        (module.value_count, self.callee_depth) = (values, depth);
         Ok(shape)
     }
 
+    /// The parameters in order of number, which must count from 0 without gaps.
     fn parameters(&self) -> Result<Vec<InstructionId>, String> {
         let mut numbered = Vec::new();
         for (index, instruction) in self.instructions.iter().enumerate() {
@@ -106,7 +116,7 @@ impl ModuleDraft {
         ComputationId(self.computations.len() as u32)
     }
 
-    /// Adds a computation. With an empty name, it gets one at the end.
+    /// Adds a computation. If its name is empty, [`finish`](Self::finish) makes one up.
     pub fn add(
         &mut self,
         name: &str,
@@ -143,7 +153,7 @@ fn foreign(part: &str, whole: &str) -> String {
     format!("the {part} belongs to another {whole}")
 }
 
-/// Replaces each empty name with its stem and a number, so that all names differ.
+/// Takes `(name, stem)` pairs, and replaces each empty name with a unique `stem.N`.
 fn fill_names(names: Vec<(&mut String, &str)>) {
     let (empty, given): (Vec<_>, Vec<_>) = names.into_iter().partition(|(name, _)| name.is_empty());
     if empty.is_empty() {

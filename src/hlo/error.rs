@@ -1,10 +1,11 @@
-//! What is wrong with a module, and where.
+//! The error for HLO that is refused, with its place in the text.
 
 use std::ops::Range;
 
 /// Why HLO was refused. It prints as one line.
 ///
-/// An error from text has a place in it. One from a builder, or about a whole file, has none.
+/// A parse error has a line, a column and a span. An error from a builder, or about a whole file,
+/// has none.
 ///
 /// ```
 /// let error = "main {\n  x = f32[] frob()\n}".parse::<llscribe::hlo::Module>().unwrap_err();
@@ -13,7 +14,7 @@ use std::ops::Range;
 /// assert_eq!(error.span(), Some(19..23));
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{}{message}", place.as_deref().map(Place::heading).unwrap_or_default())]
+#[error("{}{message}", place.as_deref().map(Place::prefix).unwrap_or_default())]
 pub struct Error {
     message: String,
     place: Option<Box<Place>>,
@@ -28,7 +29,7 @@ struct Place {
 }
 
 impl Place {
-    fn heading(&self) -> String {
+    fn prefix(&self) -> String {
         format!("line {}, column {}: ", self.line, self.column)
     }
 }
@@ -74,7 +75,7 @@ impl Error {
         self.place.as_ref().map(|place| place.column)
     }
 
-    /// The bytes at fault in the parsed text, which for a file is what [`decode`](super::decode)
+    /// The offending bytes of the parsed text, which for a file is what [`decode`](super::decode)
     /// returns. The range is empty at the end of the text.
     pub fn span(&self) -> Option<Range<usize>> {
         self.place.as_ref().map(|place| place.span.clone())

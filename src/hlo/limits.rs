@@ -1,4 +1,4 @@
-//! How large a module may be. Past a limit comes an [`Error`](super::Error) that names it.
+//! Limits on the size of a module. Exceeding one gives an [`Error`](super::Error) that names it.
 
 /// The most bytes of HLO text.
 pub const MAX_TEXT_BYTES: usize = 1 << 30;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Error;
+use super::error::Error;
 use super::limits::MAX_CONSTANT_BYTES;
 use crate::array::{ElementType, Shape};
 
@@ -41,7 +41,7 @@ impl Literal {
     }
 
     pub(super) fn check_size(shape: &Shape) -> Result<(), String> {
-        // The text of an empty array still has braces for each row.
+        // A size of 0 counts as 1, since the text of an empty array still has braces for each row.
         let count: u64 = shape.dims().iter().map(|&size| size.max(1)).product();
         ensure!(
             count * shape.element().bytes() <= MAX_CONSTANT_BYTES,

@@ -26,6 +26,7 @@ mod builder;
 mod check;
 mod draft;
 mod error;
+mod id;
 pub mod limits;
 mod literal;
 mod module;
@@ -40,8 +41,9 @@ pub use attributes::{
 };
 pub use builder::{ComputationBuilder, ModuleBuilder};
 pub use error::Error;
+pub use id::{ComputationId, InstructionId};
 pub use literal::Literal;
-pub use module::{Computation, ComputationId, Instruction, InstructionId, Module};
+pub use module::{Computation, Instruction, Module};
 pub use op::{BinaryOp, Op, UnaryOp};
 pub use parse::decode;
 pub use value_shape::ValueShape;

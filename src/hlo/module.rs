@@ -1,24 +1,8 @@
-//! Modules, computations and instructions.
+//! The data model of a checked program: a module holds computations, which hold instructions.
 
-use super::{Op, ValueShape};
-
-/// Names a computation of a [`Module`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ComputationId(pub(super) u32);
-
-/// Names an instruction of a [`Computation`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct InstructionId {
-    pub(super) computation: ComputationId,
-    pub(super) index: u32,
-}
-
-impl InstructionId {
-    /// The position in [`Computation::instructions`].
-    pub fn index(self) -> usize {
-        self.index as usize
-    }
-}
+use super::id::{ComputationId, InstructionId};
+use super::op::Op;
+use super::value_shape::ValueShape;
 
 /// An HLO program whose shapes and attributes have all been checked.
 ///
@@ -61,12 +45,12 @@ impl Module {
         position.map(|index| ComputationId(index as u32))
     }
 
-    /// The entry's parameters as they lie in memory: `entry_computation_layout` decides.
+    /// The shapes of the entry's parameters, with the layouts of any `entry_computation_layout`.
     pub fn parameter_shapes(&self) -> &[ValueShape] {
         &self.parameter_shapes
     }
 
-    /// The entry's result as it lies in memory: `entry_computation_layout` decides.
+    /// The shape of the entry's result, with the layouts of any `entry_computation_layout`.
     pub fn result_shape(&self) -> &ValueShape {
         &self.result_shape
     }

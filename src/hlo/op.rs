@@ -1,9 +1,11 @@
-//! The operations.
+//! The HLO operations, with their attributes and their names in text.
 
-use super::{
-    Comparison, ComputationId, Convolution, DotDimensions, GatherDimensions, Literal, Padding,
-    RngAlgorithm, ScatterDimensions, SliceRange, WindowDimension,
+use super::attributes::{
+    Comparison, Convolution, DotDimensions, GatherDimensions, Padding, RngAlgorithm,
+    ScatterDimensions, SliceRange, WindowDimension,
 };
+use super::id::ComputationId;
+use super::literal::Literal;
 
 macro_rules! named_ops {
     ($(#[$doc:meta])* $ops:ident { $($variant:ident = $name:literal,)* }) => {
@@ -94,7 +96,7 @@ named_ops! {
 
 /// An HLO operation with the attributes that decide its result.
 ///
-/// A variant with named fields may gain more, so a function such as [`Op::reduce`] makes it.
+/// A variant with named fields may gain more, so make it with a constructor such as [`Op::reduce`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Op {

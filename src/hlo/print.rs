@@ -4,10 +4,13 @@ use std::fmt::{Display, Formatter, Result};
 
 use itertools::Itertools;
 
-use super::{
-    Computation, ComputationId, Convolution, Direction, GatherDimensions, Instruction, Literal,
-    Module, Op, RngAlgorithm, ScatterDimensions, WindowDimension,
+use super::attributes::{
+    Convolution, Direction, GatherDimensions, RngAlgorithm, ScatterDimensions, WindowDimension,
 };
+use super::id::ComputationId;
+use super::literal::Literal;
+use super::module::{Computation, Instruction, Module};
+use super::op::Op;
 use crate::array::ElementType;
 
 impl Display for Module {
@@ -53,7 +56,9 @@ impl Printer<'_, '_> {
         writeln!(self.f)
     }
 
-    fn attributes(&mut self, op: &Op, starts_with_pred: bool) -> Result {
+    /// A `conditional` spells its branches differently if its selector, the first operand, is
+    /// `pred`.
+    fn attributes(&mut self, op: &Op, first_is_pred: bool) -> Result {
         match op {
             Op::Iota(dimension) => self.value("iota_dimension", dimension),
             Op::Compare(comparison) => {
@@ -116,7 +121,7 @@ impl Printer<'_, '_> {
                 self.callee("condition", *condition)?;
                 self.callee("body", *body)
             }
-            Op::Conditional(branches) if starts_with_pred => {
+            Op::Conditional(branches) if first_is_pred => {
                 self.callee("true_computation", branches[0])?;
                 self.callee("false_computation", branches[1])
             }
@@ -195,6 +200,8 @@ fn reference(module: &Module, id: ComputationId) -> String {
     format!("%{}", module.computations[id.0 as usize].name)
 }
 
+/// One part of `dim_labels`, such as `b01f`: `dims` gives the positions of the two letters and then
+/// of the digits.
 fn labels(dims: &[usize], letters: &str) -> String {
     let labelled = dims.iter().zip(letters.chars().chain('0'..='9'));
     labelled.sorted().map(|(_, label)| label).collect()
@@ -237,9 +244,11 @@ fn write_scalar(f: &mut Formatter<'_>, element: ElementType, bytes: &[u8]) -> Re
 
 fn write_nan(f: &mut Formatter<'_>, value: f64, element: ElementType, bits: u64) -> Result {
     f.write_str(if value.is_sign_negative() { "-nan" } else { "nan" })?;
-    // In a type without infinities this gives the only NaN, and so no payload.
+    // The payload is what differs from infinity. A type without infinities encodes one as its only
+    // NaN, so the payload is 0.
     let infinity = element.float_to_bits(f64::INFINITY.copysign(value)).unwrap_or(bits);
     let payload = bits ^ infinity;
-    let is_usual = payload == 0 || payload << 1 == 1 << infinity.trailing_zeros();
-    if is_usual { Ok(()) } else { write!(f, "({payload:#x})") }
+    // The default NaN has only the top mantissa bit set.
+    let is_default = payload == 0 || payload << 1 == 1 << infinity.trailing_zeros();
+    if is_default { Ok(()) } else { write!(f, "({payload:#x})") }
 }

@@ -1,16 +1,18 @@
-//! Operations that call computations, and their signatures.
+//! Rules for operations that call computations, which include checking the callee's signature.
 
 use std::borrow::Borrow;
 
 use itertools::Itertools;
 
-use super::family::{ORDERED, computable};
-use super::{
-    Checked, Site, array, array_for_each, distinct_dims, one_or_tuple, same_dims, scalar_of,
-    sizes_except,
+use super::checker::{Checked, Checker};
+use super::family::{ORDERED, check_computable};
+use super::shapes::{
+    array, check_distinct_dims, check_same_dims, check_scalar, one_or_tuple, sizes_except,
+    variadic_result,
 };
 use crate::array::{ElementType, Shape};
-use crate::hlo::{ComputationId, ValueShape};
+use crate::hlo::id::ComputationId;
+use crate::hlo::value_shape::ValueShape;
 
 fn scalar(element: ElementType) -> ValueShape {
     Shape::scalar(element).into()
@@ -20,8 +22,8 @@ fn scalars(arrays: &[&Shape]) -> Vec<ValueShape> {
     arrays.iter().map(|array| scalar(array.element())).collect()
 }
 
-impl<'a> Site<'a> {
-    /// What a computation returns, if it takes these arguments.
+impl<'a> Checker<'a> {
+    /// Checks that a computation takes these arguments, and gives its result's shape.
     pub fn call(
         &self,
         id: ComputationId,
@@ -40,7 +42,7 @@ impl<'a> Site<'a> {
         Ok(callee.result_shape())
     }
 
-    fn signature(
+    fn check_signature(
         &self,
         id: ComputationId,
         arguments: &[impl Borrow<ValueShape>],
@@ -59,47 +61,47 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// Checks a computation that makes one element of each input from two.
-    pub fn combiner(&self, id: ComputationId, inputs: &[&Shape]) -> Checked<()> {
-        self.signature(id, &scalars(&inputs.repeat(2)), &one_or_tuple(scalars(inputs)))
+    /// Checks the signature `(a, b, ..., a, b, ...) -> (a, b, ...)`, on scalars of the input types.
+    pub fn check_combiner(&self, id: ComputationId, inputs: &[&Shape]) -> Checked<()> {
+        self.check_signature(id, &scalars(&inputs.repeat(2)), &one_or_tuple(scalars(inputs)))
     }
 
-    /// Checks a computation that orders two elements of each input.
-    pub fn comparator(&self, id: ComputationId, inputs: &[&Shape]) -> Checked<()> {
+    /// Checks the signature `(a, a, b, b, ...) -> pred`, on scalars of the input types.
+    pub fn check_comparator(&self, id: ComputationId, inputs: &[&Shape]) -> Checked<()> {
         let pairs = inputs.iter().flat_map(|&input| [input; 2]).collect_vec();
-        self.signature(id, &scalars(&pairs), &scalar(ElementType::Pred))
+        self.check_signature(id, &scalars(&pairs), &scalar(ElementType::Pred))
     }
 
     /// One or more operands of equal dimensions.
-    fn parallel_arrays(&self) -> Checked<Vec<&'a Shape>> {
+    fn same_size_arrays(&self) -> Checked<Vec<&'a Shape>> {
         let inputs = self.all_arrays()?;
         ensure!(!inputs.is_empty(), "takes at least one operand");
-        same_dims(&inputs)?;
+        check_same_dims(&inputs)?;
         Ok(inputs)
     }
 
-    /// The arrays that a reduction reads, given that their initial values follow them.
+    /// Checks a reduction's inputs, initial values and reducer, and gives the inputs.
     pub fn reduced_inputs(&self, reducer: ComputationId) -> Checked<Vec<&'a Shape>> {
         let mut inputs = self.all_arrays()?;
         let is_complete = !inputs.is_empty() && inputs.len() % 2 == 0;
         ensure!(is_complete, "takes some arrays, then an initial value for each");
         let initial_values = inputs.split_off(inputs.len() / 2);
-        same_dims(&inputs)?;
+        check_same_dims(&inputs)?;
         for (input, initial) in inputs.iter().zip(initial_values) {
-            scalar_of("the initial value", initial, input.element())?;
+            check_scalar("the initial value", initial, input.element())?;
         }
-        self.combiner(reducer, &inputs)?;
+        self.check_combiner(reducer, &inputs)?;
         Ok(inputs)
     }
 
     pub fn reduce(&self, dimensions: &[usize], reducer: ComputationId) -> Checked<ValueShape> {
         let inputs = self.reduced_inputs(reducer)?;
-        distinct_dims("dimensions", dimensions, inputs[0].rank())?;
-        array_for_each(&inputs, &sizes_except(inputs[0].dims(), dimensions))
+        check_distinct_dims("dimensions", dimensions, inputs[0].rank())?;
+        variadic_result(&inputs, &sizes_except(inputs[0].dims(), dimensions))
     }
 
     pub fn map(&self, callee: ComputationId) -> Checked<Shape> {
-        let inputs = self.parallel_arrays()?;
+        let inputs = self.same_size_arrays()?;
         match self.call(callee, &scalars(&inputs))? {
             ValueShape::Array(result) if result.rank() == 0 => {
                 array(result.element(), inputs[0].dims())
@@ -111,25 +113,25 @@ impl<'a> Site<'a> {
     }
 
     pub fn sort(&self, dimension: usize, comparator: ComputationId) -> Checked<ValueShape> {
-        let inputs = self.parallel_arrays()?;
-        distinct_dims("dimensions", &[dimension], inputs[0].rank())?;
-        self.comparator(comparator, &inputs)?;
-        array_for_each(&inputs, inputs[0].dims())
+        let inputs = self.same_size_arrays()?;
+        check_distinct_dims("dimensions", &[dimension], inputs[0].rank())?;
+        self.check_comparator(comparator, &inputs)?;
+        variadic_result(&inputs, inputs[0].dims())
     }
 
     pub fn top_k(&self, k: u64) -> Checked<ValueShape> {
         let [x] = self.arrays()?;
-        computable(x.element(), ORDERED)?;
+        check_computable(x.element(), ORDERED)?;
         let (&length, rows) = x.dims().split_last().ok_or("the operand must not be a scalar")?;
         ensure!(k <= length, "k={k} exceeds the last dimension of {x:#}");
         ensure!(length <= 1 << 31, "positions in the last dimension of {x:#} do not fit s32");
-        array_for_each(&[x, &Shape::scalar(ElementType::S32)], &[rows, &[k]].concat())
+        variadic_result(&[x, &Shape::scalar(ElementType::S32)], &[rows, &[k]].concat())
     }
 
     pub fn while_loop(&self, condition: ComputationId, body: ComputationId) -> Checked<ValueShape> {
         let [state] = self.values()?;
-        self.signature(condition, &[state], &scalar(ElementType::Pred))?;
-        self.signature(body, &[state], state)?;
+        self.check_signature(condition, &[state], &scalar(ElementType::Pred))?;
+        self.check_signature(body, &[state], state)?;
         Ok(state.clone())
     }
 
@@ -144,7 +146,7 @@ impl<'a> Site<'a> {
         );
         let result = self.call(branches[0], &arguments[..1])?;
         for (&branch, &argument) in branches.iter().zip(arguments) {
-            self.signature(branch, &[argument], result)?;
+            self.check_signature(branch, &[argument], result)?;
         }
         Ok(result.clone())
     }

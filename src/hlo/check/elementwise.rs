@@ -1,24 +1,27 @@
-//! Operations that compute each element from the elements at its position.
+//! Rules for elementwise operations, and for `iota` and `rng-bit-generator`.
 
+use super::checker::{Checked, Checker};
 use super::family::Family::{self, Complex, Float, Pred, Signed, Unsigned};
-use super::family::{ANY, BITS, INTEGERS, NUMBERS, ORDERED, computable};
-use super::{Checked, Site, array, distinct_dims, retyped, same_dims, same_element};
+use super::family::{ANY, BITS, INTEGERS, NUMBERS, ORDERED, check_computable};
+use super::shapes::{array, check_distinct_dims, check_same_dims, check_same_element, retyped};
 use crate::array::{ElementType, Shape};
-use crate::hlo::{BinaryOp, Comparison, Direction, RngAlgorithm, UnaryOp, ValueShape};
+use crate::hlo::attributes::{Comparison, Direction, RngAlgorithm};
+use crate::hlo::op::{BinaryOp, UnaryOp};
+use crate::hlo::value_shape::ValueShape;
 
-impl<'a> Site<'a> {
-    /// The one shape of all `N` operands.
-    fn alike<const N: usize>(&self, families: &[Family]) -> Checked<&'a Shape> {
+impl<'a> Checker<'a> {
+    /// Checks that all `N` operands have one shape, with elements of these families, and gives it.
+    fn common_shape<const N: usize>(&self, families: &[Family]) -> Checked<&'a Shape> {
         let operands = self.arrays::<N>()?;
-        same_element(&operands)?;
-        same_dims(&operands)?;
-        computable(operands[0].element(), families)?;
+        check_same_element(&operands)?;
+        check_same_dims(&operands)?;
+        check_computable(operands[0].element(), families)?;
         Ok(operands[0])
     }
 
     pub fn unary(&self, op: UnaryOp) -> Checked<Shape> {
         use UnaryOp::*;
-        let x = self.alike::<1>(match op {
+        let x = self.common_shape::<1>(match op {
             Abs | Sign => &[Signed, Float, Complex],
             Negate => NUMBERS,
             Not => BITS,
@@ -37,7 +40,7 @@ impl<'a> Site<'a> {
 
     pub fn binary(&self, op: BinaryOp) -> Checked<Shape> {
         use BinaryOp::*;
-        let x = self.alike::<2>(match op {
+        let x = self.common_shape::<2>(match op {
             Add | Multiply => ANY,
             Maximum | Minimum => ORDERED,
             Subtract | Divide | Power => NUMBERS,
@@ -56,7 +59,7 @@ impl<'a> Site<'a> {
     }
 
     pub fn compare(&self, comparison: Comparison) -> Checked<Shape> {
-        let x = self.alike::<2>(match comparison {
+        let x = self.common_shape::<2>(match comparison {
             Comparison { total_order: true, .. } => &[Float],
             Comparison { direction: Direction::Eq | Direction::Ne, .. } => ANY,
             _ => ORDERED,
@@ -66,30 +69,31 @@ impl<'a> Site<'a> {
 
     pub fn select(&self) -> Checked<Shape> {
         let [predicate, on_true, on_false] = self.arrays()?;
-        computable(predicate.element(), &[Pred]).map_err(|e| format!("the first operand {e}"))?;
-        same_element(&[on_true, on_false])?;
-        same_dims(&[on_true, on_false])?;
-        scalar_or_same_dims(predicate, on_true)?;
+        check_computable(predicate.element(), &[Pred])
+            .map_err(|e| format!("the first operand {e}"))?;
+        check_same_element(&[on_true, on_false])?;
+        check_same_dims(&[on_true, on_false])?;
+        check_scalar_or_same_dims(predicate, on_true)?;
         Ok(on_true.clone())
     }
 
     pub fn clamp(&self) -> Checked<Shape> {
         let [low, x, high] = self.arrays()?;
-        same_element(&[low, x, high])?;
-        scalar_or_same_dims(low, x)?;
-        scalar_or_same_dims(high, x)?;
-        computable(x.element(), ORDERED)?;
+        check_same_element(&[low, x, high])?;
+        check_scalar_or_same_dims(low, x)?;
+        check_scalar_or_same_dims(high, x)?;
+        check_computable(x.element(), ORDERED)?;
         Ok(x.clone())
     }
 
     pub fn fma(&self) -> Checked<Shape> {
-        self.alike::<3>(&[Float]).cloned()
+        self.common_shape::<3>(&[Float]).cloned()
     }
 
     pub fn reduce_precision(&self, exponent_bits: u32, mantissa_bits: u32) -> Checked<Shape> {
         ensure!(exponent_bits >= 1, "exponent_bits must be at least 1");
         ensure!(exponent_bits.max(mantissa_bits) <= i32::MAX as u32, "too many bits");
-        self.alike::<1>(&[Float]).cloned()
+        self.common_shape::<1>(&[Float]).cloned()
     }
 
     pub fn convert(&self) -> Checked<Shape> {
@@ -105,10 +109,10 @@ impl<'a> Site<'a> {
     pub fn bitcast_convert(&self) -> Checked<Shape> {
         let [x] = self.arrays()?;
         let (from, to) = (x.element(), self.stated_array()?.element());
-        let is_plain = |element: ElementType| {
+        let has_raw_bits = |element: ElementType| {
             element.is_integer() || element.is_float() && element.bits() >= 8
         };
-        ensure!(from == to || is_plain(from) && is_plain(to), "cannot read {from} as {to}");
+        ensure!(from == to || has_raw_bits(from) && has_raw_bits(to), "cannot read {from} as {to}");
         let mut dims = x.dims().to_vec();
         if from.bytes() > to.bytes() {
             dims.push(from.bytes() / to.bytes());
@@ -125,8 +129,8 @@ impl<'a> Site<'a> {
     pub fn iota(&self, dimension: usize) -> Checked<Shape> {
         self.arrays::<0>()?;
         let shape = self.stated_array()?;
-        distinct_dims("iota_dimension", &[dimension], shape.rank())?;
-        computable(shape.element(), NUMBERS)?;
+        check_distinct_dims("iota_dimension", &[dimension], shape.rank())?;
+        check_computable(shape.element(), NUMBERS)?;
         Ok(shape.clone())
     }
 
@@ -146,6 +150,6 @@ impl<'a> Site<'a> {
     }
 }
 
-fn scalar_or_same_dims(operand: &Shape, x: &Shape) -> Checked<()> {
-    if operand.rank() == 0 { Ok(()) } else { same_dims(&[operand, x]) }
+fn check_scalar_or_same_dims(operand: &Shape, x: &Shape) -> Checked<()> {
+    if operand.rank() == 0 { Ok(()) } else { check_same_dims(&[operand, x]) }
 }

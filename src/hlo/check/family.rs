@@ -1,8 +1,8 @@
-//! Which element types an operation can compute with.
+//! Families of element types, in which rules state what an operation accepts.
 
 use itertools::Itertools;
 
-use super::Checked;
+use super::checker::Checked;
 use crate::array::ElementType;
 
 /// A family of element types.
@@ -51,7 +51,7 @@ pub fn is_tiny_float(element: ElementType) -> bool {
 }
 
 /// Checks that an operation can compute with this type.
-pub fn computable(element: ElementType, families: &[Family]) -> Checked<()> {
+pub fn check_computable(element: ElementType, families: &[Family]) -> Checked<()> {
     let names = families.iter().map(|family| family.name());
     ensure!(
         families.contains(&Family::of(element)),

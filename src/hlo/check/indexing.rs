@@ -1,16 +1,20 @@
-//! Operations that move elements to or from positions known only at run time.
+//! Rules for operations with run-time indices: dynamic slices, `gather` and `scatter`.
 
-use super::{
-    Checked, Site, array, array_for_each, distinct_dims, one_for_each_dim, same_dims, same_element,
-    sizes_at, sizes_except,
+use super::checker::{Checked, Checker};
+use super::shapes::{
+    array, check_distinct_dims, check_one_per_dim, check_same_dims, check_same_element, sizes_at,
+    sizes_except, variadic_result,
 };
 use crate::array::Shape;
-use crate::hlo::{ComputationId, GatherDimensions, ScatterDimensions, ValueShape};
+use crate::hlo::attributes::{GatherDimensions, ScatterDimensions};
+use crate::hlo::id::ComputationId;
+use crate::hlo::value_shape::ValueShape;
 
-/// A list of dimensions with the name of its attribute.
+/// An attribute's name, for messages, and the dimensions that it lists.
 type Named<'a> = (&'static str, &'a [usize]);
 
-/// What gather and scatter share: how indices address windows of an operand.
+/// The dimension numbers that `gather` and `scatter` share under different names. They say how
+/// indices address windows of an operand.
 struct Addressing<'a> {
     window: Named<'a>,
     collapsed: Named<'a>,
@@ -21,7 +25,8 @@ struct Addressing<'a> {
 }
 
 impl Addressing<'_> {
-    /// Gives the sizes of the dimensions that count the windows.
+    /// Checks the dimension numbers. Gives the sizes of `indices` without `index_vector_dim`: there
+    /// is one window for each position in those.
     fn check(&self, operand: &Shape, indices: &Shape) -> Checked<Vec<u64>> {
         let &Self { window, collapsed, index_map, operand_batch, indices_batch, .. } = self;
         ensure!(indices.element().is_integer(), "the indices must be integers, not {indices:#}");
@@ -36,9 +41,9 @@ impl Addressing<'_> {
 
         for (name, dims) in [collapsed, index_map] {
             let both = [dims, operand_batch.1].concat();
-            distinct_dims(&format!("{name} and {}", operand_batch.0), &both, operand.rank())?;
+            check_distinct_dims(&format!("{name} and {}", operand_batch.0), &both, operand.rank())?;
         }
-        distinct_dims(indices_batch.0, indices_batch.1, indices.rank())?;
+        check_distinct_dims(indices_batch.0, indices_batch.1, indices.rank())?;
         ensure!(
             !indices_batch.1.contains(&vector_dim),
             "{} holds index_vector_dim",
@@ -51,14 +56,14 @@ impl Addressing<'_> {
             indices_batch.0
         );
 
-        let counts = sizes_except(indices.dims(), &[vector_dim]);
+        let batch_sizes = sizes_except(indices.dims(), &[vector_dim]);
         let kept = operand.rank() - self.dropped().len();
         ensure!(window.1.len() == kept, "{} must have {kept} entries for {operand:#}", window.0);
-        distinct_dims(window.0, window.1, counts.len() + kept)?;
+        check_distinct_dims(window.0, window.1, batch_sizes.len() + kept)?;
         for (name, dims) in [window, collapsed] {
             ensure!(dims.is_sorted(), "{name} must be sorted");
         }
-        Ok(counts)
+        Ok(batch_sizes)
     }
 
     /// The operand's dimensions that a window does not have.
@@ -67,7 +72,7 @@ impl Addressing<'_> {
     }
 }
 
-impl Site<'_> {
+impl Checker<'_> {
     pub fn dynamic_slice(&self, sizes: &[u64]) -> Checked<Shape> {
         let [x, starts @ ..] = &self.all_arrays()?[..] else {
             return Err("takes an operand and its starts".to_owned());
@@ -81,7 +86,7 @@ impl Site<'_> {
         let [x, update, ref starts @ ..] = self.all_arrays()?[..] else {
             return Err("takes an operand, an update and its starts".to_owned());
         };
-        same_element(&[x, update])?;
+        check_same_element(&[x, update])?;
         check_starts(starts, x)?;
         check_fits("the update's sizes", update.dims(), x)?;
         Ok(x.clone())
@@ -121,13 +126,13 @@ impl Site<'_> {
         ensure!(is_complete, "takes some arrays, the indices, and an update for each array");
         let (inputs, indices, updates) =
             (&operands[..count], operands[count], &operands[count + 1..]);
-        same_dims(inputs)?;
-        same_dims(updates)?;
+        check_same_dims(inputs)?;
+        check_same_dims(updates)?;
         inputs
             .iter()
             .zip(updates)
-            .try_for_each(|(input, update)| same_element(&[input, update]))?;
-        self.combiner(combiner, inputs)?;
+            .try_for_each(|(input, update)| check_same_element(&[input, update]))?;
+        self.check_combiner(combiner, inputs)?;
 
         let (x, update, window_dims) = (inputs[0], updates[0], &scatter.update_window_dims);
         let addressing = Addressing {
@@ -141,32 +146,32 @@ impl Site<'_> {
             ),
             index_vector_dim: scatter.index_vector_dim,
         };
-        let counts = addressing.check(x, indices)?;
+        let batch_sizes = addressing.check(x, indices)?;
         ensure!(
-            update.rank() == counts.len() + window_dims.len()
-                && sizes_except(update.dims(), window_dims) == counts,
-            "the updates {update:#} must have the sizes {counts:?} of the indices outside \
+            update.rank() == batch_sizes.len() + window_dims.len()
+                && sizes_except(update.dims(), window_dims) == batch_sizes,
+            "the updates {update:#} must have the sizes {batch_sizes:?} of the indices outside \
              update_window_dims {window_dims:?}"
         );
         let window = sizes_at(update.dims(), window_dims);
         let room = sizes_except(x.dims(), &addressing.dropped());
         let fits = window.iter().zip(room).all(|(&size, room)| size <= room);
         ensure!(fits, "a window of sizes {window:?} does not fit in {x:#}");
-        array_for_each(inputs, x.dims())
+        variadic_result(inputs, x.dims())
     }
 }
 
 fn check_starts(starts: &[&Shape], x: &Shape) -> Checked<()> {
-    one_for_each_dim("the starts", starts, x)?;
+    check_one_per_dim("the starts", starts, x)?;
     for start in starts {
         let is_index = start.rank() == 0 && start.element().is_integer();
         ensure!(is_index, "a start must be a scalar integer, not {start:#}");
     }
-    same_element(starts)
+    check_same_element(starts)
 }
 
 fn check_fits(what: &str, sizes: &[u64], x: &Shape) -> Checked<()> {
-    one_for_each_dim(what, sizes, x)?;
+    check_one_per_dim(what, sizes, x)?;
     ensure!(
         sizes.iter().zip(x.dims()).all(|(a, b)| a <= b),
         "{what} {sizes:?} do not fit in {x:#}"

@@ -1,18 +1,19 @@
-//! Operations that move elements to positions known beforehand.
+//! Rules for operations that move elements to positions known at compile time.
 
-use super::{
-    Checked, Site, array, distinct_dims, one_for_each_dim, same_element, scalar_of, sizes_at,
+use super::checker::{Checked, Checker};
+use super::shapes::{
+    array, check_distinct_dims, check_one_per_dim, check_same_element, check_scalar, sizes_at,
     sizes_except,
 };
 use crate::array::Shape;
+use crate::hlo::attributes::{Padding, SliceRange};
 use crate::hlo::limits::MAX_EXTENT;
-use crate::hlo::{Padding, SliceRange};
 
-impl Site<'_> {
+impl Checker<'_> {
     pub fn broadcast(&self, dimensions: &[usize]) -> Checked<Shape> {
         let ([x], result) = (self.arrays()?, self.stated_array()?);
-        one_for_each_dim("dimensions", dimensions, x)?;
-        distinct_dims("dimensions", dimensions, result.rank())?;
+        check_one_per_dim("dimensions", dimensions, x)?;
+        check_distinct_dims("dimensions", dimensions, result.rank())?;
         ensure!(
             sizes_at(result.dims(), dimensions) == x.dims(),
             "dimensions {dimensions:?} of {result:#} do not have the sizes of {x:#}"
@@ -38,20 +39,20 @@ impl Site<'_> {
 
     pub fn transpose(&self, dimensions: &[usize]) -> Checked<Shape> {
         let [x] = self.arrays()?;
-        one_for_each_dim("dimensions", dimensions, x)?;
-        distinct_dims("dimensions", dimensions, x.rank())?;
+        check_one_per_dim("dimensions", dimensions, x)?;
+        check_distinct_dims("dimensions", dimensions, x.rank())?;
         array(x.element(), sizes_at(x.dims(), dimensions))
     }
 
     pub fn reverse(&self, dimensions: &[usize]) -> Checked<Shape> {
         let [x] = self.arrays()?;
-        distinct_dims("dimensions", dimensions, x.rank())?;
+        check_distinct_dims("dimensions", dimensions, x.rank())?;
         Ok(x.clone())
     }
 
     pub fn slice(&self, ranges: &[SliceRange]) -> Checked<Shape> {
         let [x] = self.arrays()?;
-        one_for_each_dim("slice", ranges, x)?;
+        check_one_per_dim("slice", ranges, x)?;
         let mut dims = Vec::new();
         for (&SliceRange { start, limit, stride }, &size) in ranges.iter().zip(x.dims()) {
             ensure!(start <= limit && limit <= size, "[{start}:{limit}] is not within [0:{size}]");
@@ -63,8 +64,8 @@ impl Site<'_> {
 
     pub fn pad(&self, padding: &[Padding]) -> Checked<Shape> {
         let [x, value] = self.arrays()?;
-        scalar_of("the padding value", value, x.element())?;
-        one_for_each_dim("padding", padding, x)?;
+        check_scalar("the padding value", value, x.element())?;
+        check_one_per_dim("padding", padding, x)?;
         let mut dims = Vec::new();
         for (&Padding { low, high, interior }, &size) in padding.iter().zip(x.dims()) {
             let padded = padded(dilated(size, interior.saturating_add(1))?, low, high)?;
@@ -77,8 +78,8 @@ impl Site<'_> {
     pub fn concatenate(&self, dimension: usize) -> Checked<Shape> {
         let parts = self.all_arrays()?;
         let first = parts.first().ok_or("takes at least one operand")?;
-        same_element(&parts)?;
-        distinct_dims("dimensions", &[dimension], first.rank())?;
+        check_same_element(&parts)?;
+        check_distinct_dims("dimensions", &[dimension], first.rank())?;
         let others = |part: &Shape| (part.rank(), sizes_except(part.dims(), &[dimension]));
         let mut dims = first.dims().to_vec();
         for part in &parts[1..] {
@@ -103,7 +104,7 @@ pub fn dilated(size: u64, distance: u64) -> Checked<i64> {
     Ok(extent as i64)
 }
 
-/// An extent with its padding, which is negative if more is cropped than there is.
+/// An extent plus its padding. It is negative if negative padding crops more than the extent.
 pub fn padded(extent: i64, low: i64, high: i64) -> Checked<i64> {
     ensure!(low.unsigned_abs().max(high.unsigned_abs()) <= MAX_EXTENT, "padding exceeds 2^56");
     Ok(low + extent + high)

@@ -1,18 +1,19 @@
-//! Sums of products: `dot` and `convolution`.
+//! Rules for sums of products: `dot` and `convolution`.
 
-use super::family::{ANY, computable};
+use super::checker::{Checked, Checker};
+use super::family::{ANY, check_computable};
+use super::shapes::{array, check_distinct_dims, check_one_per_dim, sizes_at, sizes_except};
 use super::window::window_counts;
-use super::{Checked, Site, array, distinct_dims, one_for_each_dim, sizes_at, sizes_except};
 use crate::array::{ElementType, Shape};
+use crate::hlo::attributes::{Convolution, DotDimensions};
 use crate::hlo::limits::MAX_EXTENT;
-use crate::hlo::{Convolution, DotDimensions};
 
-/// Orders pred, integers, floats and complex numbers, each of which holds those before it.
+/// A sort key for the order pred < integers < floats < complex numbers.
 fn generality(element: ElementType) -> (bool, bool, bool) {
     (element.is_complex(), element.is_float(), element.is_integer())
 }
 
-impl Site<'_> {
+impl Checker<'_> {
     /// The stated element type, or else the wider of the operands'.
     fn product_element(&self, lhs: &Shape, rhs: &Shape) -> Checked<ElementType> {
         let wider = std::cmp::max_by_key(lhs.element(), rhs.element(), |&element| {
@@ -23,16 +24,16 @@ impl Site<'_> {
             generality(result) >= generality(wider),
             "products of {wider} cannot give {result}"
         );
-        computable(result, ANY)?;
+        check_computable(result, ANY)?;
         Ok(result)
     }
 
     pub fn dot(&self, dot: &DotDimensions) -> Checked<Shape> {
         let [lhs, rhs] = self.arrays()?;
-        let lhs_bound = [&dot.lhs_batch[..], &dot.lhs_contracting].concat();
-        let rhs_bound = [&dot.rhs_batch[..], &dot.rhs_contracting].concat();
-        distinct_dims("lhs_batch_dims and lhs_contracting_dims", &lhs_bound, lhs.rank())?;
-        distinct_dims("rhs_batch_dims and rhs_contracting_dims", &rhs_bound, rhs.rank())?;
+        let lhs_paired = [&dot.lhs_batch[..], &dot.lhs_contracting].concat();
+        let rhs_paired = [&dot.rhs_batch[..], &dot.rhs_contracting].concat();
+        check_distinct_dims("lhs_batch_dims and lhs_contracting_dims", &lhs_paired, lhs.rank())?;
+        check_distinct_dims("rhs_batch_dims and rhs_contracting_dims", &rhs_paired, rhs.rank())?;
         for (role, left, right) in [
             ("batch", &dot.lhs_batch, &dot.rhs_batch),
             ("contracting", &dot.lhs_contracting, &dot.rhs_contracting),
@@ -44,8 +45,8 @@ impl Site<'_> {
         }
         let dims = [
             sizes_at(lhs.dims(), &dot.lhs_batch),
-            sizes_except(lhs.dims(), &lhs_bound),
-            sizes_except(rhs.dims(), &rhs_bound),
+            sizes_except(lhs.dims(), &lhs_paired),
+            sizes_except(rhs.dims(), &rhs_paired),
         ];
         array(self.product_element(lhs, rhs)?, dims.concat())
     }
@@ -53,11 +54,11 @@ impl Site<'_> {
     pub fn convolution(&self, convolution: &Convolution) -> Checked<Shape> {
         let [input, kernel] = self.arrays()?;
         let Convolution { window, input_dims, kernel_dims, output_dims, .. } = convolution;
-        // A label in the text is one digit.
+        // `dim_labels` names each spatial dimension with one digit.
         ensure!(window.len() <= 10, "takes at most 10 spatial dimensions");
         for (labels, shape) in [(input_dims, input), (kernel_dims, kernel), (output_dims, input)] {
-            one_for_each_dim("dim_labels", labels, shape)?;
-            distinct_dims("dim_labels", labels, shape.rank())?;
+            check_one_per_dim("dim_labels", labels, shape)?;
+            check_distinct_dims("dim_labels", labels, shape.rank())?;
             ensure!(
                 shape.rank() == window.len() + 2,
                 "the window has {} dimensions, so {shape:#} must have two more",
@@ -82,7 +83,7 @@ impl Site<'_> {
     }
 }
 
-/// The result's batch size, if the groups divide the batch and the features.
+/// Checks that the group counts divide the batch and the features. Gives the result's batch size.
 fn grouped_batch(convolution: &Convolution, input: &[u64], kernel: &[u64]) -> Checked<u64> {
     let (batch, features, outputs, kernel_features) = (input[0], input[1], kernel[0], kernel[1]);
     let &Convolution { feature_group_count, batch_group_count, .. } = convolution;

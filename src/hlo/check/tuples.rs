@@ -1,12 +1,12 @@
-//! Operations on tuples and tokens, and the limits on a tuple's size.
+//! Rules for operations on tuples and tokens, and the limits on a tuple's size.
 
-use super::{Checked, Site};
-use crate::hlo::ValueShape;
+use super::checker::{Checked, Checker};
 use crate::hlo::limits::{MAX_NESTING, MAX_TUPLE_SIZE};
+use crate::hlo::value_shape::ValueShape;
 
-impl Site<'_> {
+impl Checker<'_> {
     pub fn tuple(&self) -> Checked<ValueShape> {
-        // Before copying: tuples of tuples double in size with each line of text.
+        // Check the size before cloning, since nested tuples can double with each line of text.
         count_tuple(self.operands.iter().copied(), 0)?;
         Ok(ValueShape::Tuple(self.operands.iter().copied().cloned().collect()))
     }
@@ -31,7 +31,7 @@ impl Site<'_> {
     }
 }
 
-/// The arrays, tokens and tuples in a shape, if it is within the limits.
+/// Counts the arrays, tokens and tuples in a shape, and checks the limits on size and nesting.
 pub fn value_count(shape: &ValueShape) -> Checked<usize> {
     count_values(shape, 0)
 }

@@ -1,19 +1,22 @@
-//! Operations over sliding windows.
+//! Rules for sliding windows: `reduce-window`, `select-and-scatter`, and a convolution's window.
 
+use super::checker::{Checked, Checker};
 use super::movement::{dilated, padded};
-use super::{Checked, Site, array_for_each, one_for_each_dim, same_element, scalar_of};
+use super::shapes::{check_one_per_dim, check_same_element, check_scalar, variadic_result};
 use crate::array::Shape;
+use crate::hlo::attributes::WindowDimension;
+use crate::hlo::id::ComputationId;
 use crate::hlo::limits::MAX_EXTENT;
-use crate::hlo::{ComputationId, ValueShape, WindowDimension};
+use crate::hlo::value_shape::ValueShape;
 
-impl Site<'_> {
+impl Checker<'_> {
     pub fn reduce_window(
         &self,
         window: &[WindowDimension],
         reducer: ComputationId,
     ) -> Checked<ValueShape> {
         let inputs = self.reduced_inputs(reducer)?;
-        array_for_each(&inputs, &pooled_dims(window, inputs[0])?)
+        variadic_result(&inputs, &pooled_dims(window, inputs[0])?)
     }
 
     pub fn select_and_scatter(
@@ -23,18 +26,19 @@ impl Site<'_> {
         scatter: ComputationId,
     ) -> Checked<Shape> {
         let [x, source, initial] = self.arrays()?;
-        same_element(&[x, source])?;
-        scalar_of("the initial value", initial, x.element())?;
-        self.comparator(select, &[x])?;
-        self.combiner(scatter, &[x])?;
+        check_same_element(&[x, source])?;
+        check_scalar("the initial value", initial, x.element())?;
+        self.check_comparator(select, &[x])?;
+        self.check_combiner(scatter, &[x])?;
         let dims = pooled_dims(window, x)?;
         ensure!(source.dims() == dims, "the source {source:#} must have the sizes {dims:?}");
         Ok(x.clone())
     }
 }
 
+/// The dimensions of the result of sliding a window over `x`.
 fn pooled_dims(window: &[WindowDimension], x: &Shape) -> Checked<Vec<u64>> {
-    one_for_each_dim("window", window, x)?;
+    check_one_per_dim("window", window, x)?;
     ensure!(!window.iter().any(|dim| dim.reversed), "only a convolution can reverse its window");
     window_counts(window, x.dims())
 }

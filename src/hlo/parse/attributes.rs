@@ -1,14 +1,19 @@
-//! The `name=value` pairs after an instruction's operands.
+//! Parses the `name=value` pairs after an instruction's operands.
+//!
+//! A value's syntax depends on the operation, so the first pass only records where each value is.
+//! The operation then asks for those that it knows, and any that are left must be ignorable.
 
 use std::ops::Range;
 use std::str::FromStr;
 
-use super::Reader;
-use super::cursor::{Cursor, Lists, Parsed, name, word};
-use crate::hlo::{ComputationId, Error};
+use super::cursor::{Cursor, Lists, Parsed};
+use super::lexer::{name, word};
+use super::reader::Reader;
+use crate::hlo::error::Error;
+use crate::hlo::id::ComputationId;
 
-/// Notes for people and for XLA's passes, and hints that any correct result satisfies.
-const HARMLESS: &[&str] = &[
+/// Attributes that cannot change a result: annotations, and hints that any correct result meets.
+const IGNORABLE: &[&str] = &[
     "backend_config",
     "control-predecessors",
     "conv_kind",
@@ -32,6 +37,7 @@ const HARMLESS: &[&str] = &[
     "statistics",
 ];
 
+/// Attributes whose value is one computation.
 const CALLEES: &[&str] = &[
     "body",
     "calls",
@@ -43,7 +49,7 @@ const CALLEES: &[&str] = &[
     "true_computation",
 ];
 
-/// More than any operation has, which keeps the search for duplicates short.
+/// More than any operation has. It bounds the quadratic search for duplicates.
 const MAX_ATTRIBUTES: usize = 64;
 
 struct Attribute<'a> {
@@ -64,7 +70,7 @@ pub struct Attributes<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// Finds where each value lies. Callees are read at once, since they may be written in place.
+    /// Records where each value is. Callees are parsed now, since they may be written inline.
     pub fn attributes(&mut self, attributes: &mut Attributes<'a>) -> Parsed<()> {
         while self.cursor.eat(",") {
             let start = self.cursor.offset();
@@ -130,6 +136,7 @@ impl<'a> Attributes<'a> {
         self.error(format!("{}: the attribute `{name}` is missing", self.opcode))
     }
 
+    /// Takes an attribute, and parses its whole value with `read`.
     pub fn optional<T>(
         &mut self,
         name: &str,
@@ -159,7 +166,7 @@ impl<'a> Attributes<'a> {
         self.required(name, Cursor::integers)
     }
 
-    pub fn integers_or_none(&mut self, name: &str) -> Parsed<Vec<usize>> {
+    pub fn integers_or_empty(&mut self, name: &str) -> Parsed<Vec<usize>> {
         Ok(self.optional(name, Cursor::integers)?.unwrap_or_default())
     }
 
@@ -179,9 +186,9 @@ impl<'a> Attributes<'a> {
         self.unread.clear();
     }
 
-    /// Refuses what is left, unless it is known not to matter.
+    /// Refuses any attribute that was not asked for, unless it is ignorable.
     pub fn finish(&self) -> Parsed<()> {
-        let unknown = self.unread.iter().find(|attribute| !HARMLESS.contains(&attribute.name));
+        let unknown = self.unread.iter().find(|attribute| !IGNORABLE.contains(&attribute.name));
         let Some(&Attribute { name, start, .. }) = unknown else { return Ok(()) };
         let message = format!(
             "{}: the attribute `{name}` is not supported and could change the result; \

@@ -1,50 +1,19 @@
-//! Tokens, read with nom, and errors that point at them.
+//! A position in HLO text, with methods that read tokens and make errors that point at them.
 
 use std::ops::Range;
 use std::str::FromStr;
 
+use itertools::Itertools;
+use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::{is_not, tag, take_till, take_until, take_while, take_while1};
-use nom::character::complete::{anychar, char, digit1, one_of, satisfy};
-use nom::combinator::{not, opt, recognize};
-use nom::multi::many0_count;
-use nom::sequence::preceded;
-use nom::{IResult, Parser};
+use nom::bytes::complete::tag;
+use nom::character::complete::{anychar, char, digit1, one_of};
+use nom::combinator::{opt, recognize};
 
-use crate::hlo::Error;
+use super::lexer::{bare, blank, name, string, word};
+use crate::hlo::error::Error;
 
 pub type Parsed<T> = Result<T, Error>;
-type Lexed<'a> = IResult<&'a str, &'a str, ()>;
-
-fn comment(input: &str) -> Lexed<'_> {
-    let line = recognize((tag("//"), take_till(|c| c == '\n' || c == '\r')));
-    alt((line, recognize((tag("/*"), take_until("*/"), tag("*/"))))).parse(input)
-}
-
-fn blank(input: &str) -> Lexed<'_> {
-    recognize(many0_count(alt((take_while1(char::is_whitespace), comment)))).parse(input)
-}
-
-pub fn word(input: &str) -> Lexed<'_> {
-    let first = satisfy(|c| c.is_ascii_alphabetic() || c == '_');
-    recognize((first, take_while(|c: char| c.is_ascii_alphanumeric() || "_.-".contains(c))))
-        .parse(input)
-}
-
-pub fn name(input: &str) -> Lexed<'_> {
-    preceded(opt(char('%')), word).parse(input)
-}
-
-pub fn string(input: &str) -> Lexed<'_> {
-    let piece = alt((is_not("\"\\"), recognize((char('\\'), anychar))));
-    recognize((char('"'), many0_count(piece), char('"'))).parse(input)
-}
-
-/// Part of an attribute's value that holds no bracket, quote, comma, space or comment.
-fn bare(input: &str) -> Lexed<'_> {
-    let plain = take_while1(|c: char| !c.is_whitespace() && !"{}[]()\",/".contains(c));
-    alt((plain, recognize((char('/'), not(one_of("/*")))))).parse(input)
-}
 
 /// A position in the text, always at the start of a token or at the end.
 #[derive(Clone, Copy)]
@@ -62,7 +31,8 @@ impl<'a> Cursor<'a> {
         cursor
     }
 
-    fn advance(&mut self, rest: &'a str) {
+    /// Moves to `rest`, the text right after a token, and skips any blanks there.
+    pub fn advance(&mut self, rest: &'a str) {
         self.end = self.text.len() - rest.len();
         self.rest = blank(rest).map_or(rest, |(rest, _)| rest);
     }
@@ -94,7 +64,7 @@ impl<'a> Cursor<'a> {
         Err(self.error(self.since(start), message))
     }
 
-    /// An error about the next token.
+    /// An error which says that the next token is not `what`.
     pub fn expected(&self, what: &str) -> Error {
         let Ok((_, token)) = alt((recognize(name), digit1, recognize(anychar))).parse(self.rest)
         else {
@@ -117,6 +87,7 @@ impl<'a> Cursor<'a> {
         Some(output)
     }
 
+    /// Reads a token that must be there. `what` describes it in the error.
     pub fn token<P: Parser<&'a str, Error = ()>>(
         &mut self,
         what: &str,
@@ -134,6 +105,7 @@ impl<'a> Cursor<'a> {
         self.take(word).is_some() && self.at(symbol)
     }
 
+    /// Reads the symbol if it comes next.
     pub fn eat(&mut self, symbol: &str) -> bool {
         self.take(tag(symbol)).is_some()
     }
@@ -148,22 +120,26 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn integer<T: FromStr>(&mut self) -> Parsed<T> {
-        let start = self.offset();
         let digits = self.token("an integer", recognize((opt(char('-')), digit1)))?;
-        digits.parse().or_else(|_| self.fail(start, format!("{digits} is out of range here")))
+        digits.parse().map_err(|_| self.out_of_range(digits))
     }
 
-    /// Reads the word for one of some values.
+    /// An error about the integer that was just read.
+    pub fn out_of_range(&self, digits: &str) -> Error {
+        self.error(self.end - digits.len()..self.end, format!("{digits} is out of range here"))
+    }
+
+    /// Reads one of the listed keywords, and gives its value.
     pub fn choice<T: Copy>(&mut self, choices: &[(&str, T)]) -> Parsed<T> {
         let chosen = choices.iter().find(|(name, _)| self.eat_word(name));
-        chosen.map(|&(_, value)| value).ok_or_else(|| {
-            let names: Vec<_> = choices.iter().map(|&(name, _)| name).collect();
-            self.expected(&names.join(" or "))
-        })
+        chosen
+            .map(|&(_, value)| value)
+            .ok_or_else(|| self.expected(&choices.iter().map(|(name, _)| name).join(" or ")))
     }
 
-    /// After `count` items of a list, moves to the next or past the closing bracket.
-    pub fn has_item(&mut self, count: usize, close: &str) -> Parsed<bool> {
+    /// Whether another item follows the first `count` of a list. Reads the comma or closing
+    /// bracket.
+    fn has_item(&mut self, count: usize, close: &str) -> Parsed<bool> {
         if self.eat(close) {
             Ok(false)
         } else if count == 0 || self.eat(",") {
@@ -173,12 +149,13 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Reads `{1, 2, 3}`.
     pub fn integers<T: FromStr>(&mut self) -> Parsed<Vec<T>> {
         self.list(["{", "}"], Self::integer)
     }
 
-    /// Passes over an attribute's value of any form: words, strings and balanced brackets that
-    /// touch each other.
+    /// Skips an attribute's value of any form: a run of words, strings and balanced brackets with
+    /// no blank between them.
     pub fn skip_value(&mut self) -> Parsed<()> {
         let start = self.offset();
         let mut closers = Vec::new();
@@ -205,7 +182,7 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// A cursor, or something that holds one.
+/// List parsing for both `Cursor` and `Reader`, so that the item parser gets whichever it needs.
 pub trait Lists<'a> {
     fn cursor(&mut self) -> &mut Cursor<'a>;
 

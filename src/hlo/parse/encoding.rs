@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::refusals::PRINT_HLO;
-use crate::hlo::Error;
+use super::refusals::not_hlo;
+use crate::hlo::error::Error;
 use crate::hlo::limits::MAX_TEXT_BYTES;
 
 /// The text of an HLO file in UTF-8 or UTF-16, without its byte-order mark.
 ///
-/// Bytes that are no character become U+FFFD, which only comments and strings may hold. The spans
+/// Invalid bytes become U+FFFD, which only comments and strings may hold. The spans
 /// in the errors of [`Module::from_bytes`](crate::hlo::Module::from_bytes) refer to this text.
 ///
 /// ```
@@ -22,16 +22,16 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
         [1..=255, 0, 1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes),
         [0, 1..=255, 0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes),
-        [b'M', b'L', 0xef, b'R', ..] => return Err(not_hlo("MLIR bytecode")),
+        [b'M', b'L', 0xef, b'R', ..] => return Err(Error::new(not_hlo("MLIR bytecode"))),
         [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest),
     };
-    // Field tags and lengths put control characters among the first bytes of any proto. An escape
-    // is rather a terminal's colour code, which the parser can point at.
+    // Field tags and lengths put control characters among the first bytes of any proto. ESC does
+    // not count: it is more likely a terminal's colour code, which the parser can point at.
     let is_control = |c: char| c < ' ' && !c.is_ascii_whitespace() && c != '\x1b';
     let is_binary = text.chars().take(512).any(is_control);
     match bytes {
-        [b'\n', ..] if is_binary => Err(not_hlo("a binary proto")),
-        _ if is_binary => Err(not_hlo("binary data")),
+        [b'\n', ..] if is_binary => Err(Error::new(not_hlo("a binary proto"))),
+        _ if is_binary => Err(Error::new(not_hlo("binary data"))),
         _ => Ok(text),
     }
 }
@@ -44,8 +44,4 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Cow<'static, str> {
 pub fn check_size(bytes: usize) -> Result<(), Error> {
     let message = || format!("HLO text takes at most {MAX_TEXT_BYTES} bytes, but this has {bytes}");
     if bytes <= MAX_TEXT_BYTES { Ok(()) } else { Err(Error::new(message())) }
-}
-
-fn not_hlo(what: &str) -> Error {
-    Error::new(format!("this is {what}, not HLO text; {PRINT_HLO}"))
 }

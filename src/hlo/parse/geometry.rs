@@ -1,10 +1,10 @@
-//! The values of attributes with a notation of their own: slices, padding, windows and labels.
+//! Parses attribute values that have their own notation: slices, padding, windows and `dim_labels`.
 
 use nom::character::complete::alphanumeric1;
 
 use super::cursor::{Cursor, Lists, Parsed};
 use crate::array::Shape;
-use crate::hlo::{Padding, SliceRange, WindowDimension};
+use crate::hlo::attributes::{Padding, SliceRange, WindowDimension};
 
 type FieldReader<'a> = fn(&mut Cursor<'a>, &mut WindowDimension) -> Parsed<()>;
 
@@ -22,23 +22,23 @@ impl<'a> Cursor<'a> {
         })
     }
 
-    /// Reads `1_2x0_0_1`.
+    /// Reads `1_2x0_0_1`: `low_high` or `low_high_interior` for each dimension.
     pub fn padding(&mut self) -> Parsed<Vec<Padding>> {
         let mut dims = Vec::new();
         while self.has_dimension(dims.len()) {
-            let (low, high) = self.edges()?;
+            let (low, high) = self.low_high()?;
             let interior = if self.is_adjacent() && self.eat("_") { self.integer()? } else { 0 };
             dims.push(Padding { low, high, interior });
         }
         Ok(dims)
     }
 
-    /// After `count` dimensions with `x` between them, moves to the next.
+    /// Whether another dimension follows the first `count`. Reads the `x` before it.
     fn has_dimension(&mut self, count: usize) -> bool {
         count == 0 || self.is_adjacent() && self.eat("x")
     }
 
-    fn edges(&mut self) -> Parsed<(i64, i64)> {
+    fn low_high(&mut self) -> Parsed<(i64, i64)> {
         let low = self.integer()?;
         self.expect("_")?;
         Ok((low, self.integer()?))
@@ -49,7 +49,9 @@ impl<'a> Cursor<'a> {
         let fields: [(&str, FieldReader<'a>); 6] = [
             ("size", |c, dim| c.integer().map(|n| dim.size = n)),
             ("stride", |c, dim| c.integer().map(|n| dim.stride = n)),
-            ("pad", |c, dim| c.edges().map(|edges| (dim.padding_low, dim.padding_high) = edges)),
+            ("pad", |c, dim| {
+                c.low_high().map(|low_high| (dim.padding_low, dim.padding_high) = low_high)
+            }),
             ("lhs_dilate", |c, dim| c.integer().map(|n| dim.base_dilation = n)),
             ("rhs_dilate", |c, dim| c.integer().map(|n| dim.window_dilation = n)),
             ("rhs_reversal", |c, dim| c.integer().map(|n: u8| dim.reversed = n != 0)),
@@ -83,6 +85,7 @@ impl<'a> Cursor<'a> {
         Ok([input, kernel, self.labels("bf")?])
     }
 
+    /// Reads labels such as `b01f`. Gives the positions of the two `letters`, then of each digit.
     fn labels(&mut self, letters: &str) -> Parsed<Vec<usize>> {
         let start = self.offset();
         let labels = self.token("dimension labels", alphanumeric1)?;

@@ -1,16 +1,20 @@
-//! The instructions of a computation.
+//! Parses a computation's body: its instructions, their operands and their constants.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
 use super::attributes::Attributes;
-use super::cursor::{Lists, Parsed, name, word};
-use super::normalise::Emitter;
-use super::{Reader, refusals};
+use super::canonicalise::Canonicaliser;
+use super::cursor::{Lists, Parsed};
+use super::lexer::{name, word};
+use super::reader::Reader;
+use super::refusals;
 use crate::array::Shape;
 use crate::hlo::draft::ComputationDraft;
-use crate::hlo::{ComputationId, InstructionId, Op, ValueShape};
+use crate::hlo::id::{ComputationId, InstructionId};
+use crate::hlo::op::Op;
+use crate::hlo::value_shape::ValueShape;
 
 /// The computation being read.
 struct Scope<'a> {
@@ -19,8 +23,8 @@ struct Scope<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// Reads instructions in braces. Errors about them as a whole point at `heading`.
-    pub fn body(&mut self, name: &str, heading: Range<usize>) -> Parsed<ComputationId> {
+    /// Reads instructions in braces. Errors about them as a whole point at `name_span`.
+    pub fn body(&mut self, name: &str, name_span: Range<usize>) -> Parsed<ComputationId> {
         self.cursor.expect("{")?;
         let mut scope = Scope { draft: self.module.start(), names: FxHashMap::default() };
         let (mut root, mut last) = (None, None);
@@ -35,7 +39,7 @@ impl<'a> Reader<'a> {
         }
         let root = root.or(last).ok_or_else(|| "the computation has no instructions".to_owned());
         let added = root.and_then(|root| self.module.add(name, scope.draft, root));
-        added.map_err(|message| self.cursor.error(heading, message))
+        added.map_err(|message| self.cursor.error(name_span, message))
     }
 
     /// Reads `name = ...`.
@@ -51,6 +55,7 @@ impl<'a> Reader<'a> {
         let first = scope.draft.instructions.len();
         let stated = self.optional_shape()?;
         let id = self.expression(scope, stated, true)?;
+        // One line of text may have become several instructions.
         for added in &mut scope.draft.instructions[first..] {
             added.line = Some(line);
         }
@@ -59,7 +64,8 @@ impl<'a> Reader<'a> {
         Ok(id)
     }
 
-    /// Reads `opcode(operands), attributes`. Inside operands a comma starts the next one instead.
+    /// Reads `opcode(operands), attributes`. An expression that is itself an operand has no
+    /// attributes, since a comma there starts the next operand.
     fn expression(
         &mut self,
         scope: &mut Scope<'a>,
@@ -83,13 +89,13 @@ impl<'a> Reader<'a> {
         let rounding = if is_product { attributes.operand_rounding()? } else { None };
         attributes.finish()?;
         self.has_bitcast |= op == Op::Bitcast;
-        let mut emitter = Emitter { module: &mut self.module, draft: &mut scope.draft };
-        let operands = emitter.rounded(operands, rounding);
-        let emitted = operands.and_then(|operands| emitter.normalised(op, operands, stated));
-        emitted.map_err(|message| attributes.error(message))
+        let mut canonicaliser = Canonicaliser { module: &mut self.module, draft: &mut scope.draft };
+        let operands = canonicaliser.round_operands(operands, rounding);
+        let added = operands.and_then(|operands| canonicaliser.add(op, operands, stated));
+        added.map_err(|message| attributes.error(message))
     }
 
-    /// Reads the parentheses: the operands, and the operation too if they hold all of it.
+    /// Reads what is in the parentheses. For `parameter` and `constant`, that also gives the `Op`.
     fn arguments(
         &mut self,
         scope: &mut Scope<'a>,
@@ -110,6 +116,7 @@ impl<'a> Reader<'a> {
         Ok((Some(op), operands))
     }
 
+    /// Reads a name or an inline expression, either with an optional shape before it.
     fn operand(&mut self, scope: &mut Scope<'a>) -> Parsed<InstructionId> {
         let stated = self.optional_shape()?;
         if self.cursor.at_word_before("(") {
@@ -131,7 +138,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Reads an array's value, or a tuple's as a constant for each element.
+    /// Reads a constant's value. A tuple becomes a `tuple` of one constant for each element.
     fn constant(
         &mut self,
         scope: &mut Scope<'a>,

@@ -1,4 +1,4 @@
-//! The values of constants.
+//! Parses the value of an array constant, such as `{{1, 2}, {3, 4}}`, into bytes.
 
 use std::cmp::Ordering;
 
@@ -10,7 +10,7 @@ use nom::sequence::delimited;
 use super::cursor::{Cursor, Lists, Parsed};
 use super::refusals::ELIDED_CONSTANT;
 use crate::array::{ElementType, Shape};
-use crate::hlo::Literal;
+use crate::hlo::literal::Literal;
 
 impl Cursor<'_> {
     pub fn literal(&mut self, shape: &Shape) -> Parsed<Literal> {
@@ -26,6 +26,7 @@ impl Cursor<'_> {
         Literal::checked(shape, bytes.into()).or_else(|message| self.fail(start, message))
     }
 
+    /// Refuses `{...}`, which XLA prints in place of a large constant.
     pub fn refuse_elided(mut self) -> Parsed<()> {
         let start = self.offset();
         if self.eat("{") && self.eat("...") {
@@ -105,34 +106,37 @@ impl Cursor<'_> {
 /// `f64::NAN` promises no particular bits.
 const QUIET_NAN: f64 = f64::from_bits(0x7ff8 << 48);
 
-/// The bits nearest to a value, if they stand for the expected class of number.
+/// Encodes a value, unless rounding takes it out of its class: finite, infinite or NaN.
 fn encode(element: ElementType, value: f64, is_expected: fn(f64) -> bool) -> Option<u64> {
     let bits = element.float_to_bits(value)?;
     is_expected(element.float_from_bits(bits)?).then_some(bits)
 }
 
+/// The NaN with this hexadecimal mantissa, if the type has one.
 fn nan_bits(element: ElementType, sign: f64, payload: &str) -> Option<u64> {
     let infinity = encode(element, sign * f64::INFINITY, f64::is_infinite)?;
     let payload = u64::from_str_radix(payload, 16).ok()?;
     (1..1 << infinity.trailing_zeros()).contains(&payload).then_some(infinity | payload)
 }
 
-/// Rounds a decimal once. Going through `f64` would round twice where that lands on a tie.
+/// Encodes a decimal with a single rounding. If the nearest `f64` is a tie between two values of
+/// the type, the decimal digits decide which way it goes.
 fn finite_bits(element: ElementType, decimal: &str) -> Option<u64> {
     let mut value: f64 = decimal.parse().ok()?;
-    let size = value.abs();
+    let magnitude = value.abs();
     let is_tie = element != ElementType::F64
-        && size > 0.0
-        && element.float_to_bits(size.next_down()) != element.float_to_bits(size.next_up());
+        && magnitude > 0.0
+        && element.float_to_bits(magnitude.next_down())
+            != element.float_to_bits(magnitude.next_up());
     if is_tie {
-        value = match compare_digits(decimal, size) {
-            Ordering::Less => size.next_down().copysign(value),
+        value = match compare_digits(decimal, magnitude) {
+            Ordering::Less => magnitude.next_down().copysign(value),
             Ordering::Equal => value,
-            Ordering::Greater => size.next_up().copysign(value),
+            Ordering::Greater => magnitude.next_up().copysign(value),
         };
     }
-    // This type has no infinity or NaN for an overflow to show in.
-    let overflows = element == ElementType::F4E2M1FN && size >= 7.0;
+    // This type has no infinity or NaN and saturates, so its overflow needs a test of its own.
+    let overflows = element == ElementType::F4E2M1FN && magnitude >= 7.0;
     encode(element, value, f64::is_finite).filter(|_| !overflows)
 }
 

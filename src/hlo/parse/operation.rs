@@ -1,13 +1,17 @@
-//! Makes an operation of its name and attributes.
+//! Builds an `Op` from an opcode and its attributes.
+
+use itertools::Itertools;
 
 use super::attributes::Attributes;
-use super::cursor::{Cursor, Parsed, string, word};
+use super::cursor::{Cursor, Parsed};
+use super::lexer::{string, word};
 use super::refusals;
 use crate::array::ElementType;
-use crate::hlo::{
-    BinaryOp, Comparison, Convolution, Direction, DotDimensions, GatherDimensions, Op,
-    RngAlgorithm, ScatterDimensions, UnaryOp, WindowDimension,
+use crate::hlo::attributes::{
+    Comparison, Convolution, Direction, DotDimensions, GatherDimensions, RngAlgorithm,
+    ScatterDimensions, WindowDimension,
 };
+use crate::hlo::op::{BinaryOp, Op, UnaryOp};
 
 /// Operations that have no attributes of their own.
 const PLAIN: &[Op] = &[
@@ -54,7 +58,7 @@ impl Attributes<'_> {
                 Op::reduce_precision(self.integer("exponent_bits")?, self.integer("mantissa_bits")?)
             }
             "map" => self.map()?,
-            "broadcast" => Op::Broadcast(self.integers_or_none("dimensions")?),
+            "broadcast" => Op::Broadcast(self.integers_or_empty("dimensions")?),
             "transpose" => Op::Transpose(self.integers("dimensions")?),
             "slice" => Op::Slice(self.required("slice", Cursor::slice_ranges)?),
             "reverse" => Op::Reverse(self.integers("dimensions")?),
@@ -106,7 +110,7 @@ impl Attributes<'_> {
     }
 
     fn map(&mut self) -> Parsed<Op> {
-        let dimensions = self.integers_or_none("dimensions")?;
+        let dimensions = self.integers_or_empty("dimensions")?;
         if !dimensions.iter().copied().eq(0..dimensions.len()) {
             return Err(self.error("map: dimensions must list every dimension in order"));
         }
@@ -115,7 +119,7 @@ impl Attributes<'_> {
 
     fn comparison(&mut self, element: Option<ElementType>) -> Parsed<Comparison> {
         let direction = self.required("direction", |cursor| cursor.choice(&Direction::NAMES))?;
-        // Naming another type than the operands' would ask for another comparison.
+        // `type` must match the operands: a signed comparison of unsigned values is not supported.
         let types: &[_] = match element {
             Some(element) if element.is_signed() => &[("SIGNED", false), ("TOTALORDER", true)],
             Some(element) if element.component().is_float() => {
@@ -136,8 +140,8 @@ impl Attributes<'_> {
             offset_dims: self.integers("offset_dims")?,
             collapsed_slice_dims: self.integers("collapsed_slice_dims")?,
             start_index_map: self.integers("start_index_map")?,
-            operand_batching_dims: self.integers_or_none("operand_batching_dims")?,
-            start_indices_batching_dims: self.integers_or_none("start_indices_batching_dims")?,
+            operand_batching_dims: self.integers_or_empty("operand_batching_dims")?,
+            start_indices_batching_dims: self.integers_or_empty("start_indices_batching_dims")?,
             index_vector_dim: self.integer("index_vector_dim")?,
             slice_sizes: self.integers("slice_sizes")?,
         })
@@ -148,9 +152,9 @@ impl Attributes<'_> {
             update_window_dims: self.integers("update_window_dims")?,
             inserted_window_dims: self.integers("inserted_window_dims")?,
             scatter_dims_to_operand_dims: self.integers("scatter_dims_to_operand_dims")?,
-            input_batching_dims: self.integers_or_none("input_batching_dims")?,
+            input_batching_dims: self.integers_or_empty("input_batching_dims")?,
             scatter_indices_batching_dims: self
-                .integers_or_none("scatter_indices_batching_dims")?,
+                .integers_or_empty("scatter_indices_batching_dims")?,
             index_vector_dim: self.integer("index_vector_dim")?,
             unique_indices: self.flag("unique_indices")?.unwrap_or(false),
         })
@@ -158,10 +162,10 @@ impl Attributes<'_> {
 
     fn dot(&mut self) -> Parsed<DotDimensions> {
         Ok(DotDimensions {
-            lhs_batch: self.integers_or_none("lhs_batch_dims")?,
-            rhs_batch: self.integers_or_none("rhs_batch_dims")?,
-            lhs_contracting: self.integers_or_none("lhs_contracting_dims")?,
-            rhs_contracting: self.integers_or_none("rhs_contracting_dims")?,
+            lhs_batch: self.integers_or_empty("lhs_batch_dims")?,
+            rhs_batch: self.integers_or_empty("rhs_batch_dims")?,
+            lhs_contracting: self.integers_or_empty("lhs_contracting_dims")?,
+            rhs_contracting: self.integers_or_empty("rhs_contracting_dims")?,
         })
     }
 
@@ -180,13 +184,13 @@ impl Attributes<'_> {
         })
     }
 
-    /// The type that a product's algorithm rounds the operands to. Those that split an `f32` into
-    /// parts, or use `tf32`, only approximate the plain product.
+    /// The type that a product's algorithm rounds the operands to. There is none for algorithms
+    /// that split an `f32` into parts or use `tf32`, since they approximate the plain product.
     pub fn operand_rounding(&mut self) -> Parsed<Option<ElementType>> {
         let rounding = self.optional("algorithm", |cursor| {
             let start = cursor.offset();
             let name = cursor.token("an algorithm", word)?;
-            match name.split('_').collect::<Vec<_>>()[..] {
+            match name.split('_').collect_vec()[..] {
                 ["unset"] | ["dot", "any", "f8", ..] | ["dot", "tf32", ..] => Ok(None),
                 ["dot", "bf16", "bf16", "f32", "x3" | "x6" | "x9"] => Ok(None),
                 ["dot", lhs @ ("f16" | "bf16" | "f32" | "f64"), rhs, _] if lhs == rhs => {

@@ -1,9 +1,10 @@
-//! What HLO has and llscribe does not, with what to do about each.
+//! Error messages for unsupported input. Each says what the user can do instead.
 
-use super::cursor::{Cursor, string, word};
-use crate::hlo::{BinaryOp, UnaryOp};
+use super::cursor::Cursor;
+use super::lexer::{string, word};
+use crate::hlo::op::{BinaryOp, UnaryOp};
 
-pub const PRINT_HLO: &str =
+const PRINT_HLO: &str =
     "in JAX, get HLO text with `print(jax.jit(f).lower(*args).as_text(\"hlo\"))`";
 
 pub const DYNAMIC_SHAPES: &str =
@@ -30,7 +31,7 @@ const COLLECTIVES: &[&str] = &[
 
 pub const UNOPTIMISED: &str = "take the HLO from before optimisation";
 
-/// Why a known operation is refused.
+/// The message for an operation that XLA has and llscribe does not, or `None` for any other.
 pub fn operation(name: &str) -> Option<String> {
     let stem = ["-start", "-update", "-done"].iter().find_map(|step| name.strip_suffix(step));
     let advice = match name {
@@ -97,7 +98,7 @@ pub fn element_type(name: &str) -> String {
     }
 }
 
-/// Recognises text in another language by how it starts.
+/// The message for text whose first tokens show another language, such as StableHLO.
 pub fn other_language(mut cursor: Cursor<'_>) -> Option<String> {
     let what = match cursor.take(word) {
         None if cursor.at("#loc") || cursor.at("#sdy") || cursor.take(string).is_some() => {
@@ -112,5 +113,9 @@ pub fn other_language(mut cursor: Cursor<'_>) -> Option<String> {
         None if cursor.eat("{") && cursor.eat_word("lambda") => "a jaxpr",
         _ => return None,
     };
-    Some(format!("this is {what}, not HLO text; {PRINT_HLO}"))
+    Some(not_hlo(what))
+}
+
+pub fn not_hlo(what: &str) -> String {
+    format!("this is {what}, not HLO text; {PRINT_HLO}")
 }

@@ -1,37 +1,61 @@
-//! Shapes in HLO text, which add tuples, tokens, comments and layout details to plain ones.
+//! Parses shapes. To the grammar of plain arrays, HLO adds tuples, tokens and layout details.
 
+use nom::Finish;
 use nom::branch::alt;
 use nom::bytes::complete::{is_a, take_till};
 use nom::character::complete::{alpha1, char, digit1};
 use nom::combinator::recognize;
 use nom::multi::many1_count;
 
-use super::cursor::{Cursor, Lists, Parsed, word};
-use super::{Reader, refusals};
-use crate::array::Shape;
-use crate::hlo::ValueShape;
+use super::cursor::{Cursor, Lists, Parsed};
+use super::lexer::{blank, word};
+use super::reader::Reader;
+use super::refusals;
+use crate::array::shape_parser::{Cause, Failure, INTEGER, ShapeParser};
+use crate::array::{Shape, ShapeError};
+use crate::hlo::error::Error;
+use crate::hlo::value_shape::ValueShape;
 
-impl Cursor<'_> {
+const SHAPE_PARSER: ShapeParser = ShapeParser { blank, name: word };
+
+impl<'a> Cursor<'a> {
     pub fn at_shape(&self) -> bool {
         self.at("(") || self.at_word_before("[")
     }
 
     /// Reads `f32[2,3]`.
     pub fn array_without_layout(&mut self) -> Parsed<Shape> {
-        let start = self.offset();
-        let name = self.token("a shape", word)?;
-        let element = name.parse().or_else(|_| self.fail(start, refusals::element_type(name)))?;
-        let dims = self.list(["[", "]"], |cursor| {
-            let start = cursor.offset();
-            if cursor.eat("<=") || cursor.eat("?") {
-                return cursor.fail(start, refusals::DYNAMIC_SHAPES);
-            }
-            cursor.integer()
-        })?;
-        Shape::new(element, dims).or_else(|error| self.fail(start, error.to_string()))
+        if word(self.rest()).is_err() {
+            return Err(self.expected("a shape"));
+        }
+        self.accept(SHAPE_PARSER.array(self.rest()).finish())
     }
 
-    /// A brace after a shape may also open the body of a computation.
+    /// Moves past what the shape parser read from here, or turns its failure into an error.
+    fn accept<T>(&mut self, parsed: Result<(&'a str, T), Failure<'a>>) -> Parsed<T> {
+        let (rest, output) = parsed.map_err(|failure| self.shape_error(failure))?;
+        self.advance(rest);
+        Ok(output)
+    }
+
+    fn shape_error(mut self, Failure { rest, cause }: Failure<'a>) -> Error {
+        let (start, in_layout) = (self.offset(), self.at("{"));
+        self.advance(rest);
+        let next = self.offset();
+        match cause {
+            Cause::Expected(INTEGER) if !in_layout && (self.eat("<=") || self.eat("?")) => {
+                self.error(self.since(next), refusals::DYNAMIC_SHAPES)
+            }
+            Cause::Expected(what) => self.expected(what),
+            Cause::OutOfRange(digits) => self.out_of_range(digits),
+            Cause::Invalid(ShapeError::UnknownElementType(name)) => {
+                self.error(self.since(start), refusals::element_type(&name))
+            }
+            Cause::Invalid(error) => self.error(self.since(start), error.to_string()),
+        }
+    }
+
+    /// Whether a layout comes next. After a signature, a brace may open the computation's body.
     fn at_layout(mut self) -> bool {
         self.eat("{") && (self.at(":") || self.at("}") || self.take(digit1).is_some())
     }
@@ -56,14 +80,10 @@ impl Reader<'_> {
         self.cursor.at_shape().then(|| self.shape()).transpose()
     }
 
+    /// Reads `{1,0}` or `{1,0:T(8,128)}`, and applies it to the shape.
     fn layout(&mut self, shape: Shape) -> Parsed<Shape> {
         let start = self.cursor.offset();
-        self.cursor.expect("{")?;
-        let mut order = Vec::new();
-        while !self.cursor.at(":") && !self.cursor.at("}") {
-            self.cursor.has_item(order.len(), "}")?;
-            order.push(self.cursor.integer()?);
-        }
+        let order = self.cursor.accept(SHAPE_PARSER.minor_to_major(self.cursor.rest()).finish())?;
         self.cursor.eat(":");
         while !self.cursor.eat("}") {
             self.layout_detail(&shape)?;
@@ -71,8 +91,8 @@ impl Reader<'_> {
         shape.with_layout(order).or_else(|error| self.cursor.fail(start, error.to_string()))
     }
 
-    /// Reads a part such as `T(8,128)`. None changes an array's values, but a `bitcast` sees those
-    /// that move elements in memory.
+    /// Reads and drops a detail such as the tiling `T(8,128)`. Those that move elements in memory
+    /// are noted, since they would change the result of a `bitcast`.
     fn layout_detail(&mut self, shape: &Shape) -> Parsed<()> {
         let cursor = &mut self.cursor;
         let start = cursor.offset();
@@ -80,15 +100,18 @@ impl Reader<'_> {
             cursor.token("a layout detail such as `T(8)`, or `}`", alt((alpha1, is_a("#*"))))?;
         let group = (char('('), take_till(|c| "(){}".contains(c)), char(')'));
         let values = cursor.token("values in parentheses", recognize(many1_count(group)))?;
-        let is_plain = match kind {
+        let is_dense = match kind {
+            // The memory space, and the index and pointer types.
             "S" | "#" | "*" => true,
+            // The size of an element in bits.
             "E" => values == format!("({})", 8 * shape.element().bytes()),
+            // Tiles, and padding at the end.
             "T" | "L" => false,
             _ => {
                 return cursor.fail(start, "this kind of layout is not supported; use a dense one");
             }
         };
-        if !is_plain {
+        if !is_dense {
             self.tiled_layout.get_or_insert(cursor.since(start));
         }
         Ok(())

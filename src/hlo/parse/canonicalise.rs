@@ -1,27 +1,32 @@
-//! Rewrites forms that XLA accepts into the ones that a module holds.
+//! Expands forms that XLA accepts in text into the instructions that a module can hold, such as
+//! arithmetic on 8-bit floats into conversions and `f32` arithmetic.
 
 use itertools::Itertools;
 
 use crate::array::{ElementType, Shape};
+use crate::hlo::attributes::SliceRange;
 use crate::hlo::check::{is_tiny_float, retyped};
 use crate::hlo::draft::{ComputationDraft, ModuleDraft};
-use crate::hlo::{InstructionId, Op, SliceRange, UnaryOp, ValueShape};
+use crate::hlo::id::InstructionId;
+use crate::hlo::op::{Op, UnaryOp};
+use crate::hlo::value_shape::ValueShape;
 
-type Emitted = Result<InstructionId, String>;
+type Added = Result<InstructionId, String>;
 
 /// Adds instructions to the computation being read.
-pub struct Emitter<'a> {
+pub struct Canonicaliser<'a> {
     pub module: &'a mut ModuleDraft,
     pub draft: &'a mut ComputationDraft,
 }
 
-impl Emitter<'_> {
-    pub fn normalised(
+impl Canonicaliser<'_> {
+    /// Adds an operation, or its expansion, and gives the instruction that holds the result.
+    pub fn add(
         &mut self,
         op: Op,
         mut operands: Vec<InstructionId>,
         stated: Option<ValueShape>,
-    ) -> Emitted {
+    ) -> Added {
         match (&op, &operands[..]) {
             (Op::DynamicSlice(_), [_, _]) | (Op::DynamicUpdateSlice, [_, _, _]) => {
                 self.split_starts(&mut operands)?;
@@ -30,7 +35,7 @@ impl Emitter<'_> {
             (Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Clamp | Op::Fma, _)
             | (Op::ReducePrecision { .. } | Op::Iota(_) | Op::Dot(_) | Op::Convolution(_), _) => {
                 if let Some(tiny) = self.tiny_float(&op, &operands, stated.as_ref()) {
-                    return self.in_f32(tiny, op, operands, stated);
+                    return self.compute_in_f32(tiny, op, operands, stated);
                 }
             }
             _ => {}
@@ -38,8 +43,8 @@ impl Emitter<'_> {
         self.push(op, operands, stated)
     }
 
-    /// The operands with their types, but with values that a narrower float type can hold.
-    pub fn rounded(
+    /// Rounds float operands to `narrow` and converts them back, as a product's `algorithm` asks.
+    pub fn round_operands(
         &mut self,
         mut operands: Vec<InstructionId>,
         narrow: Option<ElementType>,
@@ -55,12 +60,7 @@ impl Emitter<'_> {
         Ok(operands)
     }
 
-    fn push(
-        &mut self,
-        op: Op,
-        operands: Vec<InstructionId>,
-        stated: Option<ValueShape>,
-    ) -> Emitted {
+    fn push(&mut self, op: Op, operands: Vec<InstructionId>, stated: Option<ValueShape>) -> Added {
         self.draft.push(self.module, op, operands, stated)
     }
 
@@ -68,7 +68,7 @@ impl Emitter<'_> {
         self.draft.instructions[id.index()].shape.as_array()
     }
 
-    /// Old versions of XLA pass the starts of a dynamic slice as one vector.
+    /// Splits the start indices of a dynamic slice into scalars. Old versions of XLA pass a vector.
     fn split_starts(&mut self, operands: &mut Vec<InstructionId>) -> Result<(), String> {
         let (starts, rank) =
             (operands[operands.len() - 1], self.array(operands[0]).map(Shape::rank));
@@ -86,8 +86,9 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    /// Without a result shape, XLA reads a broadcast's `dimensions` as sizes to put in front.
-    fn prepend_dims(&mut self, x: InstructionId, sizes: &[usize]) -> Emitted {
+    /// Without a result shape, XLA reads a broadcast's `dimensions` as the sizes of new leading
+    /// dimensions.
+    fn prepend_dims(&mut self, x: InstructionId, sizes: &[usize]) -> Added {
         let shape = self.array(x).ok_or("broadcast: the operand is not an array")?;
         let dims = sizes.iter().map(|&size| size as u64).chain(shape.dims().iter().copied());
         let result = Shape::new(shape.element(), dims.collect_vec()).map_err(|e| e.to_string())?;
@@ -115,13 +116,13 @@ impl Emitter<'_> {
     }
 
     /// Computes in `f32` and rounds the result, as XLA's back ends do.
-    fn in_f32(
+    fn compute_in_f32(
         &mut self,
         tiny: ElementType,
         op: Op,
         operands: Vec<InstructionId>,
         stated: Option<ValueShape>,
-    ) -> Emitted {
+    ) -> Added {
         let wide =
             operands.into_iter().map(|id| self.convert(id, ElementType::F32)).try_collect()?;
         if matches!(op, Op::Compare(_) | Op::Unary(UnaryOp::IsFinite)) {
@@ -141,7 +142,7 @@ impl Emitter<'_> {
         self.push(Op::Convert, vec![value], Some(result.into()))
     }
 
-    fn convert(&mut self, x: InstructionId, element: ElementType) -> Emitted {
+    fn convert(&mut self, x: InstructionId, element: ElementType) -> Added {
         let result = retyped(self.array(x).ok_or("an operand is not an array")?, element)?;
         self.push(Op::Convert, vec![x], Some(result.into()))
     }
