@@ -1,31 +1,35 @@
-//! Choices between arms: `if_`, `if_else` and `match_`.
+//! Conditionals: `if_`, `if_else` and `match_`.
+
+use itertools::Itertools;
 
 use super::join::Join;
 use crate::ir::{Builder, Operand, Outcome, Value, Values, regroup};
 
-/// Where arms that give a `T` meet.
+/// The join point of arms that each give a `T`.
 struct Arms<T> {
     end: Join,
-    /// What the first arm to arrive gave, whose form the result has. An arm that ends in a
-    /// terminator may give any form.
-    form: Option<T>,
+    /// The value of the first arm that reaches the join. The result has its structure, such as the
+    /// length of a `Vec`. An arm that ends in a terminator may give any structure.
+    template: Option<T>,
 }
 
 impl<T: Values> Arms<T> {
     fn new(call: &'static str, name: &'static str) -> Self {
-        Arms { end: Join::new(call, name), form: None }
+        Arms { end: Join::new(call, name), template: None }
     }
 
+    /// Ends an arm with a jump to the join, unless it ended in a terminator.
     fn close(&mut self, b: &Builder<'_>, values: T) {
         if !b.is_terminated() {
             self.end.jump(b, &values.to_values());
-            self.form.get_or_insert(values);
+            self.template.get_or_insert(values);
         }
     }
 
+    /// Ends the last arm, and gives the merged result.
     fn close_last(self, b: &Builder<'_>, values: T) -> T {
-        let Some(form) = self.form else { return values };
-        regroup(&form, &self.end.meet(b, values.to_values()))
+        let Some(template) = self.template else { return values };
+        regroup(&template, &self.end.finish(b, values.to_values()))
     }
 }
 
@@ -43,9 +47,9 @@ impl Builder<'_> {
     ) -> R::With<()> {
         R::wrap(self.construct(|callbacks| {
             let mut end = Join::new("if_", "endif");
-            self.proceed_if("if_", condition, "then", end.edge(self, &[]));
+            self.proceed_if("if_", condition, "then", end.add_edge(self, &[]));
             callbacks.run(then)?;
-            end.meet(self, Vec::new());
+            end.finish(self, Vec::new());
             Ok(())
         }))
     }
@@ -102,10 +106,10 @@ impl Builder<'_> {
         cases: impl IntoIterator<Item = C>,
         mut arm: impl FnMut(Option<C>) -> R,
     ) -> R::With<R::Values> {
-        let cases = cases.into_iter().collect::<Vec<_>>();
+        let cases = cases.into_iter().collect_vec();
         R::wrap(self.construct(|callbacks| {
             let (mut arms, default) = (Arms::new("match_", "endmatch"), self.block("default"));
-            let cases = cases.iter().map(|&case| (case, self.block("case"))).collect::<Vec<_>>();
+            let cases = cases.iter().map(|&case| (case, self.block("case"))).collect_vec();
             self.switch(value, default, cases.iter().copied());
             for (case, block) in cases {
                 self.position_at_end(block);

@@ -1,13 +1,21 @@
 //! Counted loops: `for_`, `fold` and `fold_with`.
 //!
-//! A loop is emitted in up to three stages: a peeled pass, an unrolled loop, and the rest. Each loop
-//! tests at its bottom, behind a guard unless it is known to run.
+//! A loop is emitted in up to three stages: a peeled first iteration, an unrolled loop, and the
+//! remaining iterations. Each loop is rotated: its latch tests whether to go on, and a guard before
+//! it tests whether to start, unless the trip count is a positive constant.
+//!
+//! ```text
+//! if start < end {
+//!     i = start
+//!     do { state = body(i, state); i += step } while i < end
+//! }
+//! ```
 
-use super::counter::Counter;
+use super::induction::InductionVariable;
+use super::iteration::{Header, Iteration, LoopScope};
 use super::join::Join;
 use super::range::{Loop, LoopHint, Unroll};
-use super::repeat::{Body, Form, Header, Iteration, Passes, State, Stopped};
-use crate::ir::{Builder, Outcome, Value, Values, ensure};
+use crate::ir::{Builder, Outcome, Value, Values, ensure, regroup};
 
 /// # Counted loops
 ///
@@ -21,10 +29,10 @@ impl Builder<'_> {
         range: impl Into<Loop>,
         mut body: impl FnMut(Value) -> R,
     ) -> R::With<()> {
-        self.carry("for_", &range.into(), (), &mut |i, (), _| body(i))
+        R::wrap(self.counted_loop("for_", &range.into(), (), |i, (), _| body(i)))
     }
 
-    /// `for i in range { state = body(i, state) }`, which gives the last state.
+    /// `for i in range { state = body(i, state) }`, which gives the final state.
     ///
     /// ```
     /// use llscribe::{F32, Module, Target};
@@ -43,195 +51,210 @@ impl Builder<'_> {
         init: T,
         mut body: impl FnMut(Value, T) -> R,
     ) -> R::With<T> {
-        self.carry("fold", &range.into(), init, &mut |i, state, _| body(i, state))
+        R::wrap(self.counted_loop("fold", &range.into(), init, |i, state, _| body(i, state)))
     }
 
-    /// A [`fold`](Self::fold) whose body can break, continue, and ask whether its pass is the first.
+    /// A [`fold`](Self::fold) whose body can break, continue, and test for the first iteration.
     #[track_caller]
     pub fn fold_with<T: Values, R: Outcome<Values = T>>(
         &self,
         range: impl Into<Loop>,
         init: T,
-        mut body: impl FnMut(Value, T, &Iteration<'_, T>) -> R,
+        body: impl FnMut(Value, T, &Iteration<'_, T>) -> R,
     ) -> R::With<T> {
-        self.carry("fold_with", &range.into(), init, &mut body)
+        R::wrap(self.counted_loop("fold_with", &range.into(), init, body))
     }
 
     #[track_caller]
-    fn carry<T: Values, R: Outcome<Values = T>>(
+    fn counted_loop<T: Values, R: Outcome<Values = T>>(
         &self,
         call: &'static str,
         range: &Loop,
         init: T,
-        body: &mut dyn FnMut(Value, T, &Iteration<'_, T>) -> R,
-    ) -> R::With<T> {
-        let form = Form::new(init);
-        let last = self.count(call, range, form.init.to_values(), &mut |pass, state| {
-            form.run(pass, state, |state, iteration| body(pass.counter, state, iteration))
-        });
-        R::wrap(form.result(last))
-    }
-
-    #[track_caller]
-    fn count(
-        &self,
-        call: &'static str,
-        range: &Loop,
-        init: Vec<Value>,
-        body: &mut Body<'_>,
-    ) -> State {
+        body: impl FnMut(Value, T, &Iteration<'_, T>) -> R,
+    ) -> Result<T, R::Error> {
+        let init_values = init.to_values();
         self.construct(|callbacks| {
-            let planned = Counter::new(self, range).and_then(|c| Ok((c, copies(range, &c)?)));
-            let (counter, copies) =
-                self.checked(call, planned).unwrap_or((Counter::invalid(self), 1));
-            let passes = Passes::new(self, call, callbacks);
-            let mut stages = Stages { passes, counter, range, body };
-            let at = Start { i: counter.start, first: self.bool(true), state: init.clone() };
-            let last = match counter.known_trips() {
-                Some(trips @ 1..) => stages.known(at, trips, copies)?,
-                _ => stages.unknown(at, copies)?,
+            let planned = InductionVariable::new(self, range)
+                .and_then(|counter| Ok((counter, unroll_factor(range, &counter)?)));
+            let (counter, factor) =
+                self.checked(call, planned).unwrap_or((InductionVariable::invalid(self), 1));
+            let scope = LoopScope::new(self, call, callbacks, init);
+            let mut emitter = CountedLoop { scope, counter, range, body };
+            let entry =
+                Carried { i: counter.start, is_first: self.bool(true), state: init_values.clone() };
+            let last = match counter.constant_trip_count() {
+                Some(trips @ 1..) => emitter.emit_unguarded(entry, trips, factor)?,
+                _ => emitter.emit_guarded(entry, factor)?,
             };
-            let result = stages.passes.exit.into_inner().meet(self, last);
+            let result = emitter.scope.finish(last);
             if self.is_terminated() {
-                // Code may follow any counted loop, even one whose first pass always returns.
+                // Code may follow any counted loop, even one whose first iteration always returns.
                 self.position_at_end(self.block("endloop"));
-                return Ok(init);
+                return Ok(regroup(&result, &init_values));
             }
             Ok(result)
         })
     }
 }
 
-/// How many copies of the body the unrolled stage has.
-fn copies(range: &Loop, counter: &Counter<'_>) -> Result<u128, String> {
-    let copies = match range.unroll {
+/// How many copies of the body the unrolled loop has.
+fn unroll_factor(range: &Loop, counter: &InductionVariable<'_>) -> Result<u128, String> {
+    let factor = match range.unroll {
         Unroll::By(factor) => factor.into(),
         Unroll::Fully => {
-            counter.known_trips().ok_or("full unrolling needs constant bounds and step")?.max(1)
+            let trips = counter.constant_trip_count();
+            trips.ok_or("full unrolling needs constant bounds and step")?.max(1)
         }
     };
     let limit = Loop::MAX_UNROLL.into();
-    ensure!((1..=limit).contains(&copies), "unrolling makes 1 to {limit} copies, not {copies}");
-    Ok(copies.min(counter.max_count()))
+    ensure!((1..=limit).contains(&factor), "unrolling makes 1 to {limit} copies, not {factor}");
+    // The factor becomes a constant of the counter's type.
+    Ok(factor.min(counter.unsigned_max()))
 }
 
-/// What a pass begins with.
-struct Start {
+/// The loop-carried values at the start of an iteration.
+struct Carried {
     i: Value,
-    first: Value,
+    is_first: Value,
     state: Vec<Value>,
 }
 
-impl Start {
-    /// What a loop has phis for: the counter, and then the state.
-    fn carried(&self) -> Vec<Value> {
-        let mut values = self.state.clone();
-        values.insert(0, self.i);
-        values
+impl Carried {
+    /// The values for the header's phis: the counter, and then the state.
+    fn phi_operands(&self) -> Vec<Value> {
+        [&[self.i], &self.state[..]].concat()
     }
 }
 
-struct Stages<'a, 'b> {
-    passes: Passes<'a>,
-    counter: Counter<'a>,
+/// An unrolled loop. It runs whole groups of iterations, and leaves the remainder to a later stage.
+#[derive(Clone, Copy)]
+struct Unrolled {
+    factor: u128,
+    /// The counter after the last whole group.
+    stop: Value,
+}
+
+/// Emits the stages of one counted loop. Each `emit_` method gives the state after what it emitted.
+struct CountedLoop<'a, T, F> {
+    scope: LoopScope<'a, T>,
+    counter: InductionVariable<'a>,
     range: &'a Loop,
-    body: &'a mut Body<'b>,
+    body: F,
 }
 
-impl Stages<'_, '_> {
-    /// Emits a positive number of passes, with no guard.
-    fn known(&mut self, mut at: Start, mut trips: u128, copies: u128) -> State {
-        let (b, counter) = (self.passes.b, self.counter);
+impl<T, R, F> CountedLoop<'_, T, F>
+where
+    T: Values,
+    R: Outcome<Values = T>,
+    F: FnMut(Value, T, &Iteration<'_, T>) -> R,
+{
+    /// Emits all stages for a positive constant trip count. Unrolling's remainder is straight-line.
+    fn emit_unguarded(
+        &mut self,
+        mut at: Carried,
+        mut trips: u128,
+        factor: u128,
+    ) -> Result<Vec<Value>, R::Error> {
+        let (b, counter) = (self.scope.b, self.counter);
         if self.range.peel {
-            (at, trips) = (self.straight(at, 1)?.1, trips - 1);
+            (_, at) = self.emit_copies(at, 1)?;
+            trips -= 1;
         }
-        if trips / copies > 1 && !b.is_terminated() {
-            if copies == 1 {
-                return self.rolled(at, None, None);
+        if trips / factor > 1 && !b.is_terminated() {
+            if factor == 1 {
+                return self.emit_loop(at, None, None);
             }
-            let count = b.constant(at.i.ty(), trips - trips % copies);
-            let stop = b.only_if_used(|| counter.after(at.i, count));
-            let state = self.rolled(at, None, Some((copies, stop)))?;
-            (at, trips) = (Start { i: stop, first: b.bool(false), state }, trips % copies);
+            let unrolled_trips = b.constant(at.i.ty(), trips - trips % factor);
+            let stop = b.only_if_used(|| counter.advance(at.i, unrolled_trips));
+            let state = self.emit_loop(at, None, Some(Unrolled { factor, stop }))?;
+            at = Carried { i: stop, is_first: b.bool(false), state };
+            trips %= factor;
         }
-        if b.is_terminated() {
-            return Ok(at.state);
+        if !b.is_terminated() {
+            (_, at) = self.emit_copies(at, trips)?;
         }
-        Ok(self.straight(at, trips)?.1.state)
+        Ok(at.state)
     }
 
-    /// Emits as many passes as the bounds give at run time.
-    fn unknown(&mut self, mut at: Start, copies: u128) -> State {
-        let (b, counter) = (self.passes.b, self.counter);
-        let mut enters = counter.enters();
+    /// Emits all stages for any other trip count, each behind a guard. The remainder is a loop.
+    fn emit_guarded(&mut self, mut at: Carried, factor: u128) -> Result<Vec<Value>, R::Error> {
+        let (b, counter) = (self.scope.b, self.counter);
+        let mut guard = counter.guard();
         if self.range.peel {
-            let exit = self.passes.exit.borrow_mut().edge(b, &at.state);
-            b.proceed_if(self.passes.call, enters, "peeled", exit);
-            at = self.straight(at, 1)?.1;
+            let exit = self.scope.add_exit_edge(&at.state);
+            b.proceed_if(self.scope.call, guard, "peeled", exit);
+            (_, at) = self.emit_copies(at, 1)?;
             if b.is_terminated() {
                 return Ok(at.state);
             }
-            enters = counter.goes_on(counter.start, at.i);
+            guard = counter.latch_condition(counter.start, at.i);
         }
-        if copies > 1 {
-            let trips = counter.trips(at.i, enters);
-            let left_over = b.urem(trips, copies);
-            let (stop, unrolls) =
-                (counter.after(at.i, b.sub(trips, left_over)), b.uge(trips, copies));
-            let first = b.only_if_used(|| b.and(at.first, b.not(unrolls)));
-            let state = self.rolled(at, Some(unrolls), Some((copies, stop)))?;
-            (at, enters) = (Start { i: stop, first, state }, b.ne(left_over, 0));
+        if factor > 1 {
+            let trips = counter.trip_count(at.i, guard);
+            let remainder = b.urem(trips, factor);
+            let stop = counter.advance(at.i, b.sub(trips, remainder));
+            let has_whole_group = b.uge(trips, factor);
+            let is_first = b.only_if_used(|| b.and(at.is_first, b.not(has_whole_group)));
+            let state =
+                self.emit_loop(at, Some(has_whole_group), Some(Unrolled { factor, stop }))?;
+            at = Carried { i: stop, is_first, state };
+            guard = b.ne(remainder, 0);
         }
-        self.rolled(at, Some(enters), None)
+        self.emit_loop(at, Some(guard), None)
     }
 
-    /// Emits passes one after another. Gives the last one's counter, and the pass after it.
-    fn straight(&mut self, mut at: Start, count: u128) -> Result<(Value, Start), Stopped> {
-        let (b, mut last) = (self.passes.b, at.i);
+    /// Emits `count` iterations as straight-line code. Also gives the counter of the last one.
+    fn emit_copies(&mut self, mut at: Carried, count: u128) -> Result<(Value, Carried), R::Error> {
+        let (b, mut i) = (self.scope.b, at.i);
         for remaining in (0..count).rev() {
-            last = at.i;
-            at.state = self.passes.emit(last, at.first, &at.state, self.body)?;
+            i = at.i;
+            at.state = self.scope.emit_iteration(at.is_first, &at.state, |state, iteration| {
+                (self.body)(i, state, iteration)
+            })?;
             if b.is_terminated() || b.error().is_some() {
                 break;
             }
-            (at.i, at.first) = (self.counter.next(last, remaining > 0), b.bool(false));
+            at.i = self.counter.increment(i, remaining > 0);
+            at.is_first = b.bool(false);
         }
-        Ok((last, at))
+        Ok((i, at))
     }
 
-    /// Emits a loop. An unrolled one has so many copies, and hands over to what follows when the
-    /// counter equals its stop. Any other is the last stage, and runs to the end of the range.
-    fn rolled(
+    /// Emits one rotated loop. An unrolled loop exits to the next stage. Any other is the last
+    /// stage, and runs to the end of the range.
+    fn emit_loop(
         &mut self,
-        at: Start,
+        at: Carried,
         guard: Option<Value>,
-        unrolled: Option<(u128, Value)>,
-    ) -> State {
-        let (b, mut hand_over) = (self.passes.b, Join::new(self.passes.call, "leftover"));
-        let mut leave = |passes: &Passes<'_>, state: &[Value]| match unrolled {
-            Some(_) => hand_over.edge(b, state),
-            None => passes.exit.borrow_mut().edge(b, state),
+        unrolled: Option<Unrolled>,
+    ) -> Result<Vec<Value>, R::Error> {
+        let (b, mut next_stage) = (self.scope.b, Join::new(self.scope.call, "leftover"));
+        let mut add_exit_edge = |scope: &LoopScope<'_, T>, state: &[Value]| match unrolled {
+            Some(_) => next_stage.add_edge(b, state),
+            None => scope.add_exit_edge(state),
         };
-        let (name, copies) = unrolled.map_or(("loop", 1), |(copies, _)| ("unrolled", copies));
+        let (name, copies) = unrolled.map_or(("loop", 1), |unrolled| ("unrolled", unrolled.factor));
         let block = b.block(name);
         match guard {
-            Some(guard) => b.cond_br(guard, block, leave(&self.passes, &at.state)),
+            Some(guard) => b.cond_br(guard, block, add_exit_edge(&self.scope, &at.state)),
             None => b.br(block),
         }
-        let header = Header::enter(b, block, at.first, &at.carried());
+        let header = Header::enter(b, block, at.is_first, &at.phi_operands());
         let (i, state) = (header.phis[0], header.phis[1..].to_vec());
-        let (last, next) = self.straight(Start { i, first: header.first, state }, copies)?;
-        // Named last, so that a name from the body wins.
+        let (last_i, next) =
+            self.emit_copies(Carried { i, is_first: header.is_first, state }, copies)?;
+        // A value keeps its first name, so one that the body gave the counter wins.
         b.name("i", i);
         if !b.is_terminated() {
-            let goes_on = match unrolled {
-                Some((_, stop)) => b.ne(next.i, stop),
-                None => self.counter.goes_on(last, next.i),
+            let repeats = match unrolled {
+                Some(Unrolled { stop, .. }) => b.ne(next.i, stop),
+                None => self.counter.latch_condition(last_i, next.i),
             };
-            let back = header.back_edge(b, &next.carried());
-            b.cond_br(goes_on, back, leave(&self.passes, &next.state));
+            let back = header.add_back_edge(b, &next.phi_operands());
+            b.cond_br(repeats, back, add_exit_edge(&self.scope, &next.state));
             LoopHint::attach(b, &self.range.hints);
         }
-        Ok(hand_over.meet(b, next.state))
+        Ok(next_stage.finish(b, next.state))
     }
 }

@@ -1,55 +1,57 @@
-//! Where paths of control meet, and the frame that every construct is built in.
+//! Join points: blocks where several paths meet, with phis for the values that they carry.
 
-use crate::ir::{Block, Builder, CallSite, I1, Outcome, TypesOf, Value};
+use crate::ir::{Block, Builder, TypesOf, Value};
 
-/// A point that paths lead to, each with values. It gets a block only if something jumps there,
-/// and a phi only for a value that differs between the paths.
+/// A join point. It gets a block only if something branches to it, and a phi only for a value that
+/// differs between its predecessors.
 pub(super) struct Join {
-    /// The method to blame.
+    /// The builder method that errors name.
     call: &'static str,
-    name: &'static str,
+    block_name: &'static str,
     block: Option<Block>,
+    /// Each predecessor, with the values that it brings.
     edges: Vec<(Block, Vec<Value>)>,
 }
 
 impl Join {
-    pub fn new(call: &'static str, name: &'static str) -> Self {
-        Join { call, name, block: None, edges: Vec::new() }
+    pub fn new(call: &'static str, block_name: &'static str) -> Self {
+        Join { call, block_name, block: None, edges: Vec::new() }
     }
 
-    /// The block to name in the terminator that the current block is about to get.
-    pub fn edge(&mut self, b: &Builder<'_>, values: &[Value]) -> Block {
+    /// Records an edge from the current block, and gives the block that the caller must branch to.
+    pub fn add_edge(&mut self, b: &Builder<'_>, values: &[Value]) -> Block {
         if let Some((_, first)) = self.edges.first() {
-            check_alike(b, self.call, first, values);
+            check_same_types(b, self.call, first, values);
         }
         self.edges.push((b.current_block(), values.to_vec()));
-        *self.block.get_or_insert_with(|| b.block(self.name))
+        *self.block.get_or_insert_with(|| b.block(self.block_name))
     }
 
     /// Ends the current block with a jump to this point.
     pub fn jump(&mut self, b: &Builder<'_>, values: &[Value]) {
-        b.br(self.edge(b, values));
+        b.br(self.add_edge(b, values));
     }
 
-    /// Leads the current path here too, unless it has ended in a terminator of its own. Then moves
-    /// here, and gives the values that arrive. If no path does, the builder stays where it is.
-    pub fn meet(mut self, b: &Builder<'_>, values: Vec<Value>) -> Vec<Value> {
+    /// Jumps here from the current block unless it is terminated, moves the builder here, and gives
+    /// the merged values. If there was no edge before, it emits nothing and gives `values` back.
+    pub fn finish(mut self, b: &Builder<'_>, values: Vec<Value>) -> Vec<Value> {
         let Some(block) = self.block else { return values };
         if !b.is_terminated() {
             self.jump(b, &values);
         }
         b.position_at_end(block);
-        (0..self.edges[0].1.len()).map(|at| self.merge(b, at)).collect::<Vec<_>>()
+        (0..self.edges[0].1.len()).map(|position| self.merge(b, position)).collect()
     }
 
-    fn merge(&self, b: &Builder<'_>, at: usize) -> Value {
-        let first = self.edges[0].1[at];
-        let arriving = self.edges.iter().filter_map(|(from, all)| Some((*from, *all.get(at)?)));
-        if arriving.clone().all(|(_, value)| value == first) {
+    fn merge(&self, b: &Builder<'_>, position: usize) -> Value {
+        let first = self.edges[0].1[position];
+        let incoming =
+            self.edges.iter().filter_map(|(from, all)| Some((*from, *all.get(position)?)));
+        if incoming.clone().all(|(_, value)| value == first) {
             return first;
         }
         let phi = b.only_if_used(|| b.phi(first.ty()));
-        for (from, value) in arriving {
+        for (from, value) in incoming {
             b.add_incoming(phi, value, from);
         }
         phi
@@ -57,56 +59,9 @@ impl Join {
 }
 
 /// Checks that two paths carry values of the same types.
-pub(super) fn check_alike(b: &Builder<'_>, call: &str, one: &[Value], other: &[Value]) {
+pub(super) fn check_same_types(b: &Builder<'_>, call: &str, one: &[Value], other: &[Value]) {
     let (one, other) = (TypesOf(one), TypesOf(other));
     if one != other {
         b.fail(format_args!("{call}: one path gives ({one}), but another gives ({other})"));
-    }
-}
-
-/// Runs the closures that a construct was given.
-pub(super) struct Callbacks<'b> {
-    b: &'b Builder<'b>,
-    site: CallSite<'b>,
-}
-
-impl Callbacks<'_> {
-    pub fn run<R: Outcome>(&self, closure: impl FnOnce() -> R) -> Result<R::Values, R::Error> {
-        self.b.completed(self.site.callback(closure))
-    }
-}
-
-impl Builder<'_> {
-    /// Builds control flow at the insertion point. Instructions that follow that point are set
-    /// aside meanwhile, and go on where the construct ends.
-    #[track_caller]
-    pub(super) fn construct<T>(&self, build: impl FnOnce(&Callbacks<'_>) -> T) -> T {
-        let callbacks = Callbacks { b: self, site: self.call_site() };
-        let rest = self.set_aside();
-        let result = build(&callbacks);
-        self.take_up(rest);
-        result
-    }
-
-    fn set_aside(&self) -> Option<Block> {
-        self.is_inside_block().then(|| self.split_block("rest"))
-    }
-
-    fn take_up(&self, rest: Option<Block>) {
-        let Some(rest) = rest else { return };
-        if !self.is_terminated() {
-            self.br(rest);
-        }
-        self.position_at_start(rest);
-    }
-
-    /// Goes on in a new block if the condition holds, and else jumps to `otherwise`.
-    pub(super) fn proceed_if(&self, call: &str, condition: Value, name: &str, otherwise: Block) {
-        if condition.ty() != I1 {
-            self.fail(format_args!("{call}: the condition is {}, but must be i1", condition.ty()));
-        }
-        let block = self.block(name);
-        self.cond_br(condition, block, otherwise);
-        self.position_at_end(block);
     }
 }

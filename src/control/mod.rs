@@ -1,13 +1,16 @@
-//! Control flow from closures: ifs, loops and outlined functions.
+//! Structured control flow: builder methods that take closures, and emit the blocks and phis of
+//! ifs, loops and outlined functions.
 
 mod branch;
+mod construct;
 mod counted;
-mod counter;
+mod induction;
+mod iteration;
 mod join;
 mod outline;
 mod range;
-mod repeat;
+mod uncounted;
 
+pub use iteration::Iteration;
 pub use outline::Outline;
 pub use range::{Loop, LoopHint};
-pub use repeat::Iteration;

@@ -1,4 +1,4 @@
-//! Code that is emitted once, as a function, and called from each place that needs it.
+//! Outlining: code that is emitted once as an internal function, and called wherever it is needed.
 
 use itertools::Itertools;
 
@@ -82,7 +82,7 @@ impl Builder<'_> {
         A: Values + IntoIterator<Item: Into<Option<Value>>>,
     {
         let (site, outline, values) = (self.call_site(), outline.into(), args.to_values());
-        let params = values.iter().map(|value| value.ty()).collect::<Vec<_>>();
+        let params = values.iter().map(|value| value.ty()).collect_vec();
         let slots = regroup(&args, &values).into_iter();
         let absent = slots.positions(|slot| slot.into().is_none()).format(",").to_string();
         let ty = Type::function(outline.result, &params);
@@ -110,6 +110,7 @@ impl Builder<'_> {
         function
     }
 
+    /// Checks that an existing function can serve a call of this type with these absent arguments.
     fn check_reuse(&self, function: Function, ty: Type, absent: &str) -> Result<(), String> {
         self.edit(function, |data| {
             let (name, mut attributes) = (&data.symbol, data.attributes.at(Place::Function));

@@ -1,4 +1,4 @@
-//! What a counted loop runs over, and how it is emitted.
+//! `Loop`: the bounds, step and unrolling options of a counted loop.
 
 use std::ops::{Range, RangeTo};
 
@@ -7,8 +7,9 @@ use crate::ir::{Builder, I32, MetadataItem, Operand};
 /// The bounds, step and options of a counted loop. `0..300`, `x..y` and `..n` convert to one.
 ///
 /// The counter goes from `start` by `step` for as long as it has not reached `end`. It never
-/// overflows, even where a step past the end would. It has the type of any [`Value`](crate::Value)
-/// among the three; else it is an `i32` if the literals fit, and otherwise an `i64`.
+/// overflows, even where a step past the end would. If any of the three is a
+/// [`Value`](crate::Value), the counter has its type. Literals alone give `i32` if they fit, and
+/// otherwise `i64`.
 ///
 /// ```
 /// use llscribe::{I32, Loop, Module, Target};
@@ -39,7 +40,7 @@ pub(super) enum Unroll {
 }
 
 impl Loop {
-    /// The largest unroll factor, and the most passes of a loop that is unrolled in full.
+    /// The largest unroll factor, and the largest trip count of a fully unrolled loop.
     pub const MAX_UNROLL: u32 = 4096;
 
     /// Counts up by one from `start` to just before `end`, as signed numbers.
@@ -67,23 +68,23 @@ impl Loop {
         Loop { unsigned: true, ..self }
     }
 
-    /// Emits the first pass apart from the loop, so that
+    /// Emits the first iteration before the loop, so that
     /// [`Iteration::is_first`](crate::Iteration::is_first) is a constant.
     pub fn peel(self) -> Loop {
         Loop { peel: true, ..self }
     }
 
-    /// Emits the body `factor` times for each jump back. The passes that are left over follow.
+    /// Puts `factor` copies of the body in the loop. The remaining iterations follow it.
     pub fn unroll(self, factor: u32) -> Loop {
         Loop { unroll: Unroll::By(factor), ..self }
     }
 
-    /// Emits the body once for each pass, and no loop. The bounds and step must be constants.
+    /// Emits the body once per iteration, and no loop. The bounds and step must be constants.
     pub fn unroll_fully(self) -> Loop {
         Loop { unroll: Unroll::Fully, ..self }
     }
 
-    /// Adds advice for the tools that read the text.
+    /// Adds a hint for `opt` or ptxas.
     pub fn hint(mut self, hint: LoopHint) -> Loop {
         self.hints.push(hint);
         self
@@ -102,9 +103,10 @@ impl<T: Into<Operand>> From<RangeTo<T>> for Loop {
     }
 }
 
-/// Advice on a loop, as `!llvm.loop` metadata.
+/// A hint about a loop, as `!llvm.loop` metadata.
 ///
-/// `opt` acts on all of these. llc unrolls and vectorises nothing, but passes `NoUnroll` on to ptxas.
+/// `opt` acts on all of these. llc unrolls and vectorises nothing, but passes `NoUnroll` on to
+/// ptxas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum LoopHint {
@@ -121,9 +123,10 @@ pub enum LoopHint {
 }
 
 impl LoopHint {
-    /// Puts hints on the branch that was just made, in a node of that loop's own.
+    /// Attaches hints to the latch's branch, which must be the last instruction emitted.
     pub(super) fn attach(b: &Builder<'_>, hints: &[LoopHint]) {
         if let Some(branch) = b.last_instruction().filter(|_| !hints.is_empty()) {
+            // LLVM requires a loop ID to refer to itself, which keeps it distinct from others.
             let mut items = vec![MetadataItem::Itself];
             for hint in hints {
                 items.push(b.metadata(&hint.items(b)).into());
