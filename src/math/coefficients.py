@@ -15,7 +15,7 @@ from mpmath import mpf
 
 mp.mp.prec = 200
 Curve = Callable[[mpf], mpf]
-# A point, the value that the polynomial should have there, and what a miss costs.
+# A point, the value that the polynomial should have there, and the weight of an error there.
 Sample = tuple[mpf, mpf, mpf]
 GRID = 400
 # The leading terms are rounded one at a time, so that the later ones make up for it.
@@ -45,12 +45,12 @@ def horner(terms: list[mpf], x: mpf) -> mpf:
     return total
 
 
-def misses(terms: list[mpf], samples: list[Sample]) -> list[mpf]:
+def errors_at(terms: list[mpf], samples: list[Sample]) -> list[mpf]:
     return [(horner(terms, x) - y) * weight for x, y, weight in samples]
 
 
 def remez(samples: list[Sample], size: int) -> list[mpf]:
-    """The polynomial of `size` terms whose largest weighted miss on the samples is least."""
+    """The polynomial of `size` terms whose largest weighted error on the samples is least."""
     nodes = [(2 * i + 1) * len(samples) // (2 * size + 2) for i in range(size + 1)]
     for _ in range(30):
         chosen = [samples[node] for node in nodes]
@@ -59,7 +59,7 @@ def remez(samples: list[Sample], size: int) -> list[mpf]:
             for i, (x, _, weight) in enumerate(chosen)
         ]
         *terms, level = mp.lu_solve(rows, [y for _, y, _ in chosen])
-        errors = misses(terms, samples)
+        errors = errors_at(terms, samples)
         sizes = [abs(error) for error in errors]
         if max(sizes) < abs(level) * 1.01:
             break
@@ -72,6 +72,7 @@ def remez(samples: list[Sample], size: int) -> list[mpf]:
 
 
 def representable(samples: list[Sample], terms: list[mpf], bits: int) -> list[mpf]:
+    """Rounds the terms to the format, and refits the others after each leading one."""
     fixed: list[mpf] = []
     while len(fixed) < ROUNDED_IN_TURN and len(terms) > 1:
         fixed.append(rounded(terms[0], bits))
@@ -85,9 +86,9 @@ def polynomial(fit: Fit, bits: int) -> tuple[list[mpf], mpf]:
     points = [fit.low + (fit.high - fit.low) * (1 - mp.cos(angle)) / 2 for angle in angles]
     samples = [(x, fit.target(x), abs(fit.weight(x)) * 2**bits) for x in points]
     candidates = (remez(samples, size) for size in count(2))
-    terms = next(t for t in candidates if max(map(abs, misses(t, samples))) < fit.tolerance)
+    terms = next(t for t in candidates if max(map(abs, errors_at(t, samples))) < fit.tolerance)
     terms = representable(samples, terms, bits)
-    return terms, max(map(abs, misses(terms, samples)))
+    return terms, max(map(abs, errors_at(terms, samples)))
 
 
 def odd(name: str, function: Curve, limit: float, tolerance: float = 0.2) -> Fit:
@@ -115,7 +116,7 @@ def fits(bits: int) -> list[Fit]:
         near_identity("exp", mp.expm1, -0.347, 0.347),
         near_identity("log", mp.log1p, -0.293, 0.4143),
         Fit(
-            "long_log",
+            "extended_log",
             0,
             0.1716**2,
             lambda z: 2 * (mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 1 - z / 3) / z**2,
@@ -160,7 +161,7 @@ def fits(bits: int) -> list[Fit]:
 
 
 def parts(value: mpf, number: int, bits: int) -> list[mpf]:
-    """Floats of falling size whose sum is nearest to the value."""
+    """Floats of decreasing magnitude whose sum is nearest to the value."""
     found: list[mpf] = []
     for _ in range(number):
         found.append(rounded(value - sum(found), bits))

@@ -1,13 +1,13 @@
-//! Complex numbers.
+//! `Complex`: the public face of complex arithmetic. The formulas are in `complex_formulas`.
 
 use super::complex_formulas::Z;
-use super::emit::formula;
+use super::formula::{Placement, emit_formula};
 use crate::ir::{Class, Sign, ensure};
 use crate::{Builder, Type, TypeKind, Value, Values};
 
 /// A complex number: two floats, or two vectors of them, of one type.
 ///
-/// Squares and exponentials on the way to a result do not make it overflow, except in
+/// An intermediate square or exponential does not make a result overflow, except in
 /// [`mul`](Self::mul), which is the plain formula. On a branch cut, the sign of a zero picks the
 /// side, as in C99.
 ///
@@ -66,19 +66,22 @@ impl Complex {
     #[track_caller]
     pub fn abs(self, b: &Builder<'_>) -> Value {
         let parts = [self.re.into(), self.im.into()];
-        formula!(b, "complex.abs", Inline, parts, 1, |re, im| [Z { re, im }.abs()])[0]
+        emit_formula(b, "complex.abs", Placement::Inline, parts, |[re, im]| [Z { re, im }.abs()])[0]
     }
 }
 
+/// Defines methods from their names, any second operand with names for its parts, their
+/// placements and their doc comments.
 macro_rules! methods {
     ($($name:ident($($other:ident: $re:ident $im:ident)?) $placement:ident $doc:literal)*) => {
         impl Complex {$(
             #[doc = $doc]
             #[track_caller]
             pub fn $name(self, b: &Builder<'_>, $($other: Complex)?) -> Complex {
-                const NAME: &str = concat!("complex.", stringify!($name));
+                let name = concat!("complex.", stringify!($name));
+                let placement = Placement::$placement;
                 let parts = [self.re, self.im, $($other.re, $other.im)?].map(Into::into);
-                let [re, im, ..] = formula!(b, NAME, $placement, parts, 2, |re, im $(, $re, $im)?| {
+                let [re, im] = emit_formula(b, name, placement, parts, |[re, im $(, $re, $im)?]| {
                     let z = Z { re, im }.$name($(Z { re: $re, im: $im })?);
                     [z.re, z.im]
                 });

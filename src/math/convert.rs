@@ -1,7 +1,7 @@
-//! Conversions between element types.
+//! XLA's `convert` and `reduce-precision`, on any element type.
 
-use super::Complex;
-use super::narrow::{decode, encode, rounding_sum};
+use super::complex::Complex;
+use super::narrow::{add_rounding_bias, decode, encode};
 use super::num::Num;
 use crate::array::ElementType;
 use crate::ir::{FloatFormat, ensure};
@@ -33,7 +33,7 @@ pub fn convert(b: &Builder<'_>, x: Value, from: ElementType, to: ElementType) ->
     b.build("convert", || {
         let scalars = x.ty().lanes().is_none() || !to.is_complex();
         ensure!(scalars, "there are no vectors of {to}");
-        each_element(b, x, from, &|x| converted(x, from, to))
+        map_lanes(b, x, from, |x| convert_scalar(x, from, to))
     })
 }
 
@@ -59,18 +59,24 @@ pub fn reduce_precision(
             _ => element,
         };
         let format = wide.float_format().unwrap_or(FloatFormat::FLOAT);
-        each_element(b, x, element, &|x| {
-            let x = reduced(converted(x, element, wide), format, exponent_bits, mantissa_bits);
-            converted(x, wide, element)
+        map_lanes(b, x, element, |x| {
+            let x = reduce_scalar(
+                convert_scalar(x, element, wide),
+                format,
+                exponent_bits,
+                mantissa_bits,
+            );
+            convert_scalar(x, wide, element)
         })
     })
 }
 
-fn each_element<'b>(
+/// Checks that `x` holds this element type, and applies `formula` to each lane.
+fn map_lanes<'b>(
     b: &'b Builder<'b>,
     x: Value,
     element: ElementType,
-    formula: &dyn Fn(Num<'b>) -> Num<'b>,
+    formula: impl Fn(Num<'b>) -> Num<'b>,
 ) -> Result<Value, String> {
     b.own(x)?;
     let ty = element.ir_type();
@@ -79,14 +85,14 @@ fn each_element<'b>(
     Ok(b.fast_math(Flags::NONE, || b.only_if_used(lanes)))
 }
 
-fn converted(x: Num<'_>, from: ElementType, to: ElementType) -> Num<'_> {
+fn convert_scalar(x: Num<'_>, from: ElementType, to: ElementType) -> Num<'_> {
     let b = x.b;
     if from == to {
         return x;
     }
     if from.is_complex() {
         let z = Complex::unpack(b, x.value);
-        let part = |part| converted(x.with(part), from.component(), to.component());
+        let part = |part| convert_scalar(x.with(part), from.component(), to.component());
         return match to {
             ElementType::Pred => part(z.re) | part(z.im),
             _ if to.is_complex() => {
@@ -96,7 +102,7 @@ fn converted(x: Num<'_>, from: ElementType, to: ElementType) -> Num<'_> {
         };
     }
     if to.is_complex() {
-        let re = converted(x, from, to.component());
+        let re = convert_scalar(x, from, to.component());
         return x.with(Complex { re: re.value, im: re.constant(0).value }.pack(b));
     }
     match from {
@@ -133,7 +139,8 @@ fn from_integer<'b>(x: Num<'b>, signed: bool, to: ElementType) -> Num<'b> {
         _ if to.is_integer() && signed => x.cast(Builder::sext_or_trunc, ty),
         _ if to.is_integer() => x.cast(Builder::zext_or_trunc, ty),
         ElementType::F64 => as_float(F64),
-        // A float holds every integer that is not too large for a half.
+        // Going through `float` rounds only once here: it holds every 16-bit integer exactly, and a
+        // `half` overflows before a `float` rounds.
         _ if ty.is_float() || x.ty().bits() < I32.bits() => from_float(as_float(F32), to),
         _ => {
             let magnitude = if signed { b.abs(x) } else { x.value };
@@ -144,24 +151,30 @@ fn from_integer<'b>(x: Num<'b>, signed: bool, to: ElementType) -> Num<'b> {
     }
 }
 
-/// Of the two floats around an inexact value, the one whose last bit is set. Unlike the nearest, it
-/// is never a tie for a narrower format, so rounding it again is as good as rounding once.
+/// Round-to-odd: of the two floats around an inexact value, the one whose last bit is set. That is
+/// never a tie in a narrower format, so a second rounding gives the same result as a single one.
 fn rounded_to_odd<'b>(nearest: Num<'b>, inexact: Num<'b>, too_large: Num<'b>) -> Num<'b> {
     let truncated = nearest.bits() - too_large.cast(Builder::zext, I32);
     nearest.with_bits(truncated | inexact.cast(Builder::zext, I32))
 }
 
-fn reduced(x: Num<'_>, format: FloatFormat, exponent_bits: u32, mantissa_bits: u32) -> Num<'_> {
+fn reduce_scalar(
+    x: Num<'_>,
+    format: FloatFormat,
+    exponent_bits: u32,
+    mantissa_bits: u32,
+) -> Num<'_> {
     let (mut bits, shift) = (x.bits(), format.mantissa_bits);
-    let (infinity, unsigned) = (format.largest() + 1, format.sign_bit() - 1);
-    let (nan, sign) = ((bits & unsigned).gt(infinity), bits & format.sign_bit());
+    let (infinity, magnitude_mask) = (format.largest() + 1, format.sign_bit() - 1);
+    let (nan, sign) = ((bits & magnitude_mask).gt(infinity), bits & format.sign_bit());
     if mantissa_bits < shift {
         let dropped = shift - mantissa_bits;
-        bits = rounding_sum(bits, dropped) & (-1i64 << dropped);
+        bits = add_rounding_bias(bits, dropped) & (-1i64 << dropped);
     }
     if exponent_bits < format.exponent_bits {
-        let (exponent, reach) = (bits & infinity, (1i64 << (exponent_bits - 1)) - 1);
-        let [least, most] = [-reach, reach].map(|power| (i64::from(format.bias) + power) << shift);
+        let (exponent, max_exponent) = (bits & infinity, (1i64 << (exponent_bits - 1)) - 1);
+        let [least, most] =
+            [-max_exponent, max_exponent].map(|power| (i64::from(format.bias) + power) << shift);
         bits = bits.unless(exponent.gt(most), sign | infinity).unless(exponent.le(least), sign);
     }
     x.with_bits(bits).unless(nan, x)

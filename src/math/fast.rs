@@ -1,12 +1,13 @@
-//! Approximations that take one to five GPU instructions, for callers who choose them.
+//! Fast approximations that take one to five GPU instructions.
 //!
 //! They apply to `float` and `half` on a GPU. For `double`, and on other targets, each is the
 //! accurate function of the same name. Subnormal operands and results may count as zero.
 
 use std::f64::consts::{LN_2, LOG2_E};
 
-use super::emit::formula;
+use super::elementary;
 use super::exponential::EX2;
+use super::formula::{Placement, emit_formula};
 use super::logarithm::LG2;
 use super::num::Num;
 use crate::{Builder, F64, Operand, Value};
@@ -22,35 +23,36 @@ macro_rules! approximations {
             if double || !b.target().is_gpu() {
                 return $accurate(b, $($arg),+);
             }
-            formula!(b, stringify!($name), Inline, operands, 1, |$($arg),+| [$formula])[0]
+            let name = stringify!($name);
+            emit_formula(b, name, Placement::Inline, operands, |[$($arg),+]| [$formula])[0]
         }
     )*};
 }
 
 approximations! {
     /// `e^x`, with an error that grows by about 1 ULP for each unit of `|x|`.
-    exp(x) = (x * LOG2_E).hardware(EX2), else super::exp;
+    exp(x) = (x * LOG2_E).approx(EX2), else elementary::exp;
     /// `2^x`, within about 2 ULP.
-    exp2(x) = x.hardware(EX2), else super::exp2;
+    exp2(x) = x.approx(EX2), else elementary::exp2;
     /// The natural logarithm. Near 1 the error is absolute, about 2^-22.
-    log(x) = x.hardware(LG2) * LN_2, else super::log;
+    log(x) = x.approx(LG2) * LN_2, else elementary::log;
     /// The logarithm to base 2. Near 1 the error is absolute, about 2^-22.
-    log2(x) = x.hardware(LG2), else super::log2;
+    log2(x) = x.approx(LG2), else elementary::log2;
     /// `x^y` for a positive `x`, as `exp2(y * log2(x))`.
-    pow(x, y) = (y * x.hardware(LG2)).hardware(EX2), else super::pow;
+    pow(x, y) = (y * x.approx(LG2)).approx(EX2), else elementary::pow;
     /// The sine, with an absolute error of 2^-20.5 from -2π to 2π, and more outside.
-    sin(x) = x.hardware("llvm.nvvm.sin.approx.ftz.f"), else super::sin;
+    sin(x) = x.approx("llvm.nvvm.sin.approx.ftz.f"), else elementary::sin;
     /// The cosine, with an absolute error of 2^-20.5 from -2π to 2π, and more outside.
-    cos(x) = x.hardware("llvm.nvvm.cos.approx.ftz.f"), else super::cos;
+    cos(x) = x.approx("llvm.nvvm.cos.approx.ftz.f"), else elementary::cos;
     /// The hyperbolic tangent, with an absolute error of about 2^-21.
-    tanh(x) = falling_step(x * (2.0 * LOG2_E)).fma(-2, 1), else super::tanh;
+    tanh(x) = inverse_1p_exp2(x * (2.0 * LOG2_E)).fma(-2, 1), else elementary::tanh;
     /// `1 / (1 + e^-x)`, with the error of [`exp`] and 3 ULP more.
-    logistic(x) = falling_step(x * -LOG2_E), else super::logistic;
+    logistic(x) = inverse_1p_exp2(x * -LOG2_E), else elementary::logistic;
     /// `x / y`, within 2 ULP if `|y|` is from 2^-126 to 2^126.
-    div(x, y) = x.rough_div(y), else Builder::fdiv;
+    div(x, y) = x.approx_div(y), else Builder::fdiv;
 }
 
 /// `1 / (1 + 2^x)`.
-fn falling_step(x: Num<'_>) -> Num<'_> {
-    x.constant(1).rough_div(1.0 + x.hardware(EX2))
+fn inverse_1p_exp2(x: Num<'_>) -> Num<'_> {
+    x.constant(1).approx_div(1.0 + x.approx(EX2))
 }

@@ -1,8 +1,9 @@
-//! All that tells the `float` and the `double` form of a function apart.
+//! The constants in which the `float` and `double` versions of a formula differ.
 
 /// A format's sizes, constants and polynomials.
 ///
-/// A constant is a sum of floats of falling size. A polynomial `P` lists its lowest term first.
+/// Each constant is a sum of floats of decreasing magnitude. A polynomial `P` lists its lowest term
+/// first.
 pub(super) struct Format {
     pub mantissa_bits: i32,
     pub bias: i32,
@@ -14,8 +15,8 @@ pub(super) struct Format {
     pub exp: &'static [f64],
     /// `log(1 + f) = f + f² P(f)` for `1 + f` from `√½` to `√2`.
     pub log: &'static [f64],
-    /// `log((1 + s) / (1 - s)) = 2s + ⅔s³ + s⁵ P(s²)` on the same range, with bits to spare.
-    pub long_log: &'static [f64],
+    /// `log((1 + s) / (1 - s)) = 2s + ⅔s³ + s⁵ P(s²)` on the same range, with extra precision.
+    pub extended_log: &'static [f64],
     /// `1 / cbrt(1 + f) = P(f)` on the same range, to 16 bits.
     pub inverse_cbrt: &'static [f64],
     /// `sin(r) = r + r³ P(r²)` for `|r| <= 0.79`.
@@ -39,13 +40,14 @@ pub(super) struct Format {
 }
 
 impl Format {
-    /// Adding this to a far smaller number rounds it to a whole one, in the sum's low bits.
+    /// The "magic number" for rounding. Its last place is 1, so adding it to a far smaller number
+    /// rounds that to an integer, which is left in the low bits of the sum.
     pub fn rounder(&self) -> f64 {
         1.5 * two_to(self.mantissa_bits)
     }
 
-    /// Past this, adding 1 to a number's square is lost in rounding.
-    pub fn root_of_precision(&self) -> f64 {
+    /// A bound above which `x² + 1` rounds to `x²`.
+    pub fn large_square_bound(&self) -> f64 {
         two_to(self.mantissa_bits / 2 + 2)
     }
 }

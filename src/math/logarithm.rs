@@ -1,4 +1,4 @@
-//! Logarithms, and the functions that are made from them.
+//! Formulas for the logarithms and the inverse hyperbolic functions.
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
@@ -11,34 +11,42 @@ pub(super) const LG2: &str = "llvm.nvvm.lg2.approx.ftz.f";
 
 /// A positive finite number as `2^power * significand`, with the latter from `√½` to `√2`.
 #[derive(Clone, Copy)]
-pub(super) struct Split<'b> {
+pub(super) struct Decomposed<'b> {
     pub power: Num<'b>,
     pub significand: Num<'b>,
     /// The number, scaled up if it is subnormal.
     normal: Num<'b>,
 }
 
-impl<'b> Split<'b> {
+impl<'b> Decomposed<'b> {
     pub fn of(x: Num<'b>) -> Self {
         let (format, subnormal) = (x.format(), x.lt(two_to(1 - x.format().bias)));
-        let split = Split::of_normal(x.unless(subnormal, x * two_to(format.mantissa_bits)));
-        Split { power: split.power.unless(subnormal, split.power - format.mantissa_bits), ..split }
+        let split = Decomposed::of_normal(x.unless(subnormal, x * two_to(format.mantissa_bits)));
+        Decomposed {
+            power: split.power.unless(subnormal, split.power - format.mantissa_bits),
+            ..split
+        }
     }
 
     fn of_normal(normal: Num<'b>) -> Self {
         let shift = normal.format().mantissa_bits;
+        // Subtracting the bits of √½ moves the step between exponents from 1 to √½.
         let above = normal.bits() - normal.constant(FRAC_1_SQRT_2).bits();
         let significand = normal.with_bits(normal.bits() - (above & (-1i64 << shift)));
-        Split { power: above >> shift, significand, normal }
+        Decomposed { power: above >> shift, significand, normal }
     }
 
-    /// Puts right a logarithm of what is not positive and finite.
+    /// Replaces `log` with the special result if the number is not positive and finite.
     fn with_special_values(self, log: Num<'b>) -> Num<'b> {
         let x = self.normal;
-        // Such a number's bits, less 1, are at least those of the largest float.
+        // One unsigned comparison finds them all: 0 wraps around, and the bits of infinity, NaN
+        // and negative numbers are above those of the largest float.
         let largest = x.constant(f64::INFINITY).bits() - 1;
         let special = x.with(x.b.uge(x.bits() - 1, largest));
-        log.unless(special, if x.has_hardware() { x.hardware(LG2) } else { special_log(x) })
+        log.unless(
+            special,
+            if x.has_approx_instructions() { x.approx(LG2) } else { special_log(x) },
+        )
     }
 }
 
@@ -48,26 +56,26 @@ pub(super) fn special_log(x: Num<'_>) -> Num<'_> {
 }
 
 /// `power * ln(2) + log(1 + f) + tiny`.
-fn assemble<'b>(power: Num<'b>, f: Num<'b>, tiny: Num<'b>) -> Num<'b> {
+fn log_from_parts<'b>(power: Num<'b>, f: Num<'b>, tiny: Num<'b>) -> Num<'b> {
     let (k, format) = (f.with_int(power), f.format());
     let tail = (f * f).mul_add(f.polynomial(format.log), k.mul_add(format.ln_2[1], tiny));
     k.fma(format.ln_2[0], f + tail)
 }
 
 pub(super) fn log(x: Num<'_>) -> Num<'_> {
-    let (split, format) = (Split::of(x), x.format());
+    let (split, format) = (Decomposed::of(x), x.format());
     let f = split.significand - 1;
     split.with_special_values(if x.ty() == F64 {
-        assemble(split.power, f, x.constant(0))
+        log_from_parts(split.power, f, x.constant(0))
     } else {
-        // A float happens to be so near ln(2) that the second part does not matter.
+        // The nearest float to ln(2) happens to be so close that the low part does not matter.
         let log1p = (f * f.polynomial(format.log)).fma(f, f);
         x.with_int(split.power).fma(format.ln_2[0], log1p)
     })
 }
 
 pub(super) fn log2(x: Num<'_>) -> Num<'_> {
-    let (split, format) = (Split::of(x), x.format());
+    let (split, format) = (Decomposed::of(x), x.format());
     let (f, [high, low]) = (split.significand - 1, format.log2_e);
     let tail = f * (f * f.polynomial(format.log)).mul_add(high, low);
     split.with_special_values(x.with_int(split.power) + f.fma(high, tail))
@@ -75,20 +83,21 @@ pub(super) fn log2(x: Num<'_>) -> Num<'_> {
 
 /// `log(x * 2^power)` for a positive normal `x`, which keeps its precision near 1.
 pub(super) fn log_of_pair<'b>(x: Pair<'b>, power: Option<Num<'b>>) -> Num<'b> {
-    let split = Split::of_normal(x.high);
+    let split = Decomposed::of_normal(x.high);
     let low = x.low * x.low.two_to(-split.power.min(x.low.format().bias - 1));
     let f = Pair::sum(split.significand - 1, low);
     let power = power.map_or(split.power, |power| power + split.power);
-    assemble(power, f.high, (-f.low).mul_add(f.high, f.low))
+    log_from_parts(power, f.high, (-f.low).mul_add(f.high, f.low))
 }
 
-/// The logarithm of a positive finite number, with as many extra bits as an exponent has.
-pub(super) fn long_log(x: Num<'_>) -> Pair<'_> {
-    let (split, format) = (Split::of(x), x.format());
+/// The logarithm of a positive finite number in extended precision. `pow` needs as many extra bits
+/// as the exponent field has.
+pub(super) fn extended_log(x: Num<'_>) -> Pair<'_> {
+    let (split, format) = (Decomposed::of(x), x.format());
     let s = Pair::exact(split.significand - 1) / Pair::sum(split.significand, x.constant(1));
     let square = s * s;
     let [high, low] = format.two_thirds;
-    let tail = square.rounded().mul_add(square.high.polynomial(format.long_log), low);
+    let tail = square.rounded().mul_add(square.high.polynomial(format.extended_log), low);
     let series = s.map(|part| part + part) + square * s * Pair::ordered_sum(x.constant(high), tail);
     (Pair::constant(x, &format.ln_2) * x.with_int(split.power) + series).normalised()
 }
@@ -100,26 +109,26 @@ pub(super) fn log1p(x: Num<'_>) -> Num<'_> {
 }
 
 /// `log(x + sqrt(x² + offset))` for `x >= 0`, where that is real.
-fn area(x: Num<'_>, offset: i32) -> Num<'_> {
+fn inverse_hyperbolic(x: Num<'_>, offset: i32) -> Num<'_> {
     let root = (Pair::product(x, x) + x.constant(offset)).normalised().sqrt();
-    // The square of a huge number overflows, but its root is the number again.
-    let huge = x.gt(x.format().root_of_precision());
+    // The square of a huge `x` may overflow, but the result is then `log(2x)`.
+    let huge = x.gt(x.format().large_square_bound());
     let doublings = huge.select(x.bits().constant(1), 0);
     let log = log_of_pair((root + x).unless(huge, Pair::exact(x)), Some(doublings));
     x.is_finite().select(log, x)
 }
 
-/// Whether an odd function with a slope of 1 rounds to its argument.
+/// Whether `x` is so near 0 that `asinh(x)` and `atanh(x)` round to `x`.
 fn is_tiny(x: Num<'_>) -> Num<'_> {
-    x.abs().lt(1.0 / x.format().root_of_precision())
+    x.abs().lt(1.0 / x.format().large_square_bound())
 }
 
 pub(super) fn asinh(x: Num<'_>) -> Num<'_> {
-    area(x.abs(), 1).copysign(x).unless(is_tiny(x), x)
+    inverse_hyperbolic(x.abs(), 1).copysign(x).unless(is_tiny(x), x)
 }
 
 pub(super) fn acosh(x: Num<'_>) -> Num<'_> {
-    area(x, -1).unless(x.lt(1), f64::NAN)
+    inverse_hyperbolic(x, -1).unless(x.lt(1), f64::NAN)
 }
 
 pub(super) fn atanh(x: Num<'_>) -> Num<'_> {

@@ -1,4 +1,5 @@
-//! The floats that are carried as integers, to and from `float`.
+//! Converts between `float` and the narrow floats that the IR holds as integers: `bf16`, and the
+//! 8-bit and 4-bit types.
 
 use super::format::two_to;
 use super::num::Num;
@@ -10,7 +11,7 @@ use crate::{BF16, Builder, F32, I32};
 pub(super) fn decode(pattern: Num<'_>, element: ElementType) -> Num<'_> {
     let bits = pattern.cast(Builder::zext, I32);
     let Some(format) = element.float_format() else {
-        // Only an exponent, of which the least stands for a subnormal.
+        // `f8e8m0fnu` is only an exponent. Its least value, 2^-127, is a subnormal `float`.
         let power = (bits << 23).max(1 << 22).cast(Builder::bitcast, F32);
         return power.unless(bits.eq(0xff), f64::NAN);
     };
@@ -22,28 +23,28 @@ pub(super) fn decode(pattern: Num<'_>, element: ElementType) -> Num<'_> {
     // Multiplying corrects the bias, and makes subnormals normal.
     let unbiased = (magnitude << (23 - format.mantissa_bits)).cast(Builder::bitcast, F32);
     let value = unbiased * two_to(127 - format.bias);
-    let beyond = format.largest() + 1;
+    let first_special = format.largest() + 1;
     let value = match format.specials {
-        Specials::Ieee => {
-            value.unless(magnitude.eq(beyond), f64::INFINITY).unless(magnitude.gt(beyond), f64::NAN)
-        }
-        Specials::NanIsAllOnes => value.unless(magnitude.eq(beyond), f64::NAN),
+        Specials::Ieee => value
+            .unless(magnitude.eq(first_special), f64::INFINITY)
+            .unless(magnitude.gt(first_special), f64::NAN),
+        Specials::NanIsAllOnes => value.unless(magnitude.eq(first_special), f64::NAN),
         Specials::NanIsNegativeZero => value.unless(bits.eq(format.sign_bit()), f64::NAN),
         Specials::None => value,
     };
     value.copysign(aligned.cast(Builder::bitcast, F32))
 }
 
-/// The nearest pattern to a `float`, as [`ElementType::float_to_bits`] finds it.
+/// The bits of the narrow float that is nearest to `x`, as [`ElementType::float_to_bits`] finds it.
 pub(super) fn encode(x: Num<'_>, element: ElementType) -> Num<'_> {
     let target = x.b.target();
     let bits = match element.float_format() {
-        // The instruction has no spelling that both older and newer llc read.
+        // Older llc spells this conversion differently, so it needs a known version.
         Some(FloatFormat::BFLOAT) if target.has_sm(80) && target.llvm() >= 19 => {
             x.cast(Builder::fptrunc, BF16).bits()
         }
         Some(FloatFormat::BFLOAT) => {
-            rounding_sum(x.bits(), 16).unless(x.is_nan(), 0x7fff << 16).unsigned_shr(16)
+            add_rounding_bias(x.bits(), 16).unless(x.is_nan(), 0x7fff << 16).unsigned_shr(16)
         }
         Some(format) => encode_small(x, format),
         None => {
@@ -54,15 +55,17 @@ pub(super) fn encode(x: Num<'_>, element: ElementType) -> Num<'_> {
     bits.cast(Builder::trunc, element.ir_type())
 }
 
-/// Adds what makes cutting off the low bits round to the nearest, ties to even.
-pub(super) fn rounding_sum(bits: Num<'_>, dropped: u32) -> Num<'_> {
+/// Adds a bias, so that truncating the `dropped` low bits then rounds to nearest, ties to even.
+pub(super) fn add_rounding_bias(bits: Num<'_>, dropped: u32) -> Num<'_> {
     bits + (bits.unsigned_shr(dropped) & 1) + ((1u64 << (dropped - 1)) - 1)
 }
 
+/// [`encode`] for the signed types of 8 bits or fewer.
 fn encode_small(x: Num<'_>, format: FloatFormat) -> Num<'_> {
     let (a, dropped) = (x.abs(), 23 - format.mantissa_bits);
-    let normal = (rounding_sum(a.bits(), dropped) - ((127 - format.bias) << 23)) >> dropped;
-    // The last place of this float is the format's least subnormal.
+    let normal = (add_rounding_bias(a.bits(), dropped) - ((127 - format.bias) << 23)) >> dropped;
+    // The last place of `rounder` is the format's least subnormal, so the addition does the
+    // rounding.
     let rounder = x.constant(two_to(1 - format.bias + dropped as i32));
     let subnormal = (a + rounder).bits() - rounder.bits();
     let magnitude = a.lt(two_to(1 - format.bias)).select(subnormal, normal);

@@ -1,4 +1,4 @@
-//! A value with operators, so that a formula reads as one.
+//! `Num`: an IR value with Rust operators, so that formulas read as arithmetic.
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
@@ -21,13 +21,15 @@ impl From<Num<'_>> for Operand {
     }
 }
 
+/// Defines operators, each from the builder's method for floats and its method for integers.
 macro_rules! operators {
     ($($operator:ident $method:ident: $float:ident $int:ident,)*) => {$(
         impl<T: Into<Operand>> $operator<T> for Num<'_> {
             type Output = Self;
 
             fn $method(self, other: T) -> Self {
-                self.either(other.into(), Builder::$float, Builder::$int)
+                let (b, x) = (self.b, self.value);
+                self.with(if x.ty().is_float() { b.$float(x, other) } else { b.$int(x, other) })
             }
         }
 
@@ -57,13 +59,14 @@ macro_rules! methods {
     ($($method:ident: $float:ident $int:ident,)*) => {
         impl Num<'_> {$(
             pub fn $method(self, other: impl Into<Operand>) -> Self {
-                self.either(other.into(), Builder::$float, Builder::$int)
+                let (b, x) = (self.b, self.value);
+                self.with(if x.ty().is_float() { b.$float(x, other) } else { b.$int(x, other) })
             }
         )*}
     };
 }
 
-// With NaN, comparisons are false and extremes are the other operand.
+// If an operand is NaN, every comparison is false, and `min` and `max` give the other operand.
 methods! {
     eq: foeq eq,
     ne: fone ne,
@@ -98,9 +101,8 @@ impl Not for Num<'_> {
     }
 }
 
-type Method<'b> = fn(&Builder<'b>, Value, Operand) -> Value;
-
 impl<'b> Num<'b> {
+    /// Another value of the same builder.
     pub fn with(self, value: Value) -> Self {
         Num { value, ..self }
     }
@@ -123,23 +125,19 @@ impl<'b> Num<'b> {
         self.with(self.b.select(self.value, if_true, if_false))
     }
 
-    /// This, unless the condition holds.
+    /// `if condition { instead } else { self }`, as a `select`.
     pub fn unless(self, condition: Self, instead: impl Into<Operand>) -> Self {
         condition.select(instead, self)
     }
-
-    fn either(self, other: Operand, float: Method<'b>, int: Method<'b>) -> Self {
-        let method = if self.ty().is_float() { float } else { int };
-        self.with(method(self.b, self.value, other))
-    }
 }
 
-/// For floats.
+/// Methods for floats.
 impl Num<'_> {
     pub fn format(self) -> &'static Format {
         if self.ty() == F64 { &DOUBLE } else { &SINGLE }
     }
 
+    /// The bit pattern, as an integer of the same width.
     pub fn bits(self) -> Self {
         self.cast(Builder::bitcast, Type::int(self.ty().bits().unwrap_or(0)))
     }
@@ -179,63 +177,58 @@ impl Num<'_> {
         self.bits().lt(0)
     }
 
-    /// Keeps NaN, unlike `min` and `max`.
+    /// Limits the value to a range. Unlike `min` and `max`, this keeps NaN.
     pub fn clamp(self, least: f64, most: f64) -> Self {
         self.unless(self.lt(least), least).unless(self.gt(most), most)
     }
 
-    /// The number times `factor`, rounded to a whole one: as a float and as an integer.
-    pub fn round_times(self, factor: f64) -> (Self, Self) {
+    /// `self * factor` rounded to the nearest integer, both as a float and as an integer.
+    pub fn mul_round(self, factor: f64) -> (Self, Self) {
         let rounder = self.constant(self.format().rounder());
         let sum = self.mul_add(factor, rounder);
         (sum - rounder, sum.bits() - rounder.bits())
     }
 
-    /// The float of the same type that is 2 to a power in the normal range.
+    /// `2^power` as a float of the same type. The result must be a normal number.
     pub fn two_to(self, power: Self) -> Self {
         let format = self.format();
         self.with_bits((power + format.bias) << format.mantissa_bits)
     }
 
-    /// Multiplies by 2 to a power of up to twice the normal range.
+    /// `self * 2^power`, like `ldexp`. It takes two steps, so `power` may span twice the normal
+    /// range.
     pub fn scale(self, power: Self) -> Self {
         let half = power >> 1;
         self * self.two_to(half) * self.two_to(power - half)
     }
 
-    /// `self * y + z`, fused where that is as fast.
+    /// `self * y + z`, where the product may be rounded. Use it where only speed matters.
     pub fn mul_add(self, y: impl Into<Operand>, z: impl Into<Operand>) -> Self {
-        self.multiply_add(y.into(), z.into(), false)
+        if self.ty() == F64 && !self.has_fma_instruction() { self * y + z } else { self.fma(y, z) }
     }
 
-    /// `self * y + z` with an exact product. Without the instruction, llc would call libm.
+    /// `self * y + z` with an exact product. Where the target has no such instruction, this
+    /// emulates it, since llc would call libm.
     pub fn fma(self, y: impl Into<Operand>, z: impl Into<Operand>) -> Self {
-        self.multiply_add(y.into(), z.into(), true)
-    }
-
-    fn multiply_add(self, y: Operand, z: Operand, exact: bool) -> Self {
-        let b = self.b;
-        if self.can_fuse() {
+        let (b, y, z) = (self.b, y.into(), z.into());
+        if self.has_fma_instruction() {
             return self.with(b.fma(self, y, z));
-        }
-        if self.ty() == F64 && !exact {
-            return self * y + z;
         }
         let operands = b.checked("fma", b.alike([self.into(), y, z], None, Sign::Either));
         let operands = operands.unwrap_or([Value::INVALID; 3]);
         if self.ty() == F32 {
-            let wide = |at: usize| self.with(b.fpext(operands[at], F64));
-            let (x, y, z) = (wide(0), wide(1), wide(2));
+            // The product of two floats is exact as a double.
+            let [x, y, z] = operands.map(|operand| self.with(b.fpext(operand, F64)));
             return (x * y + z).cast(Builder::fptrunc, F32);
         }
         let function = b.helper_function("fma.double", F64, &[F64; 3], &|b, args| {
             let x = Num { b, value: args[0] };
-            split_fma(x, x.with(args[1]), x.with(args[2])).value
+            emulated_fma(x, x.with(args[1]), x.with(args[2])).value
         });
         self.with(b.call(function, operands))
     }
 
-    /// A polynomial's value here, from its terms with the lowest first.
+    /// Evaluates a polynomial by Horner's rule. The constant term comes first.
     pub fn polynomial(self, terms: &[f64]) -> Self {
         let terms = terms.iter().rev().map(|&term| self.constant(term));
         terms.reduce(|sum, term| sum.mul_add(self, term)).unwrap_or(self)
@@ -248,40 +241,41 @@ impl Num<'_> {
     }
 
     /// Whether the GPU's approximate instructions take this type.
-    pub fn has_hardware(self) -> bool {
+    pub fn has_approx_instructions(self) -> bool {
         self.ty() == F32 && self.b.target().is_gpu()
     }
 
-    /// Applies one of those instructions.
-    pub fn hardware(self, intrinsic: &str) -> Self {
+    /// Applies an approximate GPU instruction, given the name of its intrinsic.
+    pub fn approx(self, intrinsic: &str) -> Self {
         self.with(self.b.pure_intrinsic(intrinsic, &[], F32, &[self.value]))
     }
 
     /// A quotient within 2 ULP, if the operands and the result are normal and below 2^126.
-    pub fn rough_div(self, divisor: Self) -> Self {
-        if !self.has_hardware() {
+    pub fn approx_div(self, divisor: Self) -> Self {
+        if !self.has_approx_instructions() {
             return self / divisor;
         }
         let operands = [self.value, divisor.value];
         self.with(self.b.pure_intrinsic("llvm.nvvm.div.approx.ftz.f", &[], F32, &operands))
     }
 
-    fn can_fuse(self) -> bool {
+    fn has_fma_instruction(self) -> bool {
         ["nvptx64", "aarch64", "arm64", "powerpc64le"].contains(&self.b.target().arch())
     }
 }
 
-/// `x * y + z` on doubles, from the exact products of their halves.
-fn split_fma<'b>(x: Num<'b>, y: Num<'b>, z: Num<'b>) -> Num<'b> {
+/// `x * y + z` on doubles without an `fma` instruction. As in Dekker's product, splitting each
+/// factor in two recovers the product's rounding error.
+fn emulated_fma<'b>(x: Num<'b>, y: Num<'b>, z: Num<'b>) -> Num<'b> {
     let halves = |whole: Num<'b>| {
         let high = whole.with_bits(whole.bits() & (-1i64 << 27));
         (high, whole - high)
     };
     let ((x_high, x_low), (y_high, y_low)) = (halves(x), halves(y));
     let product = x * y;
-    let lost = x_high * y_high - product + x_high * y_low + x_low * y_high + x_low * y_low;
+    let product_error = x_high * y_high - product + x_high * y_low + x_low * y_high + x_low * y_low;
     let sum = Pair::sum(product, z);
-    let correction = sum.low + lost;
+    let correction = sum.low + product_error;
     // Infinities make the correction NaN, and adding 0 would lose the sign of -0.
     correction.ne(0).select(sum.high + correction, sum.high)
 }

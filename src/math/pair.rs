@@ -1,4 +1,5 @@
-//! Twice a format's precision, as the sum of two floats.
+//! Double-word arithmetic: a number held as the unevaluated sum of two floats, which has about
+//! twice the precision of one.
 
 use std::ops::{Add, Div, Mul, Neg};
 
@@ -21,14 +22,15 @@ impl<'b> Pair<'b> {
         Pair { high: like.constant(parts[0]), low: like.constant(parts[1]) }
     }
 
-    /// The exact sum.
+    /// The exact sum, by Knuth's TwoSum.
     pub fn sum(x: Num<'b>, y: Num<'b>) -> Self {
         let high = x + y;
         let from_y = high - x;
         Pair { high, low: (x - (high - from_y)) + (y - from_y) }
     }
 
-    /// The exact sum in half the instructions, if `large` is the larger or 0.
+    /// The exact sum in half the instructions, by Dekker's Fast2Sum. `large` must have the larger
+    /// magnitude, or be 0.
     pub fn ordered_sum(large: Num<'b>, small: Num<'b>) -> Self {
         let high = large + small;
         Pair { high, low: small - (high - large) }
@@ -40,13 +42,13 @@ impl<'b> Pair<'b> {
         Pair { high, low: x.fma(y, -high) }
     }
 
-    /// Adds to the low part.
-    pub fn plus(self, small: Num<'b>) -> Self {
+    /// Adds a small correction to the low part.
+    pub fn add_low(self, small: Num<'b>) -> Self {
         Pair { low: self.low + small, ..self }
     }
 
-    /// The same number with a low part below the high one's last place. Multiplication, division
-    /// and roots need that.
+    /// The same number with `low` below the last place of `high`, as multiplication, division
+    /// and `sqrt` need.
     pub fn normalised(self) -> Self {
         Pair::ordered_sum(self.high, self.low)
     }
@@ -65,7 +67,7 @@ impl<'b> Pair<'b> {
         Pair { high: part(self.high), low: part(self.low) }
     }
 
-    /// This, unless the condition holds.
+    /// `if condition { instead } else { self }`, as a `select` of each part.
     pub fn unless(self, condition: Num<'b>, instead: Self) -> Self {
         Pair {
             high: self.high.unless(condition, instead.high),
@@ -86,7 +88,7 @@ impl Add for Pair<'_> {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Pair::sum(self.high, other.high).plus(self.low + other.low)
+        Pair::sum(self.high, other.high).add_low(self.low + other.low)
     }
 }
 
@@ -94,7 +96,7 @@ impl<'b> Add<Num<'b>> for Pair<'b> {
     type Output = Self;
 
     fn add(self, other: Num<'b>) -> Self {
-        Pair::sum(self.high, other).plus(self.low)
+        Pair::sum(self.high, other).add_low(self.low)
     }
 }
 
@@ -121,7 +123,7 @@ impl Div for Pair<'_> {
 
     fn div(self, other: Self) -> Self {
         let high = self.high / other.high;
-        let rest = (-high).fma(other.high, self.high) + self.low;
-        Pair { high, low: (-high).mul_add(other.low, rest).rough_div(other.high) }
+        let remainder = (-high).fma(other.high, self.high) + self.low;
+        Pair { high, low: (-high).mul_add(other.low, remainder).approx_div(other.high) }
     }
 }
