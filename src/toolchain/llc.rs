@@ -60,6 +60,12 @@ impl Llc {
         Llc { tool: self.tool.with_time_limit(limit), ..self }
     }
 
+    /// Stops each program that prints this many bytes. The default is
+    /// [`Tool::DEFAULT_OUTPUT_LIMIT`].
+    pub fn with_output_limit(self, bytes: u64) -> Llc {
+        Llc { tool: self.tool.with_output_limit(bytes), ..self }
+    }
+
     /// Runs `opt` at this level, from 0 to 3, before llc.
     pub fn with_opt(self, level: u8) -> Llc {
         Llc { opt_level: Some(level), ..self }

@@ -1,16 +1,28 @@
-//! Runs a child process with a time limit, and without deadlocking on its pipes.
+//! Runs a child process with limits on its time and output, and without deadlocking on its pipes.
 
 use std::io::{self, Read, Write};
 use std::process::{Child, Command, Output, Stdio};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub time: Duration,
+    /// The bytes that are read from each stream. After them its pipe is closed.
+    pub output: u64,
+}
+
+impl Limits {
+    /// For asking a program about itself.
+    pub const QUERY: Limits = Limits { time: Duration::from_secs(60), output: 1 << 20 };
+}
+
 /// Runs a command with `input` on its standard input. Returns `None` if it was killed at the time
 /// limit.
-pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration) -> io::Result<Option<Output>> {
+pub fn run(command: &mut Command, input: Vec<u8>, limits: Limits) -> io::Result<Option<Output>> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn()?;
-    let output = communicate(&mut child, input, limit);
+    let output = communicate(&mut child, input, limits);
     if !matches!(output, Ok(Some(_))) {
         child.kill()?;
         child.wait()?;
@@ -22,14 +34,15 @@ pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration) -> io::Result
 ///
 /// Each pipe has its own thread, so that none fills up while another is waited for. A thread is
 /// joined only once it has finished, because a grandchild may hold its pipe open.
-fn communicate(child: &mut Child, input: Vec<u8>, limit: Duration) -> io::Result<Option<Output>> {
+fn communicate(child: &mut Child, input: Vec<u8>, limits: Limits) -> io::Result<Option<Output>> {
     let start = Instant::now();
     if let Some(mut stdin) = child.stdin.take() {
         // A write error is ignored: if the child stops reading, its exit status says why.
         thread::Builder::new().spawn(move || stdin.write_all(&input))?;
     }
-    let (stdout, stderr) = (drain(child.stdout.take())?, drain(child.stderr.take())?);
-    while start.elapsed() < limit {
+    let stdout = drain(child.stdout.take(), limits.output)?;
+    let stderr = drain(child.stderr.take(), limits.output)?;
+    while start.elapsed() < limits.time {
         if stdout.is_finished()
             && stderr.is_finished()
             && let Some(status) = child.try_wait()?
@@ -43,8 +56,8 @@ fn communicate(child: &mut Child, input: Vec<u8>, limit: Duration) -> io::Result
 
 type Bytes = io::Result<Vec<u8>>;
 
-fn drain(pipe: Option<impl Read + Send + 'static>) -> io::Result<JoinHandle<Bytes>> {
-    let (mut pipe, mut bytes) = (pipe.ok_or(io::ErrorKind::BrokenPipe)?, Vec::new());
+fn drain(pipe: Option<impl Read + Send + 'static>, limit: u64) -> io::Result<JoinHandle<Bytes>> {
+    let (mut pipe, mut bytes) = (pipe.ok_or(io::ErrorKind::BrokenPipe)?.take(limit), Vec::new());
     thread::Builder::new().spawn(move || pipe.read_to_end(&mut bytes).map(|_| bytes))
 }
 

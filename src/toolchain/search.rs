@@ -4,12 +4,11 @@ use std::cmp::Reverse;
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 use std::{env, fs};
 
 use itertools::Itertools;
 
-use super::process;
+use super::process::{self, Limits};
 
 /// The environment variable that names the copy of a tool to use.
 pub fn override_variable(name: &str) -> String {
@@ -69,7 +68,7 @@ fn with_version_suffix(name: &str) -> Vec<PathBuf> {
 /// `rustup component add llvm-tools` installs them in the sysroot.
 fn in_rustup(name: &str) -> Vec<PathBuf> {
     let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
-    let asked = process::run(rustc.args(["--print", "sysroot"]), vec![], Duration::from_secs(20));
+    let asked = process::run(rustc.args(["--print", "sysroot"]), vec![], Limits::QUERY);
     let Some(output) = asked.ok().flatten().filter(|output| output.status.success()) else {
         return Vec::new();
     };

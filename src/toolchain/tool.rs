@@ -8,7 +8,8 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::error::Error;
-use super::{process, search};
+use super::process::{self, Limits};
+use super::search;
 
 /// An installed LLVM program, such as `lli` or `opt`. For llc, [`Llc`](super::Llc) checks more.
 #[derive(Clone, Debug)]
@@ -17,12 +18,15 @@ pub struct Tool {
     version: u32,
     /// What `--version` printed.
     pub(super) banner: String,
-    time_limit: Duration,
+    limits: Limits,
 }
 
 impl Tool {
     /// How long one run may take, unless [`with_time_limit`](Self::with_time_limit) says otherwise.
     pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);
+    /// How many bytes one run may print to each stream, unless
+    /// [`with_output_limit`](Self::with_output_limit) says otherwise.
+    pub const DEFAULT_OUTPUT_LIMIT: u64 = 1 << 32;
 
     /// The first copy of the tool `name` that comes from LLVM `oldest` or later.
     ///
@@ -35,19 +39,25 @@ impl Tool {
 
     /// The tool at this path, which is run once to learn its version.
     pub fn at(path: impl Into<PathBuf>) -> Result<Tool, Error> {
-        let time_limit = Duration::from_secs(60);
-        let unknown = Tool { path: path.into(), version: 0, banner: String::new(), time_limit };
+        let limits = Limits::QUERY;
+        let unknown = Tool { path: path.into(), version: 0, banner: String::new(), limits };
         let banner = String::from_utf8_lossy(&unknown.run(["--version"], [])?).into_owned();
         let Some(version) = banner.split_once("LLVM version ").and_then(|(_, v)| leading_number(v))
         else {
             return Err(unknown.failure("is not an LLVM tool, going by --version", &banner));
         };
-        Ok(Tool { version, banner, time_limit: Self::DEFAULT_TIME_LIMIT, ..unknown })
+        let limits = Limits { time: Self::DEFAULT_TIME_LIMIT, output: Self::DEFAULT_OUTPUT_LIMIT };
+        Ok(Tool { version, banner, limits, ..unknown })
     }
 
     /// Stops each run that takes longer than this.
     pub fn with_time_limit(self, time_limit: Duration) -> Tool {
-        Tool { time_limit, ..self }
+        Tool { limits: Limits { time: time_limit, ..self.limits }, ..self }
+    }
+
+    /// Stops each run that prints this many bytes.
+    pub fn with_output_limit(self, bytes: u64) -> Tool {
+        Tool { limits: Limits { output: bytes, ..self.limits }, ..self }
     }
 
     /// Where the program is.
@@ -74,14 +84,18 @@ impl Tool {
         args: impl IntoIterator<Item = impl AsRef<OsStr>>,
         input: Vec<u8>,
     ) -> Result<Output, Error> {
-        let (tool, limit) = (self.path.clone(), self.time_limit);
+        let (tool, limits) = (self.path.clone(), self.limits);
         let mut command = Command::new(&self.path);
         command.args(args);
         // Symbolizing the stack dump of a crash takes seconds, and errors leave it out.
         command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
-        match process::run(&mut command, input, limit) {
+        match process::run(&mut command, input, limits) {
             Err(cause) => Err(Error::Io { tool, cause }),
-            Ok(None) => Err(Error::TimedOut { tool, limit }),
+            Ok(None) => Err(Error::TimedOut { tool, limit: limits.time }),
+            Ok(Some(it)) if it.stdout.len().max(it.stderr.len()) as u64 == limits.output => {
+                let bytes = limits.output;
+                Err(self.failure(&format!("was stopped at its output limit of {bytes} bytes"), ""))
+            }
             Ok(Some(output)) if output.status.success() => Ok(output),
             Ok(Some(Output { status, stderr, .. })) => {
                 let verb = if status.code().is_some() { "failed" } else { "crashed" };
@@ -142,7 +156,7 @@ impl Tool {
             Some(tool) => tool,
             None => Self::first(name, same_version)?,
         };
-        Ok(tool.with_time_limit(self.time_limit))
+        Ok(Tool { limits: self.limits, ..tool })
     }
 }
 

@@ -6,17 +6,20 @@
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
 use std::{env, fs, process, thread};
 
 use llscribe::{FinishedModule, Target};
 
 /// The versions that `.ci/run` installs.
 const TESTED_VERSIONS: [u32; 5] = [14, 15, 16, 19, 22];
+const TIME_LIMIT: Duration = Duration::from_secs(900);
+const OUTPUT_LIMIT: u64 = 1 << 30;
 
 /// Each installed version of an LLVM tool such as `llc`, oldest first.
 pub fn tools(name: &str) -> Vec<(u32, PathBuf)> {
@@ -114,25 +117,38 @@ pub fn snapshot(name: &str, module: &FinishedModule) {
     settings.bind(|| insta::assert_snapshot!(name, module.to_string()));
 }
 
-/// Runs a command on `input` and returns its output. Panics with its own words if it fails.
+/// Runs a command on `input` and returns its output. Panics with its own words if it fails, or
+/// reaches the limit on its time or its output.
 #[track_caller]
 pub fn pipe(command: &mut Command, input: &str) -> String {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    let mut stdin = child.stdin.take().unwrap();
-    let output = thread::scope(|scope| {
+    let (mut stdin, deadline) = (child.stdin.take().unwrap(), Instant::now() + TIME_LIMIT);
+    let (stdout, stderr) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
+    let (stdout, stderr) = thread::scope(|scope| {
         // A tool that stops reading has failed, and says why below.
         scope.spawn(move || stdin.write_all(input.as_bytes()));
-        child.wait_with_output().unwrap()
+        let readers = (scope.spawn(|| read_limited(stdout)), scope.spawn(|| read_limited(stderr)));
+        while child.try_wait().unwrap().is_none() && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(1));
+        }
+        child.kill().unwrap();
+        (readers.0.join().unwrap(), readers.1.join().unwrap())
     });
-    let (stdout, stderr) = (&output.stdout, &output.stderr);
-    let (stdout, stderr) = (String::from_utf8_lossy(stdout), String::from_utf8_lossy(stderr));
-    if !output.status.success() || stderr.contains("not a recognized") {
+    let status = child.wait().unwrap();
+    if !status.success() || stderr.contains("not a recognized") {
         let head = |text: &str| text.lines().take(150).collect::<Vec<_>>().join("\n");
-        let (status, stdout, input) = (output.status, head(&stdout), head(input));
+        let [stderr, stdout, input] = [&stderr, &stdout, input].map(head);
         panic!("{command:?}: {status}\n{stderr}\n--- output\n{stdout}\n--- input\n{input}");
     }
-    stdout.into_owned()
+    stdout
+}
+
+/// Closing the pipe at the limit ends a tool that goes on writing.
+fn read_limited(pipe: impl Read) -> String {
+    let mut bytes = Vec::new();
+    pipe.take(OUTPUT_LIMIT).read_to_end(&mut bytes).unwrap();
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// An empty directory that is removed when dropped. It derefs to its path.

@@ -41,6 +41,16 @@ fn a_slow_tool_is_stopped_whatever_it_does_with_its_pipes() {
 }
 
 #[test]
+fn a_tool_that_prints_without_end_is_stopped() {
+    for body in ["exec yes", "exec yes >&2"] {
+        let scratch = Scratch::new();
+        let llc = fake_llc(&scratch, BANNER, body).unwrap().with_output_limit(5000);
+        let error = llc.compile(&squares(3, Target::nvptx64())).unwrap_err().to_string();
+        assert!(error.ends_with("was stopped at its output limit of 5000 bytes"), "{error}");
+    }
+}
+
+#[test]
 fn a_tool_that_ends_early_is_reported_in_its_own_words() {
     assert!(failure("echo no >&2; exit 3").ends_with("failed (exit status: 3):\nno"));
     assert!(failure("echo oops >&2; kill -KILL $$").contains("crashed (signal: 9"));
