@@ -38,29 +38,13 @@ pub mod sim;
 pub mod toolchain;
 
 pub use control::{Iteration, Loop, LoopHint, Outline};
-pub use ir::attribute::{Attribute, Place};
-pub use ir::build::annotation::{AliasScope, Promise};
-pub use ir::build::arithmetic::WithFlags;
-pub use ir::build::atomic::Scope;
-pub use ir::build::call::CallOptions;
-pub use ir::build::memory::Access;
-pub use ir::build::variable::Variable;
-pub use ir::builder::{Builder, Position};
-pub use ir::error::Error;
-pub use ir::finished::FinishedModule;
-pub use ir::flags::Flags;
-pub use ir::function::{Convention, Function};
-pub use ir::global::{Global, Linkage};
-pub use ir::metadata::{Metadata, MetadataItem};
-pub use ir::module::Module;
-pub use ir::opcode::{AtomicOp, Ordering};
-pub use ir::operand::{Operand, Operands};
-pub use ir::outcome::{Outcome, Params, Values};
-pub use ir::target::Target;
-pub use ir::types::{
-    AddressSpace, BF16, F16, F32, F64, I1, I8, I16, I32, I64, I128, Type, TypeKind, VOID,
+pub use ir::{
+    Access, AddressSpace, AliasScope, AtomicOp, Attribute, BF16, Block, Builder, CallOptions,
+    Convention, Error, F16, F32, F64, FinishedModule, Flags, Function, Global, I1, I8, I16, I32,
+    I64, I128, Instruction, Linkage, Metadata, MetadataItem, Module, Operand, Operands, Ordering,
+    Outcome, Params, Place, Position, Promise, Scope, Target, Type, TypeKind, VOID, Value, Values,
+    Variable, WithFlags,
 };
-pub use ir::value::{Block, Instruction, Value};
 
 /// Compiles and runs the samples in the manual as doctests.
 macro_rules! manual {

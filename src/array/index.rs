@@ -269,7 +269,7 @@ fn extend_coordinates(
 fn extend(b: &Builder<'_>, operand: Operand, ty: Type) -> Result<Value, String> {
     let Some(given) = operand.ty() else { return b.typed(operand, ty, Sign::Signed) };
     ensure!(given.is_int() && given.bits() <= ty.bits(), "an {ty} index cannot hold {given}");
-    Ok(b.zext(b.untyped(operand)?, ty))
+    Ok(b.zext(b.operand(operand, given)?, ty))
 }
 
 /// The coordinates of an offset under a shape's layout.

@@ -183,7 +183,7 @@ impl IrArray {
         ensure!(lanes.is_power_of_two(), "the lanes must be a power of two, not {lanes}");
         let part = self.shape.element().component();
         let vector = part.ir_type().vector(lanes.saturating_mul(self.lanes_per_element()));
-        b.contents.borrow().check_type(vector)?;
+        b.check_type(vector)?;
         let bytes = part.bytes() * u64::from(lanes);
         let packs = b.target().is_gpu() && part.bytes() < 4 && self.align >= bytes.min(4);
         Ok(match bytes {

@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
+use super::group::regroup;
 use super::join::Join;
-use crate::ir::{Builder, Operand, Outcome, Value, Values, regroup};
+use crate::ir::{Builder, Operand, Outcome, Value, Values};
 
 /// The join point of arms that each give a `T`.
 struct Arms<T> {

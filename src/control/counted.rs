@@ -11,11 +11,12 @@
 //! }
 //! ```
 
+use super::group::regroup;
 use super::induction::InductionVariable;
 use super::iteration::{Header, Iteration, LoopScope};
 use super::join::Join;
 use super::range::{Loop, LoopHint, Unroll};
-use crate::ir::{Builder, Outcome, Value, Values, ensure, regroup};
+use crate::ir::{Builder, Outcome, Value, Values, ensure};
 
 /// # Counted loops
 ///

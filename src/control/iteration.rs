@@ -7,8 +7,9 @@ use std::cell::{OnceCell, RefCell};
 use std::fmt;
 
 use super::construct::Callbacks;
+use super::group::regroup;
 use super::join::{Join, check_same_types};
-use crate::ir::{Block, Builder, I1, Outcome, Value, Values, regroup};
+use crate::ir::{Block, Builder, I1, Outcome, Value, Values};
 
 /// One iteration of a loop that carries a state of type `T`.
 pub struct Iteration<'a, T> {

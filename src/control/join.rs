@@ -1,6 +1,7 @@
 //! Join points: blocks where several paths meet, with phis for the values that they carry.
 
-use crate::ir::{Block, Builder, TypesOf, Value};
+use super::group::TypeList;
+use crate::ir::{Block, Builder, Value};
 
 /// A join point. It gets a block only if something branches to it, and a phi only for a value that
 /// differs between its predecessors.
@@ -60,7 +61,7 @@ impl Join {
 
 /// Checks that two paths carry values of the same types.
 pub(super) fn check_same_types(b: &Builder<'_>, call: &str, one: &[Value], other: &[Value]) {
-    let (one, other) = (TypesOf(one), TypesOf(other));
+    let (one, other) = (TypeList::of(one), TypeList::of(other));
     if one != other {
         b.fail(format_args!("{call}: one path gives ({one}), but another gives ({other})"));
     }

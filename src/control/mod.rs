@@ -4,6 +4,7 @@
 mod branch;
 mod construct;
 mod counted;
+mod group;
 mod induction;
 mod iteration;
 mod join;
@@ -14,3 +15,5 @@ mod uncounted;
 pub use iteration::Iteration;
 pub use outline::Outline;
 pub use range::{Loop, LoopHint};
+
+pub(crate) use group::{TypeList, regroup};

@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
+use super::group::regroup;
 use crate::ir::{
-    Attribute, Builder, Flags, Function, Linkage, Outcome, Place, Type, VOID, Value, Values,
-    ensure, regroup,
+    Attribute, Builder, Flags, Function, FunctionData, Linkage, Outcome, Place, Type, VOID, Value,
+    Values, ensure,
 };
 
 /// The attribute that lists which of an outlined function's arguments are absent. The function's
@@ -87,7 +88,7 @@ impl Builder<'_> {
         let absent = slots.positions(|slot| slot.into().is_none()).format(",").to_string();
         let ty = Type::function(outline.result, &params);
         if let Some(known) = self.get_function(outline.name) {
-            self.checked("outlined", self.check_reuse(known, ty, &absent));
+            self.edit("outlined", known, |known| check_reuse(known, ty, &absent));
             return R::wrap(Ok(self.call(known, values)));
         }
         let function = self.declare_outlined(outline, ty, absent);
@@ -109,20 +110,17 @@ impl Builder<'_> {
         }
         function
     }
+}
 
-    /// Checks that an existing function can serve a call of this type with these absent arguments.
-    fn check_reuse(&self, function: Function, ty: Type, absent: &str) -> Result<(), String> {
-        self.edit(function, |data| {
-            let (name, mut attributes) = (&data.symbol, data.attributes.at(Place::Function));
-            ensure!(data.linkage == Linkage::Internal, "`{name}` is not an internal function");
-            ensure!(data.ty == ty, "`{name}` has type {}, not {ty}", data.ty);
-            let known = attributes.find_map(|attribute| match attribute {
-                Attribute::Custom(key, positions) if key == ABSENT => Some(positions.as_str()),
-                _ => None,
-            });
-            let known = known.unwrap_or_default();
-            ensure!(known == absent, "`{name}` goes without arguments [{known}], not [{absent}]");
-            Ok(())
-        })
-    }
+fn check_reuse(function: &FunctionData, ty: Type, absent: &str) -> Result<(), String> {
+    let name = &function.symbol;
+    ensure!(function.linkage == Linkage::Internal, "`{name}` is not an internal function");
+    ensure!(function.ty == ty, "`{name}` has type {}, not {ty}", function.ty);
+    let known = function.attributes.at(Place::Function).iter().find_map(|it| match &it.attribute {
+        Attribute::Custom(key, positions) if key == ABSENT => Some(positions.as_str()),
+        _ => None,
+    });
+    let known = known.unwrap_or_default();
+    ensure!(known == absent, "`{name}` goes without arguments [{known}], not [{absent}]");
+    Ok(())
 }

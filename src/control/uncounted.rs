@@ -1,7 +1,8 @@
 //! Loops without a counter: `while_` and `loop_`.
 
+use super::group::regroup;
 use super::iteration::{Header, Iteration, LoopScope};
-use crate::ir::{Builder, Outcome, Value, Values, regroup};
+use crate::ir::{Builder, Outcome, Value, Values};
 
 /// # Loops without a counter
 impl Builder<'_> {

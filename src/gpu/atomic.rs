@@ -1,6 +1,6 @@
 //! Atomic updates with any combiner, at any width.
 
-use crate::ir::{bail, ensure, has_atomicrmw};
+use crate::ir::ensure;
 use crate::{Access, AtomicOp, Builder, I8, I32, I64, Operand, Ordering, Outcome, Type, Value};
 
 /// # Atomic updates
@@ -33,7 +33,7 @@ impl Builder<'_> {
     ) -> R::With<Value> {
         let site = self.call_site();
         let update = |old| self.completed(site.callback(|| update(old)));
-        R::wrap(self.swap_until_done("atomic_update", pointer, update))
+        R::wrap(self.compare_and_swap_loop("atomic_update", pointer, update))
     }
 
     /// Combines memory with a value in one indivisible step, and gives what memory held before.
@@ -47,14 +47,16 @@ impl Builder<'_> {
             let ty = self.atomic_type(pointer)?;
             let value = self.operand(value.into(), ty)?;
             ensure!(op.admits(ty.scalar()), "there is no {} on {ty}", op.keyword());
-            let native = |op| ty.bits().is_some() && has_atomicrmw(self.target(), op, ty);
+            let native = |op| ty.bits().is_some() && self.target().has_atomicrmw(op, ty);
             if native(op) {
                 return Ok(self.atomicrmw(op, pointer, value, Ordering::Monotonic));
             }
             if op == AtomicOp::FSub && native(AtomicOp::FAdd) {
                 return Ok(self.atomic_combine(AtomicOp::FAdd, pointer, self.fneg(value)));
             }
-            self.swap_until_done("atomic_combine", pointer, |old| Ok(self.apply(op, old, value)))
+            self.compare_and_swap_loop("atomic_combine", pointer, |old| {
+                Ok(self.apply(op, old, value))
+            })
         })
     }
 
@@ -77,10 +79,7 @@ impl Builder<'_> {
     }
 
     fn atomic_type(&self, pointer: Value) -> Result<Type, String> {
-        self.own(pointer)?;
-        let Some(ty) = pointer.ty().pointee() else {
-            bail!("needs a pointer, not {}", pointer.ty())
-        };
+        let ty = self.pointee(pointer)?;
         let whole_bytes = matches!(ty.scalar().bits(), Some(8 | 16 | 32 | 64));
         ensure!(
             ty.is_pointer()
@@ -90,8 +89,8 @@ impl Builder<'_> {
         Ok(ty)
     }
 
-    /// Bits are compared, not numbers, so a NaN cannot keep the loop going.
-    fn swap_until_done<E>(
+    /// Retries a `cmpxchg` until it succeeds. Bits are compared, not numbers, so a NaN cannot keep the loop going.
+    fn compare_and_swap_loop<E>(
         &self,
         call: &str,
         pointer: Value,

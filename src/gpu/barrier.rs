@@ -1,6 +1,7 @@
 //! Barriers for a whole block.
 
-use crate::{Builder, I1, I32, VOID, Value};
+use crate::ir::Intrinsic;
+use crate::{Builder, I1, I32, Value};
 
 /// # Barriers
 ///
@@ -12,21 +13,21 @@ impl Builder<'_> {
     pub fn barrier(&self) {
         self.build("barrier", || {
             self.require_gpu()?;
-            Ok(self.call_intrinsic("llvm.nvvm.barrier0", &[], VOID, &[]))
+            Ok(self.intrinsic(Intrinsic::Barrier, &[]))
         });
     }
 
     /// A barrier that gives the number of threads whose condition is true, as an `i32`.
     #[track_caller]
     pub fn barrier_count(&self, condition: Value) -> Value {
-        self.build("barrier_count", || self.polling_barrier("llvm.nvvm.barrier0.popc", condition))
+        self.build("barrier_count", || self.reducing_barrier(Intrinsic::BarrierCount, condition))
     }
 
     /// A barrier that tells whether the condition is true in every thread.
     #[track_caller]
     pub fn barrier_all(&self, condition: Value) -> Value {
         self.build("barrier_all", || {
-            Ok(self.ne(self.polling_barrier("llvm.nvvm.barrier0.and", condition)?, 0))
+            Ok(self.ne(self.reducing_barrier(Intrinsic::BarrierAll, condition)?, 0))
         })
     }
 
@@ -34,13 +35,13 @@ impl Builder<'_> {
     #[track_caller]
     pub fn barrier_any(&self, condition: Value) -> Value {
         self.build("barrier_any", || {
-            Ok(self.ne(self.polling_barrier("llvm.nvvm.barrier0.or", condition)?, 0))
+            Ok(self.ne(self.reducing_barrier(Intrinsic::BarrierAny, condition)?, 0))
         })
     }
 
-    fn polling_barrier(&self, intrinsic: &str, condition: Value) -> Result<Value, String> {
+    fn reducing_barrier(&self, intrinsic: Intrinsic, condition: Value) -> Result<Value, String> {
         self.require_gpu()?;
         let condition = self.zext(self.operand(condition.into(), I1)?, I32);
-        Ok(self.call_intrinsic(intrinsic, &[], I32, &[condition]))
+        Ok(self.intrinsic(intrinsic, &[condition]))
     }
 }

@@ -9,7 +9,8 @@ use std::cell::RefCell;
 use super::launch::WARP;
 use super::scratch::{Scratch, Slots};
 use super::warp::Warp;
-use crate::ir::{TypesOf, ensure, regroup};
+use crate::control::{TypeList, regroup};
+use crate::ir::ensure;
 use crate::{Builder, I32, Outcome, Value, Values};
 
 /// The longest run that every thread works through itself. A longer one is left to one thread,
@@ -83,7 +84,7 @@ impl Builder<'_> {
 }
 
 fn same_types(given: &[Value], result: Vec<Value>) -> Result<Vec<Value>, String> {
-    let (takes, gives) = (TypesOf(given), TypesOf(&result));
+    let (takes, gives) = (TypeList::of(given), TypeList::of(&result));
     ensure!(takes == gives, "the combiner takes ({takes}) but gives ({gives})");
     Ok(result)
 }
@@ -117,7 +118,7 @@ impl<'b> Group<'b> {
 
     /// `x` where the condition holds, and otherwise `y`.
     pub fn select(&self, condition: Value, x: &[Value], y: &[Value]) -> Vec<Value> {
-        x.iter().zip(y).map(|(&x, &y)| self.b.select(condition, x, y)).collect::<Vec<_>>()
+        x.iter().zip(y).map(|(&x, &y)| self.b.select(condition, x, y)).collect()
     }
 
     /// The number of threads in a chunk.
@@ -139,7 +140,7 @@ impl<'b> Group<'b> {
 
     /// Puts each thread's values in its own slot, for all to read.
     pub fn publish(&self) -> Slots<'b> {
-        let own = self.scratch().thread_slots(self.b, self.thread);
+        let own = self.scratch().thread_slots(self.thread);
         own.write(self.values);
         self.b.barrier();
         own
@@ -155,7 +156,7 @@ impl<'b> Group<'b> {
 
     /// Has one thread for each chunk total its published values, and gives the group's totals.
     pub fn totals_by_leaders(&self, total: impl FnOnce(Run<'b>) -> Vec<Value>) -> Run<'b> {
-        let (b, totals) = (self.b, self.scratch().partial_slots(self.b));
+        let (b, totals) = (self.b, self.scratch().partial_slots());
         // The first threads lead, so that few warps have anything to do.
         let chunk = if b.max_threads() <= self.width { b.i32(0) } else { self.thread };
         b.if_(b.ult(self.thread, self.chunks()), || {
@@ -166,7 +167,7 @@ impl<'b> Group<'b> {
 
     /// Gives the group's totals, of which each chunk has its own in the lane `holder`.
     pub fn totals_from_lane(&self, holder: Value, total: &[Value]) -> Run<'b> {
-        let (b, totals) = (self.b, self.scratch().partial_slots(self.b));
+        let (b, totals) = (self.b, self.scratch().partial_slots());
         b.if_(b.eq(self.lane, holder), || totals.from(self.chunk).write(total));
         self.group_run(totals)
     }
@@ -187,7 +188,7 @@ impl<'b> Group<'b> {
         self.b.only_if_used(|| self.b.eq(self.b.or(self.rank, self.lane), 0))
     }
 
-    fn scratch(&self) -> &'b Scratch {
+    fn scratch(&self) -> Scratch<'b> {
         Scratch::of(self.b, self.words)
     }
 
@@ -197,7 +198,7 @@ impl<'b> Group<'b> {
     }
 
     fn chunk_run(&self, chunk: Value) -> Run<'b> {
-        let slots = self.scratch().thread_slots(self.b, self.b.mul(chunk, self.width));
+        let slots = self.scratch().thread_slots(self.b.mul(chunk, self.width));
         Run { slots, len: self.chunk_len(chunk), most: self.width }
     }
 

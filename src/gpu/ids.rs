@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::launch::{Axis, MAX_BLOCK, MAX_GRID, WARP};
+use crate::ir::Intrinsic::{self, *};
 use crate::{Builder, Flags, I32, I64, Promise, Value};
 
 /// # Thread and block ids
@@ -13,31 +14,51 @@ impl Builder<'_> {
     /// The thread's place in its block, as an `i32`.
     #[track_caller]
     pub fn thread_id(&self, axis: Axis) -> Value {
-        self.build("thread_id", || self.register("tid", axis, 0..=self.block_sizes(axis).end() - 1))
+        self.build("thread_id", || {
+            self.special_register(
+                [ThreadIdX, ThreadIdY, ThreadIdZ][axis as usize],
+                0..=self.block_sizes(axis).end() - 1,
+            )
+        })
     }
 
     /// The block's place in the grid, as an `i32`.
     #[track_caller]
     pub fn block_id(&self, axis: Axis) -> Value {
-        self.build("block_id", || self.register("ctaid", axis, 0..=self.grid_sizes(axis).end() - 1))
+        self.build("block_id", || {
+            self.special_register(
+                [BlockIdX, BlockIdY, BlockIdZ][axis as usize],
+                0..=self.grid_sizes(axis).end() - 1,
+            )
+        })
     }
 
     /// The number of threads of a block along an axis, as an `i32`.
     #[track_caller]
     pub fn block_size(&self, axis: Axis) -> Value {
-        self.build("block_size", || self.register("ntid", axis, self.block_sizes(axis)))
+        self.build("block_size", || {
+            self.special_register(
+                [BlockSizeX, BlockSizeY, BlockSizeZ][axis as usize],
+                self.block_sizes(axis),
+            )
+        })
     }
 
     /// The number of blocks of the grid along an axis, as an `i32`.
     #[track_caller]
     pub fn grid_size(&self, axis: Axis) -> Value {
-        self.build("grid_size", || self.register("nctaid", axis, self.grid_sizes(axis)))
+        self.build("grid_size", || {
+            self.special_register(
+                [GridSizeX, GridSizeY, GridSizeZ][axis as usize],
+                self.grid_sizes(axis),
+            )
+        })
     }
 
     /// The thread's place in its warp, an `i32` from 0 to 31.
     #[track_caller]
     pub fn lane_id(&self) -> Value {
-        self.build("lane_id", || self.named_register("laneid", 0..=WARP - 1))
+        self.build("lane_id", || self.special_register(LaneId, 0..=WARP - 1))
     }
 
     /// The thread's place among all those of its block, as an `i32`. It counts along x first, then
@@ -47,7 +68,7 @@ impl Builder<'_> {
         self.build("linear_thread_id", || {
             self.require_gpu()?;
             let nested =
-                |outer, axis| self.nest(outer, self.block_size(axis), self.thread_id(axis));
+                |outer, axis| self.linearize_id(outer, self.block_size(axis), self.thread_id(axis));
             Ok(Axis::ALL.into_iter().rev().fold(self.i32(0), nested))
         })
     }
@@ -60,7 +81,7 @@ impl Builder<'_> {
             let (block, size, thread) =
                 (self.block_id(Axis::X), self.block_size(Axis::X), self.thread_id(Axis::X));
             let wide = |id| self.only_if_used(|| self.zext(id, I64));
-            Ok(self.nest(wide(block), wide(size), wide(thread)))
+            Ok(self.linearize_id(wide(block), wide(size), wide(thread)))
         })
     }
 
@@ -71,7 +92,7 @@ impl Builder<'_> {
     }
 
     /// `outer * size + inner`, which must not overflow.
-    pub(super) fn nest(&self, outer: Value, size: Value, inner: Value) -> Value {
+    pub(super) fn linearize_id(&self, outer: Value, size: Value, inner: Value) -> Value {
         let exact = self.with(Flags::NO_WRAP);
         self.only_if_used(|| exact.add(exact.mul(outer, size), inner))
     }
@@ -84,25 +105,20 @@ impl Builder<'_> {
         sizes(self.known_grid(), MAX_GRID, axis)
     }
 
-    fn register(
+    /// Reads one of PTX's special registers, which is known to lie in a range.
+    fn special_register(
         &self,
-        stem: &str,
-        axis: Axis,
+        register: Intrinsic,
         range: RangeInclusive<u32>,
     ) -> Result<Value, String> {
-        self.named_register(&format!("{stem}.{}", axis.letter()), range)
-    }
-
-    fn named_register(&self, name: &str, range: RangeInclusive<u32>) -> Result<Value, String> {
         self.require_gpu()?;
         let (first, last) = range.into_inner();
         if first == last {
             return Ok(self.constant(I32, first));
         }
-        let intrinsic = format!("llvm.nvvm.read.ptx.sreg.{name}");
-        let value = self.only_if_used(|| self.pure_intrinsic(&intrinsic, &[], I32, &[]));
+        let value = self.only_if_used(|| self.intrinsic(register, &[]));
         self.promise(value, Promise::Range(first.into()..i128::from(last) + 1));
-        Ok(self.name(name, value))
+        Ok(self.name(register.name().trim_start_matches("nvvm.read.ptx.sreg."), value))
     }
 }
 

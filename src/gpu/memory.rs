@@ -88,7 +88,7 @@ impl Builder<'_> {
     fn own_global(&self, name: &str, global: Global) -> Value {
         let stem = format!("{}.{name}", self.symbol(self.current_function()));
         let mut name = stem.clone();
-        let mut suffix = self.contents.borrow().globals.len();
+        let mut suffix = self.data.borrow().globals.len();
         while self.get_global(&name).is_some() || self.get_function(&name).is_some() {
             (name, suffix) = (format!("{stem}.{suffix}"), suffix + 1);
         }
@@ -97,14 +97,13 @@ impl Builder<'_> {
 
     fn reserve_dynamic(&self, end: u64) -> Result<(), String> {
         let launched = self.known_grid().is_some();
-        self.edit(self.current_function(), |function| {
-            let (limit, source) = match function.dynamic_shared_bytes {
-                Some(given) if launched => (given, "the launch gives"),
-                _ => (max_shared_bytes(self.target()), "the target has"),
-            };
-            ensure!(end <= limit.into(), "the array ends at byte {end}, but {source} {limit}");
-            function.dynamic_shared_bytes = function.dynamic_shared_bytes.max(Some(end as u32));
-            Ok(())
-        })
+        let mut function = self.function_data(self.current_function())?;
+        let (limit, source) = match function.dynamic_shared_bytes {
+            Some(given) if launched => (given, "the launch gives"),
+            _ => (max_shared_bytes(self.target()), "the target has"),
+        };
+        ensure!(end <= limit.into(), "the array ends at byte {end}, but {source} {limit}");
+        function.dynamic_shared_bytes = function.dynamic_shared_bytes.max(Some(end as u32));
+        Ok(())
     }
 }

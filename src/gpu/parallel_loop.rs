@@ -150,7 +150,7 @@ impl<'b> Grid<'b> {
                 levels.into_iter().rev().chain([(b.linear_thread_id(), b.block_threads())]);
             let (mut thread, mut threads) = (b.zero(ty), b.constant(ty, 1));
             for (id, size) in levels {
-                thread = b.nest(thread, b.zext(size, ty), b.zext(id, ty));
+                thread = b.linearize_id(thread, b.zext(size, ty), b.zext(id, ty));
                 threads = b.mul(threads, b.zext(size, ty));
             }
             Grid { b, thread, threads, index_type }
@@ -189,7 +189,7 @@ fn indices(b: &Builder<'_>, shape: &Shape, start: Value, len: u64) -> Vec<Index>
         };
         index.at_multiple_of(len | step)
     };
-    (0..len).map(nth).collect::<Vec<_>>()
+    (0..len).map(nth).collect()
 }
 
 /// `values` has a row for each index, with a value for each output.

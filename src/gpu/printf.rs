@@ -32,7 +32,7 @@ impl Builder<'_> {
     #[track_caller]
     pub fn printf(&self, format: &str, args: impl Operands) {
         self.build("printf", || {
-            let mut args = self.printf_arguments(format, &mut args.into_operands())?;
+            let mut args = self.printf_arguments(format, args.into_operands())?;
             let (text, format) = (I8.ptr(), self.c_string(format));
             if !self.target().is_gpu() {
                 args.insert(0, format);
@@ -58,19 +58,19 @@ impl Builder<'_> {
     }
 
     fn report_failure(&self, message: &str) {
-        let (text, origin) = (I8.ptr(), self.origin());
+        let (text, caller) = (I8.ptr(), self.caller());
         let function = self.symbol(self.current_function());
-        let (message, file) = (self.c_string(message), self.c_string(origin.file()));
+        let (message, file) = (self.c_string(message), self.c_string(caller.file()));
         let function = self.c_string(function);
         let fail =
             self.declare("__assertfail", Type::function(VOID, &[text, text, I32, text, I64]));
-        self.call(fail, (message, file, origin.line(), function, 1));
+        self.call(fail, (message, file, caller.line(), function, 1));
     }
 
     fn printf_arguments(
         &self,
         format: &str,
-        args: &mut dyn ExactSizeIterator<Item = Operand>,
+        args: impl ExactSizeIterator<Item = Operand>,
     ) -> Result<Vec<Value>, String> {
         let conversions = conversions(format)?;
         let (wanted, given) = (conversions.len(), args.len());
@@ -82,7 +82,7 @@ impl Builder<'_> {
         let promote = |(index, (conversion, arg))| {
             self.promote(conversion, arg).map_err(|why| format!("argument {index}: {why}"))
         };
-        conversions.into_iter().zip(args).enumerate().map(promote).collect::<Result<Vec<_>, _>>()
+        conversions.into_iter().zip(args).enumerate().map(promote).collect()
     }
 
     /// An argument as C would pass it.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::group::{Group, Run, SHORT_RUN};
 use super::launch::WARP;
-use crate::ir::regroup;
+use crate::control::regroup;
 use crate::{Builder, Outcome, Value, Values};
 
 /// # Reductions

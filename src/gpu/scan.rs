@@ -2,7 +2,7 @@
 
 use super::group::{Group, Run, SHORT_RUN};
 use super::launch::WARP;
-use crate::ir::regroup;
+use crate::control::regroup;
 use crate::{Builder, Loop, Outcome, Value, Values};
 
 /// What a scan gives each thread.

@@ -5,52 +5,52 @@
 //! each warp. Without them it is a slot for each thread, with a gap after every 32, and then two
 //! slots for each warp.
 
-use std::cell::Cell;
-
 use super::launch::WARP;
-use crate::{AddressSpace, Block, Builder, I32, Operand, Value, Variable};
+use crate::ir::{BlockId, SharedScratch};
+use crate::{AddressSpace, Block, Builder, I32, Operand, Value};
 
-pub(super) struct Scratch {
-    global: Value,
-    warps: u32,
-    plane: u32,
-    planes: Cell<u64>,
-    /// Where the set of slots that was last written starts, in a kernel that has shuffles.
-    turn: Option<Variable>,
+pub(super) struct Scratch<'b> {
+    b: &'b Builder<'b>,
+    memory: SharedScratch,
 }
 
-impl Scratch {
+impl<'b> Scratch<'b> {
     /// The function's scratch memory, grown if need be to hold so many words in each slot.
-    pub fn of<'b>(b: &'b Builder<'_>, words: u64) -> &'b Scratch {
-        let scratch = b.extension.get_or_init(|| Box::new(Scratch::new(b)));
-        let scratch: &Scratch = scratch.downcast_ref().expect("nothing else fills this cell");
-        if words > scratch.planes.get() {
-            scratch.planes.set(words);
-            b.resize_global(scratch.global, I32.array(words * u64::from(scratch.plane)));
+    pub fn of(b: &'b Builder<'b>, words: u64) -> Scratch<'b> {
+        let mut scratch =
+            Scratch { b, memory: b.scratch.get().unwrap_or_else(|| Self::allocate(b)) };
+        if words > scratch.memory.words {
+            scratch.memory.words = words;
+            b.resize_global(scratch.memory.global, I32.array(words * u64::from(scratch.plane())));
         }
+        b.scratch.set(Some(scratch.memory));
         scratch
     }
 
-    fn new(b: &Builder<'_>) -> Scratch {
-        let warps = b.max_threads().div_ceil(WARP);
-        let plane = warps * if b.has_shuffles() { 2 } else { WARP + 1 + 2 };
+    fn allocate(b: &Builder<'_>) -> SharedScratch {
         let global = b.shared_global("scratch", I32.array(0));
         let turn = (b.has_shuffles() && b.is_in_kernel()).then(|| {
             let here = b.position();
-            b.position_at_start(Block { index: 0, ..b.current_block() });
+            b.position_at_start(Block { id: BlockId::ENTRY, ..b.current_block() });
             let turn = b.variable("turn", b.i32(0));
             b.restore(here);
-            turn
+            turn.address()
         });
-        Scratch { global, warps, plane, planes: Cell::new(0), turn }
+        SharedScratch { global, warps: b.max_threads().div_ceil(WARP), words: 0, turn }
+    }
+
+    /// The number of words in a plane.
+    fn plane(&self) -> u32 {
+        self.memory.warps * if self.b.has_shuffles() { 2 } else { WARP + 1 + 2 }
     }
 
     /// The slots from a thread's own on, as far as the end of its warp.
     ///
     /// After an operation's last barrier a thread may touch only its own, which leaves them all
     /// free for the next operation. The gaps put the slots of 32 runs' first threads in 32 banks.
-    pub fn thread_slots<'b>(&self, b: &'b Builder<'b>, thread: Value) -> Slots<'b> {
-        self.slots(b).from(b.add(thread, b.lshr(thread, WARP.ilog2())))
+    pub fn thread_slots(&self, thread: Value) -> Slots<'b> {
+        let b = self.b;
+        self.slots().from(b.add(thread, b.lshr(thread, WARP.ilog2())))
     }
 
     /// Slots for partial results, which no thread is still reading from an earlier operation.
@@ -58,23 +58,24 @@ impl Scratch {
     /// Without shuffles they are written only after an operation's first barrier. With shuffles
     /// operations alternate between two sets: whoever gets to write a set again has passed the
     /// barrier of the operation in between, which every reader of that set has then reached too.
-    pub fn partial_slots<'b>(&self, b: &'b Builder<'b>) -> Slots<'b> {
+    pub fn partial_slots(&self) -> Slots<'b> {
+        let (b, SharedScratch { warps, turn, .. }) = (self.b, self.memory);
         if !b.has_shuffles() {
-            return self.slots(b).from(self.warps * (WARP + 1));
+            return self.slots().from(warps * (WARP + 1));
         }
-        let Some(turn) = self.turn else {
+        let Some(turn) = turn else {
             // A function cannot know which set its last call used.
             b.barrier();
-            return self.slots(b);
+            return self.slots();
         };
-        let other = b.xor(turn.get(b), self.warps);
-        turn.set(b, other);
-        self.slots(b).from(other)
+        let other = b.xor(b.load(turn), warps);
+        b.store(turn, other);
+        self.slots().from(other)
     }
 
-    fn slots<'b>(&self, b: &'b Builder<'b>) -> Slots<'b> {
-        let first = b.const_pointer_cast(self.global, I32.ptr_in(AddressSpace::SHARED));
-        Slots { b, first, plane: self.plane }
+    fn slots(&self) -> Slots<'b> {
+        let first = self.b.const_pointer_cast(self.memory.global, I32.ptr_in(AddressSpace::SHARED));
+        Slots { b: self.b, first, plane: self.plane() }
     }
 }
 
@@ -90,7 +91,7 @@ impl Slots<'_> {
     /// These slots without the first `skipped`.
     pub fn from(self, skipped: impl Into<Operand>) -> Self {
         let b = self.b;
-        let skipped = b.value("gep", b.operand(skipped.into(), I32));
+        let skipped = b.build("gep", || b.operand(skipped.into(), I32));
         if b.as_u128(skipped) == Some(0) {
             return self;
         }
@@ -100,7 +101,7 @@ impl Slots<'_> {
     /// Reads the first slot, as values of the types that `form` has.
     pub fn read(self, form: &[Value]) -> Vec<Value> {
         let mut words = self.words().map(|word| self.b.load(word));
-        form.iter().map(|value| self.b.join_words(value.ty(), &mut words)).collect::<Vec<_>>()
+        form.iter().map(|value| self.b.join_words(value.ty(), &mut words)).collect()
     }
 
     /// Writes the first slot.

@@ -1,8 +1,8 @@
 //! Shuffles and votes among the threads of a warp.
 
 use super::launch::WARP;
-use crate::ir::ensure;
-use crate::{Builder, F32, I1, I32, Operand, Type, VOID, Value};
+use crate::ir::{Intrinsic, ensure};
+use crate::{Builder, F32, I1, I32, Operand, Value};
 
 /// Shuffles and votes among a warp's threads, from [`Builder::warp`]. They need `sm_70`.
 ///
@@ -68,51 +68,49 @@ impl Warp<'_> {
     /// The value that a lane holds. The lane is taken modulo the width.
     #[track_caller]
     pub fn shuffle(self, value: Value, lane: impl Into<Operand>) -> Value {
-        self.b.build("shuffle", || self.exchange("idx", value, lane.into()))
+        self.b.build("shuffle", || self.exchange(Intrinsic::ShuffleIndex, value, lane.into()))
     }
 
     /// The value that is `by` lanes lower, or the thread's own if there is no such lane.
     #[track_caller]
     pub fn shuffle_up(self, value: Value, by: impl Into<Operand>) -> Value {
-        self.b.build("shuffle_up", || self.exchange("up", value, by.into()))
+        self.b.build("shuffle_up", || self.exchange(Intrinsic::ShuffleUp, value, by.into()))
     }
 
     /// The value that is `by` lanes higher, or the thread's own if that is past the width.
     #[track_caller]
     pub fn shuffle_down(self, value: Value, by: impl Into<Operand>) -> Value {
-        self.b.build("shuffle_down", || self.exchange("down", value, by.into()))
+        self.b.build("shuffle_down", || self.exchange(Intrinsic::ShuffleDown, value, by.into()))
     }
 
     /// The value of the lane whose number differs from this one's in the bits of `mask`.
     #[track_caller]
     pub fn shuffle_xor(self, value: Value, mask: impl Into<Operand>) -> Value {
-        self.b.build("shuffle_xor", || self.exchange("bfly", value, mask.into()))
+        self.b.build("shuffle_xor", || self.exchange(Intrinsic::ShuffleXor, value, mask.into()))
     }
 
     /// An `i32` with a bit set for each member whose condition is true.
     #[track_caller]
     pub fn ballot(self, condition: Value) -> Value {
-        self.b.build("ballot", || self.vote("llvm.nvvm.vote.ballot.sync", I32, condition))
+        self.b.build("ballot", || self.vote(Intrinsic::VoteBallot, condition))
     }
 
     /// Whether the condition is true in any member.
     #[track_caller]
     pub fn any(self, condition: Value) -> Value {
-        self.b.build("any", || self.vote("llvm.nvvm.vote.any.sync", I1, condition))
+        self.b.build("any", || self.vote(Intrinsic::VoteAny, condition))
     }
 
     /// Whether the condition is true in every member.
     #[track_caller]
     pub fn all(self, condition: Value) -> Value {
-        self.b.build("all", || self.vote("llvm.nvvm.vote.all.sync", I1, condition))
+        self.b.build("all", || self.vote(Intrinsic::VoteAll, condition))
     }
 
     /// Waits for every member, whose earlier writes this thread then sees.
     #[track_caller]
     pub fn barrier(self) {
-        self.b.build("barrier", || {
-            Ok(self.b.call_intrinsic("llvm.nvvm.bar.warp.sync", &[], VOID, &[self.mask()?]))
-        });
+        self.b.build("barrier", || Ok(self.b.intrinsic(Intrinsic::WarpBarrier, &[self.mask()?])));
     }
 
     pub(super) fn ending_at(self, last: Value) -> Self {
@@ -133,13 +131,13 @@ impl Warp<'_> {
         }
     }
 
-    fn vote(self, intrinsic: &str, result: Type, condition: Value) -> Result<Value, String> {
+    fn vote(self, intrinsic: Intrinsic, condition: Value) -> Result<Value, String> {
         ensure!(self.width == WARP, "a vote has no width: choose its members");
         let args = [self.mask()?, self.b.operand(condition.into(), I1)?];
-        Ok(self.b.call_intrinsic(intrinsic, &[], result, &args))
+        Ok(self.b.intrinsic(intrinsic, &args))
     }
 
-    fn exchange(self, mode: &str, value: Value, lane: Operand) -> Result<Value, String> {
+    fn exchange(self, mode: Intrinsic, value: Value, lane: Operand) -> Result<Value, String> {
         let (Warp { b, width, .. }, mask) = (self, self.mask()?);
         ensure!(
             width.is_power_of_two() && width <= WARP,
@@ -151,12 +149,10 @@ impl Warp<'_> {
         }
         b.word_count(value)?;
         // PTX packs the mask of a lane's segment above the furthest lane that may be read.
-        let furthest = if mode == "up" { b.i32(0) } else { self.last.unwrap_or(b.i32(31)) };
+        let furthest =
+            if mode == Intrinsic::ShuffleUp { b.i32(0) } else { self.last.unwrap_or(b.i32(31)) };
         let limits = b.or(furthest, (WARP - width) << 8);
-        let shuffle = |word: Value| {
-            let intrinsic = format!("llvm.nvvm.shfl.sync.{mode}");
-            b.pure_intrinsic(&intrinsic, &[word.ty()], word.ty(), &[mask, word, lane, limits])
-        };
+        let shuffle = |word| b.intrinsic(mode, &[mask, word, lane, limits]);
         if value.ty() == F32 {
             return Ok(shuffle(value));
         }

@@ -65,7 +65,7 @@ impl Builder<'_> {
     /// An empty member counts as a word, and counting stops past the limit, so this bounds the work
     /// of a walk, its own included.
     fn words_in(&self, ty: Type) -> u64 {
-        let fields = self.contents.borrow().fields(ty);
+        let fields = self.data.borrow().types.fields(ty);
         let words = match (ty.kind(), fields) {
             (TypeKind::Array { len: 0, .. }, _) => 0,
             (TypeKind::Array { element, len }, _) => self.words_in(element).saturating_mul(len),
@@ -83,7 +83,7 @@ impl Builder<'_> {
         match ty.kind() {
             TypeKind::Array { element, len } => Some(vec![element; len as usize]),
             TypeKind::Vector { element, lanes } => Some(vec![element; lanes as usize]),
-            _ => Some(self.contents.borrow().fields(ty)?.0.to_vec()),
+            _ => Some(self.data.borrow().types.fields(ty)?.0.to_vec()),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::complex_formulas::Z;
 use super::formula::{Placement, emit_formula};
-use crate::ir::{Class, Sign, ensure};
+use crate::ir::{Class, Sign, check_class, ensure};
 use crate::{Builder, Type, TypeKind, Value, Values};
 
 /// A complex number: two floats, or two vectors of them, of one type.
@@ -56,8 +56,8 @@ impl Complex {
     #[track_caller]
     pub fn pack(self, b: &Builder<'_>) -> Value {
         b.build("pack", || {
-            let parts =
-                b.alike([self.re.into(), self.im.into()], Some(Class::Float), Sign::Either)?;
+            let parts = b.unify([self.re.into(), self.im.into()], Sign::Either)?;
+            check_class(self.re.ty(), Class::Float)?;
             Ok(b.aggregate(Type::structure(&[self.re.ty(); 2]), parts))
         })
     }

@@ -81,7 +81,7 @@ fn map_lanes<'b>(
     b.own(x)?;
     let ty = element.ir_type();
     ensure!(x.ty().scalar() == ty, "{element} is carried as {ty}, but got {}", x.ty());
-    let lanes = || b.per_lane(x.ty(), &|of| formula(Num { b, value: of(x) }).value);
+    let lanes = || b.per_lane([x], |[value]| formula(Num { b, value }).value);
     Ok(b.fast_math(Flags::NONE, || b.only_if_used(lanes)))
 }
 

@@ -4,8 +4,7 @@ use std::f64::consts::{LN_2, LOG2_E};
 
 use super::num::Num;
 use super::pair::Pair;
-
-pub(super) const EX2: &str = "llvm.nvvm.ex2.approx.ftz.f";
+use crate::ir::Intrinsic::ApproxEx2Ftz;
 
 /// An exponential as `2^power * (1 + rest)`, where `1 + rest` lies between `√½` and `√2`.
 #[derive(Clone, Copy)]
@@ -73,7 +72,7 @@ pub(super) fn exp(x: Num<'_>) -> Num<'_> {
     let rounder = x.format().rounder();
     let sum = x.fma(high, rounder + 127.0).max(rounder + 1.0).min(rounder + 254.0);
     let fraction = x.fma(low, x.fma(high, (rounder + 127.0) - sum));
-    fraction.approx(EX2) * x.with_bits(sum.bits() << 23)
+    fraction.approx(ApproxEx2Ftz) * x.with_bits(sum.bits() << 23)
 }
 
 pub(super) fn exp2(x: Num<'_>) -> Num<'_> {
@@ -86,7 +85,7 @@ pub(super) fn exp2(x: Num<'_>) -> Num<'_> {
 
 /// `2^x` within a few ULP, where a subnormal may become 0. That is enough for a small term.
 pub(super) fn approx_exp2(x: Num<'_>) -> Num<'_> {
-    if x.has_approx_instructions() { x.approx(EX2) } else { exp2(x) }
+    if x.has_approx_instructions() { x.approx(ApproxEx2Ftz) } else { exp2(x) }
 }
 
 pub(super) fn expm1(x: Num<'_>) -> Num<'_> {

@@ -6,10 +6,9 @@
 use std::f64::consts::{LN_2, LOG2_E};
 
 use super::elementary;
-use super::exponential::EX2;
 use super::formula::{Placement, emit_formula};
-use super::logarithm::LG2;
 use super::num::Num;
+use crate::ir::Intrinsic::{ApproxCosFtz, ApproxEx2Ftz, ApproxLg2Ftz, ApproxSinFtz};
 use crate::{Builder, F64, Operand, Value};
 
 macro_rules! approximations {
@@ -31,19 +30,19 @@ macro_rules! approximations {
 
 approximations! {
     /// `e^x`, with an error that grows by about 1 ULP for each unit of `|x|`.
-    exp(x) = (x * LOG2_E).approx(EX2), else elementary::exp;
+    exp(x) = (x * LOG2_E).approx(ApproxEx2Ftz), else elementary::exp;
     /// `2^x`, within about 2 ULP.
-    exp2(x) = x.approx(EX2), else elementary::exp2;
+    exp2(x) = x.approx(ApproxEx2Ftz), else elementary::exp2;
     /// The natural logarithm. Near 1 the error is absolute, about 2^-22.
-    log(x) = x.approx(LG2) * LN_2, else elementary::log;
+    log(x) = x.approx(ApproxLg2Ftz) * LN_2, else elementary::log;
     /// The logarithm to base 2. Near 1 the error is absolute, about 2^-22.
-    log2(x) = x.approx(LG2), else elementary::log2;
+    log2(x) = x.approx(ApproxLg2Ftz), else elementary::log2;
     /// `x^y` for a positive `x`, as `exp2(y * log2(x))`.
-    pow(x, y) = (y * x.approx(LG2)).approx(EX2), else elementary::pow;
+    pow(x, y) = (y * x.approx(ApproxLg2Ftz)).approx(ApproxEx2Ftz), else elementary::pow;
     /// The sine, with an absolute error of 2^-20.5 from -2π to 2π, and more outside.
-    sin(x) = x.approx("llvm.nvvm.sin.approx.ftz.f"), else elementary::sin;
+    sin(x) = x.approx(ApproxSinFtz), else elementary::sin;
     /// The cosine, with an absolute error of 2^-20.5 from -2π to 2π, and more outside.
-    cos(x) = x.approx("llvm.nvvm.cos.approx.ftz.f"), else elementary::cos;
+    cos(x) = x.approx(ApproxCosFtz), else elementary::cos;
     /// The hyperbolic tangent, with an absolute error of about 2^-21.
     tanh(x) = inverse_1p_exp2(x * (2.0 * LOG2_E)).fma(-2, 1), else elementary::tanh;
     /// `1 / (1 + e^-x)`, with the error of [`exp`] and 3 ULP more.
@@ -54,5 +53,5 @@ approximations! {
 
 /// `1 / (1 + 2^x)`.
 fn inverse_1p_exp2(x: Num<'_>) -> Num<'_> {
-    x.constant(1).approx_div(1.0 + x.approx(EX2))
+    x.constant(1).approx_div(1.0 + x.approx(ApproxEx2Ftz))
 }

@@ -8,7 +8,7 @@ use std::array;
 use itertools::Itertools;
 
 use super::num::Num;
-use crate::ir::{Class, Sign};
+use crate::ir::{Class, Sign, check_class};
 use crate::{Builder, F32, F64, Flags, Operand, Type, Value};
 
 /// Where a formula's instructions go.
@@ -36,10 +36,10 @@ pub(super) fn emit_formula<const N: usize, const M: usize>(
     formula: Formula<N, M>,
 ) -> [Value; M] {
     let _site = b.call_site();
-    let mut args = [Value::INVALID; N];
-    if b.checked(name, b.unify(&operands, Some(Class::Float), Sign::Either, &mut args)).is_none() {
-        return [Value::INVALID; M];
-    }
+    let floats = b
+        .unify(operands, Sign::Either)
+        .and_then(|args| check_class(args[0].ty(), Class::Float).map(|()| args));
+    let Some(args) = b.checked(name, floats) else { return [Value::INVALID; M] };
     let ty = args[0].ty();
     let wide = if ty.scalar() == F64 { F64 } else { F32 };
     let on_scalars = |args: [Value; N]| {
@@ -75,7 +75,7 @@ fn call<const N: usize, const M: usize>(
 ) -> [Value; M] {
     let ty = args[0].ty();
     let result_ty = if M == 1 { ty } else { Type::structure(&[ty; M]) };
-    let function = b.helper_function(&format!("{name}.{ty}"), result_ty, &[ty; N], &|b, params| {
+    let function = b.helper_function(&format!("{name}.{ty}"), result_ty, &[ty; N], |b, params| {
         let results = inline(b, formula, array::from_fn(|i| params[i]));
         if M == 1 { results[0] } else { b.aggregate(result_ty, results) }
     });

@@ -6,8 +6,7 @@ use super::format::two_to;
 use super::num::Num;
 use super::pair::Pair;
 use crate::F64;
-
-pub(super) const LG2: &str = "llvm.nvvm.lg2.approx.ftz.f";
+use crate::ir::Intrinsic::ApproxLg2Ftz;
 
 /// A positive finite number as `2^power * significand`, with the latter from `√½` to `√2`.
 #[derive(Clone, Copy)]
@@ -45,7 +44,7 @@ impl<'b> Decomposed<'b> {
         let special = x.with(x.b.uge(x.bits() - 1, largest));
         log.unless(
             special,
-            if x.has_approx_instructions() { x.approx(LG2) } else { special_log(x) },
+            if x.has_approx_instructions() { x.approx(ApproxLg2Ftz) } else { special_log(x) },
         )
     }
 }

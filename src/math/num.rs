@@ -5,7 +5,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 use super::coefficients::{DOUBLE, SINGLE};
 use super::format::Format;
 use super::pair::Pair;
-use crate::ir::Sign;
+use crate::ir::{Intrinsic, Sign};
 use crate::{Builder, F32, F64, Operand, Type, Value};
 
 /// A scalar of any type, and its builder. Integers are signed unless a method says otherwise.
@@ -214,14 +214,14 @@ impl Num<'_> {
         if self.has_fma_instruction() {
             return self.with(b.fma(self, y, z));
         }
-        let operands = b.checked("fma", b.alike([self.into(), y, z], None, Sign::Either));
+        let operands = b.checked("fma", b.unify([self.into(), y, z], Sign::Either));
         let operands = operands.unwrap_or([Value::INVALID; 3]);
         if self.ty() == F32 {
             // The product of two floats is exact as a double.
             let [x, y, z] = operands.map(|operand| self.with(b.fpext(operand, F64)));
             return (x * y + z).cast(Builder::fptrunc, F32);
         }
-        let function = b.helper_function("fma.double", F64, &[F64; 3], &|b, args| {
+        let function = b.helper_function("fma.double", F64, &[F64; 3], |b, args| {
             let x = Num { b, value: args[0] };
             emulated_fma(x, x.with(args[1]), x.with(args[2])).value
         });
@@ -245,9 +245,9 @@ impl Num<'_> {
         self.ty() == F32 && self.b.target().is_gpu()
     }
 
-    /// Applies an approximate GPU instruction, given the name of its intrinsic.
-    pub fn approx(self, intrinsic: &str) -> Self {
-        self.with(self.b.pure_intrinsic(intrinsic, &[], F32, &[self.value]))
+    /// Applies an approximate GPU instruction.
+    pub fn approx(self, intrinsic: Intrinsic) -> Self {
+        self.with(self.b.intrinsic(intrinsic, &[self.value]))
     }
 
     /// A quotient within 2 ULP, if the operands and the result are normal and below 2^126.
@@ -256,7 +256,7 @@ impl Num<'_> {
             return self / divisor;
         }
         let operands = [self.value, divisor.value];
-        self.with(self.b.pure_intrinsic("llvm.nvvm.div.approx.ftz.f", &[], F32, &operands))
+        self.with(self.b.intrinsic(Intrinsic::ApproxDivFtz, &operands))
     }
 
     fn has_fma_instruction(self) -> bool {

@@ -5,6 +5,7 @@ use super::format::two_to;
 use super::logarithm::{Decomposed, extended_log, special_log};
 use super::num::Num;
 use super::pair::Pair;
+use crate::ir::Intrinsic::ApproxRsqrt;
 use crate::{Builder, F64, I32};
 
 pub(super) fn pow<'b>(x: Num<'b>, y: Num<'b>) -> Num<'b> {
@@ -28,7 +29,7 @@ fn is_whole(x: Num<'_>) -> Num<'_> {
 }
 
 pub(super) fn rsqrt(x: Num<'_>) -> Num<'_> {
-    if x.has_approx_instructions() { x.approx("llvm.nvvm.rsqrt.approx.f") } else { 1.0 / x.sqrt() }
+    if x.has_approx_instructions() { x.approx(ApproxRsqrt) } else { 1.0 / x.sqrt() }
 }
 
 pub(super) fn cbrt(x: Num<'_>) -> Num<'_> {

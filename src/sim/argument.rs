@@ -4,8 +4,7 @@ use std::fmt;
 
 use self::sealed::{Bits, FromScalars, List};
 use super::finding::{Finding, Kind};
-use crate::ir::eval::signed;
-use crate::ir::types::{F32, F64, I1, I8, I16, I32, I64, I128, Type};
+use crate::ir::{F32, F64, I1, I8, I16, I32, I64, I128, Type, signed};
 
 /// An address in a [`Simulator`](super::Simulator)'s memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,7 +25,7 @@ impl Pointer {
 
 mod sealed {
     use super::Argument;
-    use crate::ir::types::Type;
+    use crate::ir::Type;
 
     pub trait List<'a> {
         fn into_arguments(self) -> Vec<Argument<'a>>;

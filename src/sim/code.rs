@@ -10,11 +10,7 @@ use super::finding::Kind;
 use super::lane_ops::{LaneOp, OpParams};
 use super::memory::{AccessKind, Space};
 use super::register::Register;
-use crate::ir::error::Origin;
-use crate::ir::flags::Flags;
-use crate::ir::opcode::{AtomicOp, Op};
-use crate::ir::target::Target;
-use crate::ir::types::Type;
+use crate::ir::{AtomicOp, Caller, LaunchBounds, Op, Target, Type};
 
 /// A register of the function's frame, or with [`CONSTANT`] set, one of the program's constants.
 pub(super) type Reg = u32;
@@ -37,7 +33,7 @@ pub(super) struct Program {
     pub operands: Vec<Reg>,
     pub constants: Vec<Register>,
     /// The distinct origins of memory accesses. Shadow memory stores a position in this list.
-    pub sites: Vec<Origin>,
+    pub sites: Vec<Caller>,
     /// In the order of the module's functions.
     pub routines: Vec<Routine>,
     /// Routines by name and by symbol.
@@ -48,7 +44,7 @@ pub(super) struct Program {
 
 impl Program {
     /// Where the instruction behind a step was built.
-    pub fn origin(&self, pc: Pc) -> Origin {
+    pub fn origin(&self, pc: Pc) -> Caller {
         self.sources[pc as usize].origin
     }
 
@@ -63,7 +59,7 @@ impl Program {
 /// A decoded function.
 pub(super) struct Routine {
     pub symbol: String,
-    pub origin: Origin,
+    pub origin: Caller,
     /// The value of a pointer to it.
     pub address: u64,
     /// Its `Enter` step, unless it is only declared.
@@ -74,7 +70,7 @@ pub(super) struct Routine {
     /// The scalars that make up its result.
     pub results: Vec<Type>,
     pub is_kernel: bool,
-    pub annotations: Vec<(&'static str, u32)>,
+    pub bounds: LaunchBounds,
 }
 
 /// A parameter's type, and its attributes that a launch checks.
@@ -87,9 +83,8 @@ pub(super) struct Parameter {
 /// The IR instruction behind a step, for findings.
 #[derive(Clone, Copy)]
 pub(super) struct Source {
-    pub origin: Origin,
+    pub origin: Caller,
     pub op: Op,
-    pub flags: Flags,
 }
 
 /// One instruction of register code. No output shares a register with an input.

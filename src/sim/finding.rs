@@ -3,7 +3,7 @@
 use std::fmt;
 use std::panic::Location;
 
-use crate::ir::error::Origin;
+use crate::ir::Caller;
 
 /// The sorts of [`Finding`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,9 +45,9 @@ pub enum Kind {
 struct Details {
     kind: Kind,
     message: String,
-    location: Option<Origin>,
-    related: Option<Origin>,
-    callers: Vec<Origin>,
+    location: Option<Caller>,
+    related: Option<Caller>,
+    callers: Vec<Caller>,
     function: Option<String>,
     thread_and_block: Option<([u32; 3], [u32; 3])>,
 }
@@ -93,17 +93,17 @@ impl Finding {
         }))
     }
 
-    pub(super) fn at(mut self, location: Origin) -> Finding {
+    pub(super) fn at(mut self, location: Caller) -> Finding {
         self.0.location = Some(location);
         self
     }
 
-    pub(super) fn related_to(mut self, location: Option<Origin>) -> Finding {
+    pub(super) fn related_to(mut self, location: Option<Caller>) -> Finding {
         self.0.related = location;
         self
     }
 
-    pub(super) fn called_from(mut self, callers: impl Iterator<Item = Origin>) -> Finding {
+    pub(super) fn called_from(mut self, callers: impl Iterator<Item = Caller>) -> Finding {
         self.0.callers = callers.collect();
         self
     }
@@ -150,7 +150,7 @@ impl Finding {
 }
 
 /// A location as `file:line`.
-pub(super) fn file_and_line(origin: Origin) -> String {
+pub(super) fn file_and_line(origin: Caller) -> String {
     format!("{}:{}", origin.file(), origin.line())
 }
 

@@ -1,62 +1,52 @@
 //! Evaluates pure intrinsics and atomic operators on one scalar at a time: the slow path.
 
 use super::code::SlowOp;
-use crate::ir::eval::{self, mask, signed};
-use crate::ir::flags::Flags;
-use crate::ir::float::FloatFormat;
-use crate::ir::opcode::{AtomicOp, BinaryOp};
-use crate::ir::types::{F32, Type};
+use crate::ir::Intrinsic::{self, *};
+use crate::ir::{AtomicOp, BinaryOp, Flags, FloatFormat, Type, eval, mask, signed};
 
-type Real = fn(f64, f64) -> f64;
-
-/// `llvm.nvvm.NAME.approx.f` and `.approx.ftz.f`, computed accurately and rounded to `float`.
-const APPROXIMATIONS: [(&str, Real); 8] = [
-    ("ex2", |x, _| x.exp2()),
-    ("lg2", |x, _| x.log2()),
-    ("rsqrt", |x, _| x.sqrt().recip()),
-    ("rcp", |x, _| x.recip()),
-    ("sqrt", |x, _| x.sqrt()),
-    ("sin", |x, _| x.sin()),
-    ("cos", |x, _| x.cos()),
-    ("div", |x, y| x / y),
-];
-
-/// Looks up an intrinsic by its name without `llvm.`, and the scalar types of its first operand and
-/// its result.
-pub(super) fn slow_op(name: &str, from: Type, to: Type) -> Option<SlowOp> {
+/// An intrinsic on the scalar types of its first operand and its result.
+pub(super) fn slow_op(intrinsic: Intrinsic, from: Type, to: Type) -> Option<SlowOp> {
     match (from.float_format(), to.is_float()) {
-        (Some(format), false) => saturating_conversion(name, format, to.bits()?),
-        _ if from != to => None,
-        (Some(_), true) if name.starts_with("nvvm.") && to == F32 => approximation(name),
-        (Some(format), true) => float(name, format),
-        (None, _) => integer(name, from.bits()?),
+        (Some(format), false) => saturating_conversion(intrinsic, format, to.bits()?),
+        (Some(format), true) => float(intrinsic, format).or_else(|| approximation(intrinsic)),
+        (None, _) => integer(intrinsic, from.bits()?),
     }
 }
 
-fn approximation(name: &str) -> Option<SlowOp> {
-    let (name, suffix) = name.strip_prefix("nvvm.")?.split_once(".approx")?;
-    let function = APPROXIMATIONS.iter().find(|(known, _)| *known == name)?.1;
-    let ftz = suffix == ".ftz.f";
+/// A GPU's approximate instruction, computed accurately and rounded to `float`.
+fn approximation(intrinsic: Intrinsic) -> Option<SlowOp> {
+    let function: fn(f64, f64) -> f64 = match intrinsic {
+        ApproxEx2 | ApproxEx2Ftz => |x, _| x.exp2(),
+        ApproxLg2 | ApproxLg2Ftz => |x, _| x.log2(),
+        ApproxRsqrt | ApproxRsqrtFtz => |x, _| x.sqrt().recip(),
+        ApproxRcp | ApproxRcpFtz => |x, _| x.recip(),
+        ApproxSqrt | ApproxSqrtFtz => |x, _| x.sqrt(),
+        ApproxSin | ApproxSinFtz => |x, _| x.sin(),
+        ApproxCos | ApproxCosFtz => |x, _| x.cos(),
+        ApproxDiv | ApproxDivFtz => |x, y| x / y,
+        _ => return None,
+    };
+    let ftz = intrinsic.name().contains(".ftz");
     let flush = move |x: f32| if ftz && x.is_subnormal() { 0f32.copysign(x) } else { x };
     let operand = move |bits: u128| f64::from(flush(f32::from_bits(bits as u32)));
-    (ftz || suffix == ".f").then_some(Box::new(move |[x, y, _]| {
+    Some(Box::new(move |[x, y, _]| {
         Some(flush(function(operand(x), operand(y)) as f32).to_bits().into())
     }))
 }
 
-fn float(name: &str, format: FloatFormat) -> Option<SlowOp> {
-    let function: fn([f64; 3]) -> f64 = match name {
-        "sqrt" => |[x, ..]| x.sqrt(),
-        "floor" => |[x, ..]| x.floor(),
-        "ceil" => |[x, ..]| x.ceil(),
-        "trunc" => |[x, ..]| x.trunc(),
-        "round" => |[x, ..]| x.round(),
-        "rint" | "nearbyint" | "roundeven" => |[x, ..]| x.round_ties_even(),
-        "minnum" => |[x, y, _]| if x.is_nan() || below(y, x) { y } else { x },
-        "maxnum" => |[x, y, _]| if x.is_nan() || below(x, y) { y } else { x },
-        "minimum" => |[x, y, _]| if y.is_nan() || below(y, x) { y } else { x },
-        "maximum" => |[x, y, _]| if y.is_nan() || below(x, y) { y } else { x },
-        "fma" | "fmuladd" => narrow_fma,
+fn float(intrinsic: Intrinsic, format: FloatFormat) -> Option<SlowOp> {
+    let function: fn([f64; 3]) -> f64 = match intrinsic {
+        Sqrt => |[x, ..]| x.sqrt(),
+        Floor => |[x, ..]| x.floor(),
+        Ceil => |[x, ..]| x.ceil(),
+        Trunc => |[x, ..]| x.trunc(),
+        Round => |[x, ..]| x.round(),
+        Rint | Nearbyint | Roundeven => |[x, ..]| x.round_ties_even(),
+        Minnum => |[x, y, _]| if x.is_nan() || below(y, x) { y } else { x },
+        Maxnum => |[x, y, _]| if x.is_nan() || below(x, y) { y } else { x },
+        Minimum => |[x, y, _]| if y.is_nan() || below(y, x) { y } else { x },
+        Maximum => |[x, y, _]| if y.is_nan() || below(x, y) { y } else { x },
+        Fma | Fmuladd => narrow_fma,
         _ => return None,
     };
     Some(Box::new(move |args| {
@@ -90,10 +80,10 @@ fn narrow_fma([x, y, z]: [f64; 3]) -> f64 {
     }
 }
 
-fn saturating_conversion(name: &str, format: FloatFormat, width: u32) -> Option<SlowOp> {
-    let convert: fn(f64, u32) -> u128 = match name {
-        "fptosi.sat" => |x, width| clamp_signed(x as i128, width),
-        "fptoui.sat" => |x, width| (x as u128).min(mask(width)),
+fn saturating_conversion(intrinsic: Intrinsic, format: FloatFormat, width: u32) -> Option<SlowOp> {
+    let convert: fn(f64, u32) -> u128 = match intrinsic {
+        FptosiSat => |x, width| clamp_signed(x as i128, width),
+        FptouiSat => |x, width| (x as u128).min(mask(width)),
         _ => return None,
     };
     Some(Box::new(move |[x, ..]| Some(convert(format.decode(x as u64), width) & mask(width))))
@@ -104,31 +94,31 @@ fn clamp_signed(x: i128, width: u32) -> u128 {
     x.clamp(-largest - 1, largest) as u128
 }
 
-fn integer(name: &str, width: u32) -> Option<SlowOp> {
-    let function: fn([u128; 3], u32) -> u128 = match name {
-        "abs" => |[x, ..], w| signed(x, w).unsigned_abs(),
-        "smin" => |[x, y, _], w| signed(x, w).min(signed(y, w)) as u128,
-        "smax" => |[x, y, _], w| signed(x, w).max(signed(y, w)) as u128,
-        "umin" => |[x, y, _], _| x.min(y),
-        "umax" => |[x, y, _], _| x.max(y),
-        "sadd.sat" => |[x, y, _], w| clamp_signed(signed(x, w).saturating_add(signed(y, w)), w),
-        "ssub.sat" => |[x, y, _], w| clamp_signed(signed(x, w).saturating_sub(signed(y, w)), w),
-        "uadd.sat" => |[x, y, _], w| x.saturating_add(y).min(mask(w)),
-        "usub.sat" => |[x, y, _], _| x.saturating_sub(y),
-        "ctpop" => |[x, ..], _| x.count_ones().into(),
-        "ctlz" => |[x, ..], w| (x.leading_zeros() - (128 - w)).into(),
-        "cttz" => |[x, ..], w| x.trailing_zeros().min(w).into(),
-        "bswap" => |[x, ..], w| x.swap_bytes() >> (128 - w),
-        "bitreverse" => |[x, ..], w| x.reverse_bits() >> (128 - w),
-        "fshl" => |[x, y, by], w| funnel(x, y, (by % u128::from(w)) as u32, w),
-        "fshr" => |[x, y, by], w| funnel(x, y, w - (by % u128::from(w)) as u32, w),
-        "expect" => |[x, ..], _| x,
+fn integer(intrinsic: Intrinsic, width: u32) -> Option<SlowOp> {
+    let function: fn([u128; 3], u32) -> u128 = match intrinsic {
+        Abs => |[x, ..], w| signed(x, w).unsigned_abs(),
+        Smin => |[x, y, _], w| signed(x, w).min(signed(y, w)) as u128,
+        Smax => |[x, y, _], w| signed(x, w).max(signed(y, w)) as u128,
+        Umin => |[x, y, _], _| x.min(y),
+        Umax => |[x, y, _], _| x.max(y),
+        SaddSat => |[x, y, _], w| clamp_signed(signed(x, w).saturating_add(signed(y, w)), w),
+        SsubSat => |[x, y, _], w| clamp_signed(signed(x, w).saturating_sub(signed(y, w)), w),
+        UaddSat => |[x, y, _], w| x.saturating_add(y).min(mask(w)),
+        UsubSat => |[x, y, _], _| x.saturating_sub(y),
+        Ctpop => |[x, ..], _| x.count_ones().into(),
+        Ctlz => |[x, ..], w| (x.leading_zeros() - (128 - w)).into(),
+        Cttz => |[x, ..], w| x.trailing_zeros().min(w).into(),
+        Bswap => |[x, ..], w| x.swap_bytes() >> (128 - w),
+        Bitreverse => |[x, ..], w| x.reverse_bits() >> (128 - w),
+        Fshl => |[x, y, by], w| funnel(x, y, (by % u128::from(w)) as u32, w),
+        Fshr => |[x, y, by], w| funnel(x, y, w - (by % u128::from(w)) as u32, w),
+        Expect => |[x, ..], _| x,
         _ => return None,
     };
     // These have a flag operand which, if true, makes the result poison for one input.
-    let poison_input = match name {
-        "abs" => Some(1 << (width - 1)),
-        "ctlz" | "cttz" => Some(0),
+    let poison_input = match intrinsic {
+        Abs => Some(1 << (width - 1)),
+        Ctlz | Cttz => Some(0),
         _ => None,
     };
     Some(Box::new(move |args| {
@@ -142,11 +132,16 @@ fn funnel(high: u128, low: u128, left: u32, width: u32) -> u128 {
 }
 
 /// The operation of a `.with.overflow` intrinsic, and the flag that an overflow would break.
-pub(super) fn overflowing(name: &str) -> Option<(BinaryOp, Flags)> {
-    let (sign, operation) = name.strip_suffix(".with.overflow")?.split_at_checked(1)?;
-    let op = [BinaryOp::Add, BinaryOp::Sub, BinaryOp::Mul];
-    let flag = if sign == "s" { Flags::NSW } else { Flags::NUW };
-    Some((op.into_iter().find(|op| op.mnemonic() == operation)?, flag))
+pub(super) fn overflowing(intrinsic: Intrinsic) -> Option<(BinaryOp, Flags)> {
+    Some(match intrinsic {
+        SaddOverflow => (BinaryOp::Add, Flags::NSW),
+        UaddOverflow => (BinaryOp::Add, Flags::NUW),
+        SsubOverflow => (BinaryOp::Sub, Flags::NSW),
+        UsubOverflow => (BinaryOp::Sub, Flags::NUW),
+        SmulOverflow => (BinaryOp::Mul, Flags::NSW),
+        UmulOverflow => (BinaryOp::Mul, Flags::NUW),
+        _ => return None,
+    })
 }
 
 /// The value that an `atomicrmw` stores.

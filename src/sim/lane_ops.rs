@@ -3,10 +3,7 @@
 //! An operation that is not here takes the slow path, through `ir::eval` or `intrinsics`.
 
 use super::register::{Mask, Register, lanes_where};
-use crate::ir::flags::Flags;
-use crate::ir::opcode::{BinaryOp, CastOp, Predicate};
-use crate::ir::operand::Sign;
-use crate::ir::types::{F32, F64, Type};
+use crate::ir::{BinaryOp, CastOp, F32, F64, Flags, Intrinsic, Predicate, Sign, Type};
 
 /// Computes the masked lanes of an output from three inputs. Returns the lanes in which the
 /// operation itself made poison.
@@ -211,20 +208,20 @@ pub(super) fn cast(op: CastOp, from: Type, to: Type) -> Option<LaneOp> {
     })
 }
 
-/// An intrinsic, named without `llvm.`, whose operands and result have one type.
-pub(super) fn intrinsic(name: &str, ty: Type) -> Option<LaneOp> {
-    Some(match name {
+/// An intrinsic whose operands and result have one type.
+pub(super) fn intrinsic(intrinsic: Intrinsic, ty: Type) -> Option<LaneOp> {
+    Some(match intrinsic {
         _ if ty.bits() > Some(64) => return None,
-        "fma" | "fmuladd" => float_op!(ty, |x, y, z| x.mul_add(y, z)),
-        "sqrt" => float_op!(ty, |x| x.sqrt()),
-        "floor" => float_op!(ty, |x| x.floor()),
-        "rint" => float_op!(ty, |x| x.round_ties_even()),
-        "fabs" => op!(|p, x| p.wrap(x << 1) >> 1),
-        "copysign" => op!(|p, x, y| y ^ (p.wrap((x ^ y) << 1) >> 1)),
-        "umin" => op!(|_, x, y| x.min(y)),
-        "umax" => op!(|_, x, y| x.max(y)),
-        "smin" => op!(|p, x, y| if p.signed(x) < p.signed(y) { x } else { y }),
-        "smax" => op!(|p, x, y| if p.signed(x) > p.signed(y) { x } else { y }),
+        Intrinsic::Fma | Intrinsic::Fmuladd => float_op!(ty, |x, y, z| x.mul_add(y, z)),
+        Intrinsic::Sqrt => float_op!(ty, |x| x.sqrt()),
+        Intrinsic::Floor => float_op!(ty, |x| x.floor()),
+        Intrinsic::Rint => float_op!(ty, |x| x.round_ties_even()),
+        Intrinsic::Fabs => op!(|p, x| p.wrap(x << 1) >> 1),
+        Intrinsic::Copysign => op!(|p, x, y| y ^ (p.wrap((x ^ y) << 1) >> 1)),
+        Intrinsic::Umin => op!(|_, x, y| x.min(y)),
+        Intrinsic::Umax => op!(|_, x, y| x.max(y)),
+        Intrinsic::Smin => op!(|p, x, y| if p.signed(x) < p.signed(y) { x } else { y }),
+        Intrinsic::Smax => op!(|p, x, y| if p.signed(x) > p.signed(y) { x } else { y }),
         _ => return None,
     })
 }

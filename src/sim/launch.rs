@@ -5,9 +5,7 @@ use super::code::{Parameter, Program, Routine};
 use super::finding::{Finding, Kind};
 use super::memory::{Allocation, Memory, Space};
 use crate::gpu::{Launch, max_shared_bytes};
-use crate::ir::error::ensure;
-use crate::ir::eval::{mask, signed};
-use crate::ir::types::{Type, TypeKind};
+use crate::ir::{Type, TypeKind, ensure, mask, signed};
 
 /// As `cudaMalloc` aligns.
 pub(super) const BUFFER_ALIGNMENT: u64 = 256;
@@ -21,20 +19,11 @@ pub(super) fn check_bounds(
     launch.check()?;
     let (shared, most) = (launch.shared_bytes(), max_shared_bytes(&program.target));
     ensure!(shared <= most, "{shared} bytes of shared memory are more than the target's {most}");
-    let bound =
-        |name: &str| kernel.annotations.iter().find(|entry| entry.0 == name).map(|entry| entry.1);
-    let bounds = |names: [&str; 3]| {
-        Some(names.map(bound))
-            .filter(|sizes| *sizes != [None; 3])
-            .map(|sizes| sizes.map(|size| size.unwrap_or(1)))
-    };
-    let block = launch.block();
-    if let Some(required) = bounds(["reqntidx", "reqntidy", "reqntidz"]) {
+    let (block, threads) = (launch.block(), launch.block().iter().product::<u32>());
+    if let Some(required) = kernel.bounds.block {
         ensure!(block == required, "blocks must have {required:?} threads, not {block:?}");
     }
-    if let Some(most) = bounds(["maxntidx", "maxntidy", "maxntidz"]) {
-        let [threads, most] =
-            [block, most].map(|sizes| sizes.map(u128::from).iter().product::<u128>());
+    if let Some(most) = kernel.bounds.max_threads {
         ensure!(threads <= most, "blocks may have {most} threads, not {threads}");
     }
     Ok(())

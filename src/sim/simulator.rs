@@ -12,7 +12,7 @@ use super::launch::{self, BUFFER_ALIGNMENT, BoundArguments};
 use super::machine::{Device, Limits, Machine, Scheduler};
 use super::memory::{Allocation, HappensBefore, Memory, Space};
 use crate::gpu::Launch;
-use crate::ir::finished::FinishedModule;
+use crate::ir::FinishedModule;
 
 /// A module, decoded once, and a device's memory. Every check is always on.
 ///
@@ -32,7 +32,7 @@ impl Simulator {
     pub fn new(module: &FinishedModule) -> Simulator {
         let mut device =
             Device { memory: Memory::new(), order: HappensBefore::new(), output: Vec::new() };
-        let program = decode(&module.contents, &mut device.memory);
+        let program = decode(module, &mut device.memory);
         let scheduler = Scheduler::default();
         Simulator { program, device, scheduler, limits: Limits::DEFAULT, buffers: 0 }
     }

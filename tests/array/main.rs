@@ -8,6 +8,7 @@ mod program;
 mod support;
 
 mod accesses;
+mod elements;
 mod indices;
 mod mappings;
 mod nests;

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+
 use super::refusals::not_hlo;
 use crate::hlo::error::Error;
 use crate::hlo::limits::MAX_TEXT_BYTES;
@@ -17,14 +19,14 @@ use crate::hlo::limits::MAX_TEXT_BYTES;
 /// ```
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
     check_size(bytes.len())?;
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [1..=255, 0, 1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0, 1..=255, 0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes),
+    // HLO starts in ASCII, so zero bytes give away UTF-16 that lacks a byte-order mark.
+    let unmarked = match bytes {
+        [1..=255, 0, 1..=255, 0, ..] => UTF_16LE,
+        [0, 1..=255, 0, 1..=255, ..] => UTF_16BE,
         [b'M', b'L', 0xef, b'R', ..] => return Err(Error::new(not_hlo("MLIR bytecode"))),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest),
+        _ => UTF_8,
     };
+    let (text, ..) = unmarked.decode(bytes);
     // Field tags and lengths put control characters among the first bytes of any proto. ESC does
     // not count: it is more likely a terminal's colour code, which the parser can point at.
     let is_control = |c: char| c < ' ' && !c.is_ascii_whitespace() && c != '\x1b';
@@ -34,11 +36,6 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
         _ if is_binary => Err(Error::new(not_hlo("binary data"))),
         _ => Ok(text),
     }
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Cow<'static, str> {
-    let units = bytes.chunks(2).map(|pair| pair.try_into().map_or(0xfffd, unit));
-    char::decode_utf16(units).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
 }
 
 pub fn check_size(bytes: usize) -> Result<(), Error> {

@@ -1,22 +1,21 @@
 //! Structs and arrays as values.
 
-use crate::ir::builder::Builder;
-use crate::ir::error::ensure;
-use crate::ir::lists::Gather;
-use crate::ir::opcode::Op;
-use crate::ir::operand::{Given, Operand, Operands};
-use crate::ir::types::Type;
-use crate::ir::value::Value;
+use itertools::Itertools;
+
+use super::builder::Builder;
+use super::operand::{Given, Operand, Operands};
+use super::value::Value;
+use crate::ir::data::*;
+use crate::ir::rules;
 
 /// # Aggregates
 impl Builder<'_> {
     /// One member of a struct or an array.
-    #[inline(never)]
     #[track_caller]
     pub fn extractvalue(&self, aggregate: Value, member: u32) -> Value {
         self.build("extractvalue", || {
             let ty = self.member_type(aggregate, member)?;
-            self.emit(Op::ExtractValue(member), ty, &[aggregate.at])
+            self.emit(Op::ExtractValue(member), ty, &[aggregate])
         })
     }
 
@@ -26,25 +25,19 @@ impl Builder<'_> {
         let value = value.into();
         self.build("insertvalue", || {
             let value = self.operand(value, self.member_type(aggregate, member)?)?;
-            self.emit(Op::InsertValue(member), aggregate.ty, &[aggregate.at, value.at])
+            self.emit(Op::InsertValue(member), aggregate.ty, &[aggregate, value])
         })
     }
 
     /// A struct, an array or a vector, from all its members.
     #[track_caller]
     pub fn aggregate(&self, ty: Type, members: impl Operands) -> Value {
-        self.assemble(ty, members.into_operands().gather())
-    }
-
-    #[inline(never)]
-    #[track_caller]
-    fn assemble(&self, ty: Type, members: Vec<Operand>) -> Value {
+        let members = members.into_operands().collect_vec();
+        if !members.iter().any(|member| matches!(member.0, Given::Value(it) if !it.is_constant())) {
+            return self.const_aggregate(ty, members);
+        }
         self.build("aggregate", || {
             self.check_member_count(ty, members.len())?;
-            let computed = |m: &Operand| matches!(m.0, Given::Value(value) if !value.is_constant());
-            if !members.iter().any(computed) {
-                return Ok(self.value("const_aggregate", self.constant_of_members(ty, &members)));
-            }
             Ok((0..).zip(members).fold(self.undef(ty), |whole, (index, member)| match ty.lanes() {
                 Some(_) => self.insertelement(whole, member, index),
                 None => self.insertvalue(whole, member, index),
@@ -52,10 +45,7 @@ impl Builder<'_> {
         })
     }
 
-    fn member_type(&self, aggregate: Value, member: u32) -> Result<Type, String> {
-        self.own(aggregate)?;
-        let ty = aggregate.ty;
-        ensure!(ty.lanes().is_none(), "{ty} is a vector: use extractelement or insertelement");
-        self.contents.borrow().member(ty, member.into())
+    fn member_type(&self, aggregate: Value, member: u32) -> Checked<Type> {
+        rules::member_type(&self.data.borrow().types, self.own(aggregate)?.ty, member)
     }
 }

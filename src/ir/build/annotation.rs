@@ -2,17 +2,11 @@
 
 use std::ops::Range;
 
-use crate::ir::body::Note;
-use crate::ir::builder::Builder;
-use crate::ir::error::{bail, ensure};
-use crate::ir::eval::mask;
-use crate::ir::global::log2_align;
-use crate::ir::lists::Gather;
-use crate::ir::metadata::{Metadata, MetadataItem};
-use crate::ir::module::Module;
-use crate::ir::opcode::Op;
-use crate::ir::types::{I64, VOID};
-use crate::ir::value::{Instruction, Value};
+use super::builder::Builder;
+use super::metadata::{Metadata, MetadataItem};
+use super::module::Module;
+use super::value::Instruction;
+use crate::ir::data::*;
 
 /// A promise about an instruction, for [`Builder::promise`]. Breaking one is undefined.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,17 +32,9 @@ pub enum Promise {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct AliasScope(Metadata);
 
-/// The kinds of metadata that have rules, and the method that keeps them.
-const RESERVED: [(&str, &str); 8] = [
-    ("range", "promise"),
-    ("nonnull", "promise"),
-    ("align", "promise"),
-    ("dereferenceable", "promise"),
-    ("invariant.load", "promise"),
-    ("alias.scope", "promise"),
-    ("noalias", "promise"),
-    ("dbg", "set_location"),
-];
+/// The kinds of metadata that a [`Promise`] makes, and checks.
+const PROMISED: [&str; 7] =
+    ["range", "nonnull", "align", "dereferenceable", "invariant.load", "alias.scope", "noalias"];
 
 impl Module {
     /// The alias scope of this name, in the module's one domain.
@@ -63,7 +49,7 @@ impl Builder<'_> {
     /// Puts a comment in the text.
     #[track_caller]
     pub fn comment(&self, text: &str) {
-        let text = self.draft.borrow_mut().strings.push(text);
+        let text = self.draft.borrow_mut().strings.add(text);
         self.build("comment", || self.emit(Op::Comment(text), VOID, &[]));
     }
 
@@ -83,7 +69,12 @@ impl Builder<'_> {
     /// ```
     #[track_caller]
     pub fn promise(&self, instruction: impl Into<Instruction>, promise: Promise) {
-        self.checked("promise", self.note_promise(instruction.into(), promise));
+        let instruction = instruction.into();
+        self.attempt("promise", || {
+            let inst = self.defining_inst(instruction)?;
+            let (kind, items) = self.promise_node(inst, &promise)?;
+            self.attach_node(inst, kind, self.metadata(&items))
+        });
     }
 
     /// Attaches metadata to an instruction, such as `llvm.loop` to a branch, in place of any of
@@ -91,62 +82,43 @@ impl Builder<'_> {
     #[track_caller]
     pub fn attach(&self, instruction: impl Into<Instruction>, kind: &str, node: Metadata) {
         let instruction = instruction.into();
-        self.build("attach", || {
+        self.attempt("attach", || {
             ensure!(!kind.is_empty(), "the kind is empty");
-            match RESERVED.iter().find(|(reserved, _)| *reserved == kind) {
-                Some((_, method)) => Err(format!("`{kind}` has rules: use {method}")),
-                None => self.note_metadata(self.inst_index(instruction)?, kind, node),
-            }
+            ensure!(!PROMISED.contains(&kind), "`{kind}` has rules: use promise");
+            ensure!(kind != "dbg", "`dbg` has rules: use set_location");
+            self.attach_node(self.defining_inst(instruction)?, kind, node)
         });
     }
 
-    #[inline(never)]
-    #[track_caller]
-    fn note_promise(&self, instruction: Instruction, promise: Promise) -> Result<Value, String> {
-        let (_site, index) = (self.call_site(), self.inst_index(instruction)?);
-        let (kind, items) = self.promise_node(index, &promise)?;
-        self.note_metadata(index, kind, self.metadata(&items))
+    fn attach_node(&self, inst: InstId, kind: &str, node: Metadata) -> Checked {
+        let kind = self.data.borrow_mut().metadata.kinds.intern(kind.to_owned());
+        let attachments = &mut self.draft.borrow_mut().attachments;
+        self.node_id(node).map(|node| attachments.push(Attachment { inst, kind, node }))
     }
 
-    fn note_metadata(&self, inst: u32, kind: &str, node: Metadata) -> Result<Value, String> {
-        let (kind, node) =
-            (self.contents.borrow_mut().metadata.kinds.insert(kind).0, self.node_index(node)?);
-        self.draft.borrow_mut().notes.push((inst, Note::Metadata { kind, node }));
-        Ok(Value::INVALID)
-    }
-
-    fn promise_node(
-        &self,
-        index: u32,
-        promise: &Promise,
-    ) -> Result<(&'static str, Vec<MetadataItem<'static>>), String> {
-        let inst = self.draft.borrow().insts[index as usize];
-        let (load, call) = (matches!(inst.op, Op::Load(_)), matches!(inst.op, Op::Call(_)));
-        let writes = matches!(inst.op, Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg(_));
-        let (pointer, access) = (load && inst.ty.is_pointer(), load || call || writes);
+    fn promise_node(&self, inst: InstId, it: &Promise) -> Checked<(&str, Vec<MetadataItem<'_>>)> {
+        let Inst { mut op, ty, .. } = self.draft.borrow().insts.get(inst);
+        let (load, call) = (matches!(op, Op::Load(_)), matches!(op, Op::Call(..)));
+        let (pointer, access) = (load && ty.is_pointer(), call || op.memory_use().is_some());
         let count = |bytes: u64| vec![self.constant(I64, bytes).into()];
-        let nodes = |scopes: &[AliasScope]| scopes.iter().map(|scope| scope.0.into()).gather();
-        Ok(match promise {
-            Promise::Range(range) if (load || call) && inst.ty.is_int() => {
-                let width = inst.ty.bits().unwrap_or(0);
+        let nodes = |scopes: &[AliasScope]| scopes.iter().map(|scope| scope.0.into()).collect();
+        Ok(match it {
+            Promise::Range(range) if (load || call) && ty.is_int() => {
+                let width = ty.bits().unwrap_or(0);
                 let partial = width == 128 || range.end.abs_diff(range.start) >> width == 0;
-                ensure!(!range.is_empty() && partial, "{range:?} is empty or all of {}", inst.ty);
+                ensure!(!range.is_empty() && partial, "{range:?} is empty or all of {ty}");
                 let (first, last) = (range.start, range.end - 1);
-                let (start, last) = (self.constant(inst.ty, first), self.constant(inst.ty, last));
+                let (start, last) = (self.constant(ty, first), self.constant(ty, last));
                 let end = self.as_u128(last).unwrap_or(0).wrapping_add(1) & mask(width);
-                ("range", vec![start.into(), self.scalar(inst.ty, end).into()])
+                ("range", vec![start.into(), self.scalar(ty, end).into()])
             }
             Promise::NonNull if pointer => ("nonnull", Vec::new()),
-            Promise::Align(bytes) if pointer => {
-                log2_align(*bytes).map(|_| ("align", count(*bytes)))?
-            }
+            Promise::Align(bytes) if pointer => ("align", count(Align::new(*bytes)?.bytes())),
             Promise::Dereferenceable(bytes) if pointer => ("dereferenceable", count(*bytes)),
             Promise::Invariant if load => ("invariant.load", Vec::new()),
             Promise::InScopes(scopes) if access => ("alias.scope", nodes(scopes)),
             Promise::NoAlias(scopes) if access => ("noalias", nodes(scopes)),
-            _ => {
-                bail!("{promise:?} cannot describe a {} of {}", inst.op.mnemonic(), inst.ty);
-            }
+            _ => bail!("{it:?} cannot describe a {} of {ty}", op.mnemonic()),
         })
     }
 }

@@ -1,12 +1,10 @@
 //! Unary and binary operations.
 
-use crate::ir::builder::Builder;
-use crate::ir::error::ensure;
-use crate::ir::flags::Flags;
-use crate::ir::opcode::{BinaryOp, Class, Op, binary_opcodes};
-use crate::ir::operand::{Operand, Sign};
-use crate::ir::types::Type;
-use crate::ir::value::{Ref, Value};
+use super::builder::Builder;
+use super::operand::{Given, Literal, Operand};
+use super::value::Value;
+use crate::ir::data::*;
+use crate::ir::rules;
 
 /// A builder's arithmetic with flags, from [`Builder::with`].
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +21,7 @@ macro_rules! binary_methods {
             #[doc = $doc]
             #[track_caller]
             pub fn $name(&self, x: impl Into<Operand>, y: impl Into<Operand>) -> Value {
-                self.binary(BinaryOp::$variant, Flags::NONE, [x.into(), y.into()])
+                self.binary(BinaryOp::$variant, Flags::NONE, &[x.into(), y.into()])
             }
         )*}
 
@@ -31,7 +29,7 @@ macro_rules! binary_methods {
             #[doc = concat!("[`Builder::", stringify!($name), "`] with the flags.")]
             #[track_caller]
             pub fn $name(self, x: impl Into<Operand>, y: impl Into<Operand>) -> Value {
-                self.builder.binary(BinaryOp::$variant, self.flags, [x.into(), y.into()])
+                self.builder.binary(BinaryOp::$variant, self.flags, &[x.into(), y.into()])
             }
         )*}
     };
@@ -47,7 +45,7 @@ impl Builder<'_> {
     /// Runs `build` with just these fast-math flags on every float operation that it makes.
     #[track_caller]
     pub fn fast_math<R>(&self, flags: Flags, build: impl FnOnce() -> R) -> R {
-        self.checked("fast_math", check_flags(flags, Flags::FAST));
+        self.checked("fast_math", rules::check_flags(flags, Flags::FAST));
         let outer = self.fast_math.replace(flags);
         let result = build();
         self.fast_math.set(outer);
@@ -55,65 +53,47 @@ impl Builder<'_> {
     }
 
     /// `-x` on floats, which flips the sign bit.
-    #[inline(never)]
     #[track_caller]
     pub fn fneg(&self, x: Value) -> Value {
-        self.build("fneg", || {
-            self.alike([x.into()], Some(Class::Float), Sign::Either)?;
-            self.fold_fneg(x).map_or_else(|| self.emit_float(Op::FNeg, x.ty, &[x.at]), Ok)
-        })
+        self.build("fneg", || self.emit(Op::FNeg(self.fast_math.get()), x.ty, &[x]))
     }
 
     /// `-x` on integers, as `sub 0, x`.
-    #[inline(never)]
     #[track_caller]
     pub fn neg(&self, x: Value) -> Value {
         self.sub(0, x)
     }
 
     /// `!x`, as `xor x, -1`.
-    #[inline(never)]
     #[track_caller]
     pub fn not(&self, x: Value) -> Value {
         self.xor(x, -1)
     }
 
-    #[inline(never)]
     #[track_caller]
-    fn binary(&self, op: BinaryOp, mut flags: Flags, operands: [Operand; 2]) -> Value {
+    fn binary(&self, op: BinaryOp, flags: Flags, operands: &[Operand; 2]) -> Value {
+        let (class, sign, _) = op.rules();
+        let flags = if class == Class::Float { flags | self.fast_math.get() } else { flags };
+        // Most instructions pass this shortcut, which halves their cost. It reports no mistake.
+        if let Given::Value(x) = operands[0].0
+            && x.owner == self.local_owner
+            && let Some(y) = self.second_operand(&operands[1], x, sign)
+            && rules::check_binary(op, flags, x.ty, y.ty).is_ok()
+            && let Ok(result) = self.fold_or_append(Op::Binary(op, flags), x.ty, &[x, y])
+        {
+            return result;
+        }
         self.build(op.mnemonic(), || {
-            let (class, sign, allowed) = op.rules();
-            let [x, y] = self.pair(&operands, class, sign)?;
-            check_flags(flags, allowed)?;
-            if class == Class::Float {
-                flags = flags | self.fast_math.get();
-            }
-            if let Some(folded) = self.fold_binary(op, flags, x, y) {
-                return Ok(folded);
-            }
-            match self.portable_binary(op, x, y) {
-                Some(replacement) => replacement,
-                None => self.emit_at(self.cursor.get(), Op::Binary(op), flags, x.ty, &[x.at, y.at]),
-            }
+            let operands = self.unify(*operands, sign)?;
+            self.emit(Op::Binary(op, flags), operands[0].ty, &operands)
         })
     }
 
-    /// Emits a float operation with the fast-math flags that are in force.
-    #[inline(never)]
-    pub(super) fn emit_float(&self, op: Op, ty: Type, operands: &[Ref]) -> Result<Value, String> {
-        self.emit(op, ty, operands).inspect(|&value| self.apply_fast_math(value))
-    }
-
-    /// Gives an instruction that was just made the fast-math flags that are in force.
-    pub(super) fn apply_fast_math(&self, value: Value) {
-        if let Ref::Local(index) = value.at {
-            self.draft.borrow_mut().insts[index as usize].flags = self.fast_math.get();
+    fn second_operand(&self, operand: &Operand, first: Value, sign: Sign) -> Option<Value> {
+        match operand.0 {
+            Given::Value(it) => [first.owner, self.owner].contains(&it.owner).then_some(it),
+            Given::Literal(Literal::F32(number)) if first.ty == F32 => Some(self.f32(number)),
+            Given::Literal(_) => self.typed(*operand, first.ty, sign).ok(),
         }
     }
-}
-
-#[inline]
-fn check_flags(flags: Flags, allowed: Flags) -> Result<(), String> {
-    ensure!(allowed.contains(flags), "cannot carry {:?}", flags.without(allowed));
-    Ok(())
 }

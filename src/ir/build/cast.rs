@@ -1,10 +1,9 @@
 //! Conversions. A cast to the type that a value already has gives the value itself.
 
-use crate::ir::builder::Builder;
-use crate::ir::error::ensure;
-use crate::ir::opcode::{CastOp, Op, Width, cast_opcodes};
-use crate::ir::types::{AddressSpace, Type};
-use crate::ir::value::Value;
+use super::builder::Builder;
+use super::value::Value;
+use crate::ir::data::*;
+use crate::ir::rules::is_narrower;
 
 macro_rules! cast_methods {
     ($($variant:ident $name:ident $from:ident $to:ident $width:ident $doc:literal)*) => {
@@ -57,67 +56,31 @@ impl Builder<'_> {
         })
     }
 
-    #[inline(never)]
     #[track_caller]
-    fn cast(&self, op: CastOp, x: Value, to: Type) -> Value {
+    pub(crate) fn cast(&self, op: CastOp, x: Value, to: Type) -> Value {
         self.build(op.mnemonic(), || {
-            self.own(x)?;
-            self.contents.borrow().check_type(to)?;
-            check_cast(op, x.ty, to)?;
-            if x.ty == to {
-                return Ok(x);
+            self.check_type(to)?;
+            if x.ty == to && op.rules().is_none_or(|it| it.0.admits(to) && it.1.admits(to)) {
+                return self.own(x);
             }
-            if op == CastOp::BitCast && to.is_pointer() {
-                if x.is_constant() {
-                    return self.cast_constant_pointer(x, to);
-                }
-                if self.target().opaque_pointers() {
-                    // Both are spelt `ptr`, so only the handle changes.
-                    return Ok(Value { ty: to, ..x });
-                }
+            if op != CastOp::BitCast || !to.is_pointer() {
+                return self.emit(Op::Cast(op), to, &[x]);
             }
-            let instead =
-                self.fold_cast(op, x, to).map(Ok).or_else(|| self.portable_cast(op, x, to));
-            instead.unwrap_or_else(|| self.emit(Op::Cast(op), to, &[x.at]))
+            self.check(Op::Cast(op), to, &[x])?;
+            Ok(self.with_pointee(x, to))
         })
     }
-}
 
-fn is_narrower(ty: Type, other: Type) -> bool {
-    ty.scalar().bits() < other.scalar().bits()
-}
-
-fn check_cast(op: CastOp, from: Type, to: Type) -> Result<(), String> {
-    let spaces = (from.scalar().address_space(), to.scalar().address_space());
-    let Some((takes, gives, width)) = op.rules() else {
-        let size = |ty: Type| Some(ty.scalar().bits()? * ty.lanes().unwrap_or(1));
-        if let (Some(a), Some(b)) = spaces {
-            ensure!(a == b, "{from} and {to} are in different address spaces: use addrspacecast");
-            ensure!(from.lanes() == to.lanes(), "{from} and {to} differ in their lanes");
-        } else {
-            ensure!(size(from).is_some() && size(to).is_some(), "cannot turn {from} into {to}");
-            ensure!(size(from) == size(to), "{from} and {to} differ in size");
+    /// Only handles have pointees, so the sealed body will use `pointer` itself. Until then a
+    /// placeholder, where there is room for one, lets the cast serve as an insertion point.
+    fn with_pointee(&self, pointer: Value, to: Type) -> Value {
+        if pointer.is_constant() {
+            return self.const_pointer_cast(pointer, to);
         }
-        return Ok(());
-    };
-    let (takes_name, gives_name) = (takes.plural(), gives.plural());
-    let classes = takes.admits(from) && gives.admits(to);
-    ensure!(classes, "turns {takes_name} into {gives_name}, not {from} into {to}");
-    ensure!(from.lanes() == to.lanes(), "{from} and {to} differ in their lanes");
-    match (width, spaces) {
-        _ if from == to => {}
-        (Width::Narrower, _) => {
-            ensure!(is_narrower(to, from), "{to} is not narrower than {from}");
+        let placeholder = self.append(Op::Cast(CastOp::BitCast), to, &[pointer]);
+        if let Ok(Value { at: Ref::Local(inst), .. }) = placeholder {
+            self.draft.borrow_mut().replace(inst, pointer.at);
         }
-        (Width::Wider, _) => {
-            ensure!(is_narrower(from, to), "{to} is not wider than {from}");
-        }
-        (_, (Some(a), Some(b))) => {
-            ensure!(a != b, "{from} and {to} are in one address space: use bitcast");
-            let generic = [a, b].contains(&AddressSpace::GENERIC);
-            ensure!(generic, "{from} and {to} point into different memories");
-        }
-        _ => {}
+        placeholder.unwrap_or(Value { ty: to, ..pointer })
     }
-    Ok(())
 }

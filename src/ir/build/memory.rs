@@ -1,14 +1,12 @@
 //! Stack slots, loads, stores and addresses.
 
-use crate::ir::builder::Builder;
-use crate::ir::draft::Cursor;
-use crate::ir::error::{bail, ensure};
-use crate::ir::flags::Flags;
-use crate::ir::global::log2_align;
-use crate::ir::opcode::{MemoryUse, Op, Ordering};
-use crate::ir::operand::{Operand, Operands, Sign, Supply, supply};
-use crate::ir::types::{AddressSpace, I32, I64, Type, TypeKind, VOID};
-use crate::ir::value::Value;
+use super::builder::Builder;
+use super::draft::Cursor;
+use super::emit::ValueList;
+use super::operand::{Operand, Operands};
+use super::value::Value;
+use crate::ir::data::*;
+use crate::ir::rules;
 
 /// How [`Builder::load_with`] and [`Builder::store_with`] touch memory.
 #[derive(Clone, Copy, Debug, Default)]
@@ -58,12 +56,7 @@ impl Builder<'_> {
     /// Stack space for a run-time count of values, taken each time control passes here. CPUs only.
     #[track_caller]
     pub fn alloca_dynamic(&self, ty: Type, count: Value) -> Value {
-        self.build("alloca_dynamic", || {
-            ensure!(!self.target().is_gpu(), "a GPU's stack has a fixed size: use alloca");
-            ensure!(count.ty.is_int(), "the count is {}, but must be an integer", count.ty);
-            let log2_align = log2_align(self.contents.borrow().check_sized(ty)?.align)?;
-            self.emit(Op::Alloca { log2_align }, ty.ptr(), &[self.own(count)?])
-        })
+        self.build("alloca_dynamic", || self.emit(self.alloca_op(ty, None)?, ty.ptr(), &[count]))
     }
 
     /// Reads what a pointer points to.
@@ -73,14 +66,11 @@ impl Builder<'_> {
     }
 
     /// An aligned, volatile or atomic [`load`](Self::load).
-    #[inline(never)]
     #[track_caller]
     pub fn load_with(&self, pointer: Value, access: Access) -> Value {
         self.build("load", || {
             let (ty, memory) = self.memory_use(pointer, access)?;
-            let releases = matches!(memory.ordering, Some(Ordering::Release | Ordering::AcqRel));
-            ensure!(!releases, "a load cannot release");
-            self.emit_access(&Op::Load, memory, ty, &[pointer.at])
+            self.emit(Op::Load(memory), ty, &[pointer])
         })
     }
 
@@ -93,18 +83,10 @@ impl Builder<'_> {
     /// An aligned, volatile or atomic [`store`](Self::store).
     #[track_caller]
     pub fn store_with(&self, pointer: Value, value: impl Into<Operand>, access: Access) {
-        self.store_operand(pointer, value.into(), access);
-    }
-
-    #[inline(never)]
-    #[track_caller]
-    fn store_operand(&self, pointer: Value, value: Operand, access: Access) {
+        let value = value.into();
         self.build("store", || {
-            let (_, memory) = self.memory_use(pointer, access)?;
-            let acquires = matches!(memory.ordering, Some(Ordering::Acquire | Ordering::AcqRel));
-            ensure!(!acquires, "a store cannot acquire");
-            let operands = [pointer.at, self.stored(pointer, value)?.at];
-            self.emit_access(&Op::Store, memory, VOID, &operands)
+            let (ty, memory) = self.memory_use(pointer, access)?;
+            self.emit(Op::Store(ty, memory), VOID, &[pointer, self.stored(pointer, value)?])
         });
     }
 
@@ -122,13 +104,13 @@ impl Builder<'_> {
     /// ```
     #[track_caller]
     pub fn gep(&self, pointer: Value, indices: impl Operands) -> Value {
-        self.build("gep", || self.element_address(pointer, &mut supply(indices), false))
+        self.build("gep", || self.emit_gep(pointer, indices, false))
     }
 
     /// A [`gep`](Self::gep) that promises to stay within the allocation.
     #[track_caller]
     pub fn inbounds_gep(&self, pointer: Value, indices: impl Operands) -> Value {
-        self.build("gep", || self.element_address(pointer, &mut supply(indices), true))
+        self.build("gep", || self.emit_gep(pointer, indices, true))
     }
 
     /// The address of a field of the struct that a pointer points to.
@@ -141,7 +123,7 @@ impl Builder<'_> {
     #[track_caller]
     pub fn ptr_diff(&self, end: Value, start: Value) -> Value {
         self.build("ptr_diff", || {
-            self.alike([end.into(), start.into()], None, Sign::Either)?;
+            self.unify([end.into(), start.into()], Sign::Either)?;
             let size = self.size_of(self.pointee(end)?);
             ensure!(size != 0, "what {} points to takes no bytes", end.ty);
             let bytes = self.sub(self.ptrtoint(end, I64), self.ptrtoint(start, I64));
@@ -149,104 +131,57 @@ impl Builder<'_> {
         })
     }
 
-    #[inline(never)]
-    pub(super) fn pointee(&self, pointer: Value) -> Result<Type, String> {
-        self.own(pointer)?;
-        let Some(ty) = pointer.ty.pointee() else {
-            bail!("needs a pointer first, but got {}", pointer.ty)
-        };
-        Ok(ty)
+    pub(crate) fn pointee(&self, pointer: Value) -> Checked<Type> {
+        rules::address_space(self.own(pointer)?.ty).map(|_| pointer.ty.pointee().unwrap_or(VOID))
     }
 
     /// A value that may be written through a pointer.
-    #[inline(never)]
-    pub(super) fn stored(&self, pointer: Value, value: Operand) -> Result<Value, String> {
+    pub(super) fn stored(&self, pointer: Value, value: Operand) -> Checked<Value> {
         let pointee = self.pointee(pointer)?;
-        self.check_writable(pointer)?;
         if let Some(ty) = value.ty() {
             ensure!(ty == pointee, "cannot write {ty} through {}", pointer.ty);
         }
         self.operand(value, pointee)
     }
 
-    pub(super) fn check_writable(&self, pointer: Value) -> Result<(), String> {
-        let constant = pointer.ty.address_space() == Some(AddressSpace::CONSTANT);
-        ensure!(!constant || !self.target().is_gpu(), "a kernel cannot write to constant memory");
-        Ok(())
+    pub(super) fn memory_use(&self, pointer: Value, access: Access) -> Checked<(Type, MemoryUse)> {
+        let (ty, Access { align, volatile, ordering }) = (self.pointee(pointer)?, access);
+        let align = Align::new(align.unwrap_or(self.data.borrow().types.layout(ty)?.align))?;
+        Ok((ty, MemoryUse { align, volatile, ordering }))
     }
 
-    #[inline(never)]
-    pub(super) fn memory_use(
-        &self,
-        pointer: Value,
-        access: Access,
-    ) -> Result<(Type, MemoryUse), String> {
-        let ty = self.pointee(pointer)?;
-        let layout = self.contents.borrow().layout(ty)?;
-        layout.check_value_size(ty)?;
-        let Access { align, volatile, ordering } = access;
-        let align = align.unwrap_or(layout.align);
-        if ordering.is_some() {
-            let plain = ty.is_pointer() || matches!(ty.bits(), Some(8 | 16 | 32 | 64));
-            ensure!(plain, "an atomic is a pointer, or a number of 8 to 64 bits, not {ty}");
-            ensure!(align >= layout.size, "an atomic {ty} must be aligned to its size");
-        }
-        Ok((ty, MemoryUse { log2_align: log2_align(align)?, volatile, ordering }))
+    fn alloca_op(&self, ty: Type, align: Option<u64>) -> Checked<Op> {
+        Ok(Op::Alloca(ty, Align::new(align.unwrap_or(self.layout(ty)?.align))?))
     }
 
-    #[inline(never)]
-    fn stack_slot(&self, ty: Type, align: Option<u64>) -> Result<Value, String> {
-        let align = align.unwrap_or(self.contents.borrow().check_sized(ty)?.align);
-        let op = Op::Alloca { log2_align: log2_align(align)? };
-        let draft = self.draft.borrow();
+    fn stack_slot(&self, ty: Type, align: Option<u64>) -> Checked<Value> {
+        let (op, block, draft) = (self.alloca_op(ty, align)?, BlockId::ENTRY, self.draft.borrow());
         // An insertion point inside the entry block may come before the last slot.
-        let inside_entry = self.cursor.get().block == 0 && self.is_inside_block();
-        let before = match draft.last_slot {
-            Some(slot) if !inside_entry => draft.links[slot as usize].next,
-            _ => draft.blocks[0].first,
-        };
-        let index = draft.insts.len() as u32;
+        let inside_entry = self.cursor.get().block == block && self.is_inside_block();
+        let last_slot = draft.last_slot.filter(|_| !inside_entry);
+        let before = last_slot.map_or(draft.blocks[block].first, |slot| draft.links[slot].next);
         drop(draft);
-        let slot = self.emit_elsewhere(Cursor { block: 0, before }, op, ty.ptr())?;
-        self.draft.borrow_mut().last_slot = Some(index);
+        let slot = self.emit_at(Cursor { block, before }, op, ty.ptr())?;
+        self.draft.borrow_mut().last_slot = self.last.get();
         Ok(slot)
     }
 
-    #[inline(never)]
-    fn element_address(
-        &self,
-        pointer: Value,
-        next_index: Supply<'_>,
-        inbounds: bool,
-    ) -> Result<Value, String> {
+    fn emit_gep(&self, pointer: Value, indices: impl Operands, inbounds: bool) -> Checked<Value> {
         let source = self.pointee(pointer)?;
-        self.contents.borrow().layout(source)?;
-        let mut operands = Vec::with_capacity(4);
-        operands.push(pointer.at);
-        operands.push(self.offset(next_index().ok_or("needs at least one index")?)?.at);
-        let mut ty = source;
-        while let Some(index) = next_index() {
-            let index = if let TypeKind::Array { element, .. } = ty.kind() {
-                ty = element;
-                self.offset(index)?
-            } else {
-                let is_struct = self.contents.borrow().fields(ty).is_some();
-                ensure!(is_struct, "too many indices: {ty} is no array or struct");
-                let field = self.as_i128(self.offset(index)?).and_then(|n| u32::try_from(n).ok());
-                let Some(field) = field else { bail!("a field of {ty} needs a constant index") };
-                ty = self.contents.borrow().member(ty, field.into())?;
-                self.scalar(I32, field.into())
-            };
-            operands.push(index.at);
+        let (mut operands, mut ty) = (ValueList::from_slice(&[pointer]), source);
+        for index in indices.into_operands() {
+            let mut index = self.operand_or(index, I64, Sign::Signed)?;
+            // The first index steps over whole pointees, and keeps the type.
+            if operands.len() > 1 {
+                let field = self.as_i128(index).and_then(|number| u32::try_from(number).ok());
+                if self.data.borrow().types.fields(ty).is_some() {
+                    index = field.map_or(index, |field| self.scalar(I32, field.into()));
+                }
+                ty = rules::step_into(&self.data.borrow(), ty, &index.typed())?;
+            }
+            operands.push(index);
         }
-        let result = ty.ptr_in(pointer.ty.address_space().unwrap_or_default());
-        self.emit(Op::Gep { source, inbounds }, result, &operands)
-    }
-
-    #[inline(never)]
-    fn offset(&self, index: Operand) -> Result<Value, String> {
-        let index = self.typed(index, index.ty().unwrap_or(I64), Sign::Signed)?;
-        ensure!(index.ty.is_int(), "an index is an integer, not {}", index.ty);
-        self.own(index).map(|_| index)
+        let result = ty.ptr_in(rules::address_space(pointer.ty)?);
+        self.emit(Op::Gep(source, inbounds), result, &operands)
     }
 }

@@ -1,15 +1,36 @@
-//! The builder's instructions, grouped as the LLVM Language Reference groups them.
+//! The calls that users make: handles, literals, drafts, folding, and the first mistake.
+//!
+//! Instructions are grouped as the LLVM Language Reference groups them.
 
 mod aggregate;
-pub(crate) mod annotation;
-pub(crate) mod arithmetic;
-pub(crate) mod atomic;
-pub(crate) mod call;
+mod annotation;
+mod arithmetic;
+mod atomic;
+mod blame;
+mod builder;
+mod call;
 mod cast;
-mod choice;
+mod compare;
+mod constant;
+mod draft;
+mod emit;
+mod fold;
+mod function;
+mod global;
 mod intrinsic;
-pub(crate) mod memory;
-mod portable;
+mod memory;
+mod metadata;
+mod module;
+mod operand;
+mod outcome;
+mod rewrite;
+mod seal;
 mod terminator;
-pub(crate) mod variable;
+mod types;
+mod value;
+mod variable;
 mod vector;
+
+pub use self::{annotation::*, arithmetic::*, builder::*, call::*, global::*, memory::*};
+pub(crate) use self::{blame::CallSite, rewrite::Original};
+pub use self::{metadata::*, module::*, operand::*, outcome::*, value::*, variable::*};

@@ -1,15 +1,10 @@
 //! The instructions that end a block.
 
-use rustc_hash::FxHashSet;
-
-use crate::ir::builder::Builder;
-use crate::ir::error::ensure;
-use crate::ir::function::signature;
-use crate::ir::lists::Gather;
-use crate::ir::opcode::Op;
-use crate::ir::operand::Operand;
-use crate::ir::types::{I1, VOID};
-use crate::ir::value::{Block, Ref, Value};
+use super::builder::Builder;
+use super::operand::Operand;
+use super::value::{Block, Value};
+use crate::ir::data::*;
+use crate::ir::rules::Intrinsic;
 
 /// # Terminators
 impl Builder<'_> {
@@ -17,42 +12,30 @@ impl Builder<'_> {
     #[track_caller]
     pub fn ret(&self, value: impl Into<Operand>) {
         let value = value.into();
-        self.build("ret", || {
-            let result = signature(self.current_function().ty()).0;
-            if result == VOID && value.ty() == Some(VOID) {
-                return self.emit(Op::Ret, VOID, &[]);
-            }
-            ensure!(result != VOID, "the function returns void, but a value is given");
-            self.emit(Op::Ret, VOID, &[self.operand(value, result)?.at])
+        self.build("ret", || match self.function_type.signature().0 {
+            VOID if value.ty() == Some(VOID) => self.emit(Op::Ret, VOID, &[]),
+            VOID => self.emit(Op::Ret, VOID, &[self.operand_or(value, F64, Sign::Either)?]),
+            result => self.emit(Op::Ret, VOID, &[self.operand(value, result)?]),
         });
     }
 
     /// Returns from a `void` function.
     #[track_caller]
     pub fn ret_void(&self) {
-        self.build("ret", || {
-            let result = signature(self.current_function().ty()).0;
-            ensure!(result == VOID, "the function returns {result}, but no value is given");
-            self.emit(Op::Ret, VOID, &[])
-        });
+        self.build("ret", || self.emit(Op::Ret, VOID, &[]));
     }
 
     /// Jumps to a block.
-    #[inline(never)]
     #[track_caller]
     pub fn br(&self, to: Block) {
-        self.build("br", || self.emit(Op::Br, VOID, &[self.destination(to)?]));
+        self.build("br", || self.emit(Op::Br, VOID, &[to.operand()]));
     }
 
     /// Jumps to one of two blocks.
-    #[inline(never)]
     #[track_caller]
     pub fn cond_br(&self, condition: Value, if_true: Block, if_false: Block) {
-        self.build("br", || {
-            ensure!(condition.ty == I1, "the condition is {}, but must be i1", condition.ty);
-            let (yes, no) = (self.destination(if_true)?, self.destination(if_false)?);
-            self.emit(Op::CondBr, VOID, &[self.own(condition)?, yes, no])
-        });
+        let operands = [condition, if_true.operand(), if_false.operand()];
+        self.build("br", || self.emit(Op::CondBr, VOID, &operands));
     }
 
     /// Jumps to the block of the constant that equals `value`, or else to `default`.
@@ -63,16 +46,11 @@ impl Builder<'_> {
         default: Block,
         cases: impl IntoIterator<Item = (C, Block)>,
     ) {
-        let cases = cases.into_iter().map(|(case, block)| (case.into(), block)).gather();
+        let cases: Vec<_> = cases.into_iter().map(|(case, block)| (case.into(), block)).collect();
         self.build("switch", || {
-            ensure!(value.ty.is_int(), "needs an integer, but got {}", value.ty);
-            let mut operands = vec![self.own(value)?, self.destination(default)?];
-            let mut seen = FxHashSet::default();
+            let mut operands = vec![value, default.operand()];
             for (case, block) in cases {
-                let case = self.constant_operand(case, value.ty)?;
-                let number = self.as_i128(case).ok_or("a case must be a number")?;
-                ensure!(seen.insert(case.at), "case {number} appears twice");
-                operands.extend_from_slice(&[case.at, self.destination(block)?]);
+                operands.extend([self.constant_operand(case, value.ty)?, block.operand()]);
             }
             self.emit(Op::Switch, VOID, &operands)
         });
@@ -81,38 +59,24 @@ impl Builder<'_> {
     /// Promises that control never gets here.
     #[track_caller]
     pub fn unreachable(&self) {
-        self.build("unreachable", || {
-            // Older NVPTX back ends emit nothing, so ptxas would see control fall through.
-            if self.target().is_gpu() && self.target().llvm() < 19 && !self.is_terminated() {
-                self.call_intrinsic("llvm.trap", &[], VOID, &[]);
-            }
-            self.emit(Op::Unreachable, VOID, &[])
-        });
+        self.build("unreachable", || self.emit(Op::Unreachable, VOID, &[]));
     }
 
     /// Stops the program, or the kernel, with an error. This ends the block.
     #[track_caller]
     pub fn trap(&self) {
-        self.call_intrinsic("llvm.trap", &[], VOID, &[]);
+        self.intrinsic(Intrinsic::Trap, &[]);
         self.build("trap", || self.emit(Op::Unreachable, VOID, &[]));
     }
 
     /// Returns what a function's closure gave, unless that ended in a terminator of its own.
-    #[inline(never)]
     #[track_caller]
     pub(crate) fn return_all(&self, results: &[Value]) {
         match *results {
             _ if self.is_terminated() => {}
             [] => self.ret_void(),
             [result] => self.ret(result),
-            _ => self.ret(self.aggregate(signature(self.current_function().ty()).0, results)),
+            _ => self.ret(self.aggregate(self.function_type.signature().0, results)),
         }
-    }
-
-    #[inline(never)]
-    fn destination(&self, block: Block) -> Result<Ref, String> {
-        let index = self.block_index(block)?;
-        ensure!(index != 0, "nothing can branch to the entry block");
-        Ok(Ref::Block(index))
     }
 }

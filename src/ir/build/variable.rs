@@ -1,8 +1,8 @@
 //! Mutable variables.
 
-use crate::ir::builder::Builder;
-use crate::ir::operand::Operand;
-use crate::ir::value::Value;
+use super::builder::Builder;
+use super::operand::Operand;
+use super::value::Value;
 
 /// A mutable variable, which needs no phi. It is a stack slot, which llc keeps in a register on a
 /// GPU, as `opt` does on a CPU.

@@ -1,146 +1,111 @@
 //! Declarations and definitions, and the names within a definition.
 
-use super::spelling::{parameters_end, write_comment};
-use super::{Printer, Sink};
-use crate::ir::attribute::{Attribute, Attributes, Place};
-use crate::ir::body::{Body, Note};
-use crate::ir::function::{Convention, FunctionData};
-use crate::ir::global::Linkage;
-use crate::ir::names::push_local;
-use crate::ir::opcode::Op;
-use crate::ir::types::{Type, TypeKind, VOID};
-use crate::ir::value::Ref;
+use itertools::Itertools;
+
+use super::pointer_casts::{PointerCasts, definition};
+use super::printer::{Name, Names, Printer, Sink};
+use super::words::{MAX_WORDS, Word};
+use crate::ir::data::*;
 
 impl Printer<'_> {
-    pub(super) fn declaration(&mut self, function: &FunctionData) {
-        self.text("declare").prototype(function).text("\n");
-    }
-
-    pub(super) fn definition<E>(
-        &mut self,
-        function: &FunctionData,
-        body: &Body,
-        sink: Sink<'_, E>,
-    ) -> Result<(), E> {
-        self.assign_names(body);
-        self.text("\ndefine").prototype(function).subprogram(function, body).text(" {\n");
-        let mut notes = &body.notes[..];
-        for (index, block) in (0..).zip(&body.blocks) {
-            self.label(index).short(":\n");
-            for position in block.insts.clone() {
-                let inst = &body.insts[position as usize];
-                let own = take_notes(&mut notes, position);
+    pub(super) fn define<E>(&mut self, function: &FunctionData, sink: Sink<E>) -> Result<(), E> {
+        let (data, Some(body)) = (self.data, function.body()) else { return Ok(()) };
+        let casts = PointerCasts::new(data, function.ty.signature().0, body, !self.opaque);
+        self.assign_names(body, &casts);
+        let scope = self.text("\ndefine").prototype(function).subprogram(function);
+        self.text(" {\n");
+        let mut unwritten = casts.list.iter().zip(body.insts.len()..).peekable();
+        let (mut attachments, mut cast_operands) = (body.attachments.iter().peekable(), Vec::new());
+        for block in body.blocks.ids() {
+            self.label(block).text(":\n");
+            for mut inst in body.insts_of(block) {
+                if !casts.list.is_empty() {
+                    let is_due =
+                        |pointer| inst.op != Op::Phi && definition(pointer) < Some(inst.id);
+                    while let Some((&(pointer, ty), id)) = unwritten.next_if(|it| is_due(it.0.0)) {
+                        self.text("  ").operand(Ref::Local(InstId::new(id))).text(" = bitcast ");
+                        self.typed(pointer).text(" to ").ty(ty).text("\n");
+                    }
+                    cast_operands.splice(.., casts.apply(inst));
+                    inst.operands = &cast_operands;
+                }
                 if let Op::Comment(text) = inst.op {
-                    write_comment(&mut self.out, "  ", body.strings.get(text));
+                    self.comment(body.strings.get(text));
                     continue;
                 }
-                self.short("  ");
-                if inst.ty != VOID {
-                    self.values.append_to(&mut self.out, position);
-                    self.short(" = ");
+                self.instruction(inst);
+                for it in attachments.peeking_take_while(|it| it.inst == inst.id) {
+                    let kind = &data.metadata.kinds[it.kind];
+                    self.text(", ").metadata_name(kind).text(" ").node(it.node);
                 }
-                self.instruction(body, inst);
-                if !own.is_empty() {
-                    self.attachments(own);
+                if let Some(scope) = scope {
+                    self.location(data.origins[inst.origin], scope);
                 }
-                self.location(inst, own).short("\n");
-                self.flush_if_full(sink)?;
+                self.text("\n").flush_if_full(sink)?;
             }
         }
         self.text("}\n");
         Ok(())
     }
 
-    #[inline(never)]
-    pub(super) fn label(&mut self, block: u32) -> &mut Self {
-        self.labels.append_to(&mut self.out, block);
-        self
+    pub(super) fn prototype(&mut self, function: &FunctionData) -> &mut Self {
+        let ((result, params, variadic), attributes) =
+            (function.ty.signature(), &function.attributes);
+        if function.linkage != Linkage::External {
+            self.keyword(function.linkage.keyword());
+        }
+        self.convention(function.convention).attributes(attributes, Place::Result);
+        self.then_type(result).text(" ").symbol(&function.symbol).text("(");
+        self.list(params.iter().enumerate(), |printer, (index, &ty)| {
+            let name = function.body().map(|_| Ref::Local(InstId::new(index)));
+            printer.ty(ty).attributes(attributes, Place::Param(index));
+            name.into_iter().fold(printer, |printer, name| printer.text(" ").operand(name))
+        });
+        self.text(parameters_end(variadic, params.is_empty()))
+            .attributes(attributes, Place::Function)
     }
 
     pub(super) fn convention(&mut self, convention: Convention) -> &mut Self {
-        if convention == Convention::C { self } else { self.text(" ").text(convention.keyword()) }
+        if convention == Convention::C { self } else { self.keyword(convention.keyword()) }
     }
 
-    #[inline(never)]
-    pub(super) fn attributes(
-        &mut self,
-        attributes: &Attributes,
-        place: Place,
-        ty: Type,
-    ) -> &mut Self {
-        attributes.write(&mut self.out, place, ty, self.opaque);
+    /// Writes the attributes of a place, each after a space.
+    pub(super) fn attributes(&mut self, attributes: &Attributes, place: Place) -> &mut Self {
+        for PlacedAttribute { attribute, ty, .. } in attributes.at(place) {
+            self.keyword(attribute.facts().0);
+            match (attribute, ty) {
+                (Attribute::Align(bytes), _) => self.text(" ").number(*bytes),
+                (Attribute::Dereferenceable(bytes), _) => self.text("(").number(*bytes).text(")"),
+                (Attribute::Custom(key, value), _) => self.quoted(key).text("=").quoted(value),
+                (_, Some(ty)) => self.text("(").ty(*ty).text(")"),
+                _ => self,
+            };
+        }
         self
     }
 
-    /// Any GPU function may reach a barrier, and `opt` must then not copy or move calls to it.
-    #[inline(never)]
-    pub(super) fn convergent(&mut self, attributes: &Attributes) -> &mut Self {
-        let stated = attributes.has(Place::Function, &Attribute::Convergent);
-        self.text(if self.contents.target.is_gpu() && !stated { " convergent" } else { "" })
-    }
-
-    fn prototype(&mut self, function: &FunctionData) -> &mut Self {
-        let TypeKind::Function { result, params, variadic } = function.ty.kind() else {
-            return self;
-        };
-        let attributes = &function.attributes;
-        if function.linkage != Linkage::External {
-            self.text(" ").text(function.linkage.keyword());
+    fn comment(&mut self, text: &str) {
+        for line in text.split('\n') {
+            self.text("  ; ").text(&line.replace(char::is_control, " ")).text("\n");
         }
-        self.convention(function.convention).attributes(attributes, Place::Result, result);
-        self.text(" ").ty(result).text(" ").symbol(&function.symbol).text("(");
-        self.list(params.iter().enumerate(), |printer, (index, &ty)| {
-            printer.ty(ty).attributes(attributes, Place::Param(index), ty);
-            if function.body().is_some() {
-                printer.text(" ").operand(Ref::Local(index as u32));
-            }
-            printer
-        });
-        self.text(parameters_end(variadic, params.is_empty()));
-        if function.intrinsic().is_none() && !function.is_kernel() {
-            self.convergent(attributes);
-        }
-        self.attributes(attributes, Place::Function, VOID)
     }
 
     /// Blocks and values share one namespace. Values without a name are numbered, as LLVM demands.
-    fn assign_names(&mut self, body: &Body) {
-        self.values.clear();
-        self.labels.clear();
-        self.namespace.clear();
-        let mut scratch = String::new();
-        let mut unique = |out: &mut String, name: u32| {
-            scratch.clear();
-            push_local(&mut scratch, body.strings.get(name));
-            self.namespace.claim(&mut scratch, '.');
-            out.push_str(&scratch);
-        };
-        for block in &body.blocks {
-            self.labels.push_with(|out| unique(out, block.name));
+    fn assign_names(&mut self, body: &Body, casts: &PointerCasts<'_>) {
+        let (mut namespace, mut given) = (Namespace::default(), Strings::default());
+        let mut unique = |name: &str| given.add(&namespace.claim(local_name(name), '.'));
+        let labels: Vec<_> =
+            body.blocks.iter().map(|block| unique(body.strings.get(block.name))).collect();
+        let mut values = IdVec::from(Vec::with_capacity(body.insts.len() + casts.list.len()));
+        let (mut named, mut next) = (body.names.iter().peekable(), 0);
+        for (id, _, ty) in body.insts.headers() {
+            let name = named.next_if(|it| it.0 == id).map(|it| unique(body.strings.get(it.1)));
+            values.push((name.map_or(Name::Number(next), Name::Given), ty));
+            next += u32::from(name.is_none() && ty != VOID);
         }
-        let mut notes = &body.notes[..];
-        for (position, inst) in (0..).zip(&body.insts) {
-            let name = take_notes(&mut notes, position).iter().find_map(|note| match note.1 {
-                Note::Name(name) => Some(name),
-                _ => None,
-            });
-            match name {
-                Some(name) => self.values.push_given(|out| unique(out, name)),
-                None => self.values.push_numbered(inst.ty != VOID),
-            }
-        }
+        values.extend(casts.list.iter().map(|&(_, ty)| (Name::Given(unique("cast")), ty)));
+        self.names = Names { values, labels: labels.into(), given };
+        let unspelt = self.words.numbers.len()..MAX_WORDS.min(next as usize);
+        self.words.numbers.extend(unspelt.filter_map(|it| Word::new(format!("%{it}").as_bytes())));
     }
-}
-
-/// Advances through sorted notes, and gives those of one instruction.
-#[inline]
-fn take_notes<'n>(notes: &mut &'n [(u32, Note)], position: u32) -> &'n [(u32, Note)] {
-    if notes.first().is_none_or(|note| note.0 > position) {
-        return &[];
-    }
-    let earlier = notes.iter().take_while(|note| note.0 < position).count();
-    let count = notes[earlier..].iter().take_while(|note| note.0 == position).count();
-    let own;
-    (own, *notes) = notes[earlier..].split_at(count);
-    own
 }

@@ -1,115 +1,81 @@
-//! Line tables, and the numbering of the metadata nodes that the printer itself makes.
+//! Line tables: the origins of instructions, spelt as debug information.
 
-use std::fmt;
+use super::printer::{Printer, is_printable};
+use crate::ir::data::*;
 
-use super::Printer;
-use super::spelling::printable;
-use crate::ir::body::{Body, Inst, Note};
-use crate::ir::error::Origin;
-use crate::ir::function::FunctionData;
-use crate::ir::metadata::{MODULE_FLAGS, NamedLists};
-use crate::ir::module::Contents;
-use crate::ir::strings::StringSet;
-
-pub(super) struct LineTable {
-    /// The text of the extra nodes, which follow the module's own.
-    pub nodes: StringSet,
-    pub first_node: u32,
-    /// The compile unit, if there are line tables.
-    unit: Option<u32>,
-    /// The current function's subprogram, and the file that it is in.
-    subprogram: (u32, u32),
-}
-
-impl LineTable {
-    pub fn new(contents: &Contents) -> LineTable {
-        let mut table = LineTable {
-            first_node: contents.metadata.nodes.len() as u32,
-            nodes: StringSet::default(),
-            unit: None,
-            subprogram: (0, 0),
-        };
-        if contents.line_tables {
-            // With anything more than directives, ptxas would compile for debugging.
-            let kind =
-                if contents.target.is_gpu() { "DebugDirectivesOnly" } else { "LineTablesOnly" };
-            let file = table.file(contents, &contents.name);
-            table.unit = Some(table.extra_node(format_args!(
-                "distinct !DICompileUnit(language: DW_LANG_C99, file: !{file}, \
-                 producer: \"llscribe\", isOptimized: true, emissionKind: {kind})"
-            )));
-        }
-        table
-    }
-
-    /// The number of the node with this text.
-    #[inline(never)]
-    pub fn extra_node(&mut self, text: fmt::Arguments<'_>) -> u32 {
-        self.first_node + self.nodes.insert(&fmt::format(text)).0
-    }
-
-    pub fn name_roots(&mut self, lists: &mut NamedLists) {
-        if let Some(unit) = self.unit {
-            lists.add("llvm.dbg.cu", unit);
-            let version =
-                self.extra_node(format_args!("!{{i32 2, !\"Debug Info Version\", i32 3}}"));
-            lists.add(MODULE_FLAGS, version);
-        }
-    }
-
-    fn file(&mut self, contents: &Contents, path: &str) -> u32 {
-        // Given a directory, llc 14 writes a `.file` directive that ptxas refuses.
-        let name = path.rsplit(['/', '\\']).next().filter(|_| contents.target.is_gpu());
-        let name = printable(name.unwrap_or(path));
-        let name = if name.is_empty() { "unnamed" } else { &name };
-        self.extra_node(format_args!("!DIFile(filename: \"{name}\", directory: \"\")"))
-    }
+/// The numbers of the nodes of a function and of the file that it starts in.
+#[derive(Clone, Copy)]
+pub(super) struct DebugScope {
+    subprogram: usize,
+    file: usize,
 }
 
 impl Printer<'_> {
-    pub(super) fn subprogram(&mut self, function: &FunctionData, body: &Body) -> &mut Self {
-        let Some(unit) = self.line_table.unit else { return self };
-        let (file, line, _) = self.source(function.origin, &body.notes);
-        let ty = self.line_table.extra_node(format_args!("!DISubroutineType(types: !{{}})"));
-        let mut name = String::new();
-        super::write_quoted(&mut name, function.symbol.as_bytes());
-        let node = self.line_table.extra_node(format_args!(
+    /// The nodes that the module's named lists must hold, if it has line tables.
+    pub(super) fn debug_roots(&mut self) -> Option<[(&'static str, NodeId); 2]> {
+        let unit = self.compile_unit()?;
+        let version = self.debug_node("!{i32 2, !\"Debug Info Version\", i32 3}".into());
+        Some([("llvm.dbg.cu", NodeId::new(unit)), (MODULE_FLAGS, NodeId::new(version))])
+    }
+
+    /// Writes what a definition says of itself, if the module has line tables.
+    pub(super) fn subprogram(&mut self, function: &FunctionData) -> Option<DebugScope> {
+        let unit = self.compile_unit()?;
+        let source =
+            function.body()?.insts.iter().find_map(|inst| self.data.origins[inst.origin].source);
+        let (file, line, _) = self.position(Origin { caller: function.caller, source });
+        let ty = self.debug_node("!DISubroutineType(types: !{})".into());
+        let start = self.out.len();
+        let name = self.quoted(&function.symbol).out.split_off(start);
+        let name = String::from_utf8_lossy(&name);
+        let subprogram = self.debug_node(format!(
             "distinct !DISubprogram(name: {name}, file: !{file}, line: {line}, type: !{ty}, \
              scopeLine: {line}, spFlags: DISPFlagDefinition, unit: !{unit})"
         ));
-        self.line_table.subprogram = (node, file);
-        self.text(" !dbg !").number(node)
+        self.text(" !dbg !").number(subprogram);
+        Some(DebugScope { subprogram, file })
     }
 
-    #[inline]
-    pub(super) fn location(&mut self, inst: &Inst, notes: &[(u32, Note)]) -> &mut Self {
-        if self.line_table.unit.is_some() { self.line(inst, notes) } else { self }
-    }
-
-    #[inline(never)]
-    fn line(&mut self, inst: &Inst, notes: &[(u32, Note)]) -> &mut Self {
-        let (file, line, column) = self.source(self.contents.origin(inst), notes);
-        let table = &mut self.line_table;
-        let (mut scope, own_file) = table.subprogram;
-        if file != own_file {
-            scope = table.extra_node(format_args!(
+    pub(super) fn location(&mut self, origin: Origin, within: DebugScope) {
+        let ((file, line, column), mut scope) = (self.position(origin), within.subprogram);
+        if file != within.file {
+            scope = self.debug_node(format!(
                 "!DILexicalBlockFile(scope: !{scope}, file: !{file}, discriminator: 0)"
             ));
         }
         let column = column.min(u16::MAX.into());
-        let node = table.extra_node(format_args!(
-            "!DILocation(line: {line}, column: {column}, scope: !{scope})"
-        ));
-        self.text(", !dbg !").number(node)
+        let node = self
+            .debug_node(format!("!DILocation(line: {line}, column: {column}, scope: !{scope})"));
+        self.text(", !dbg !").number(node);
     }
 
-    /// The file's node, the line and the column of the first location noted, or else of the origin.
-    fn source(&mut self, origin: Origin, notes: &[(u32, Note)]) -> (u32, u32, u32) {
-        let given = notes.iter().find_map(|note| match note.1 {
-            Note::Location(at) => Some((self.contents.files.get(at.file), at.line, at.column)),
-            _ => None,
-        });
-        let (path, line, column) = given.unwrap_or((origin.file(), origin.line(), origin.column()));
-        (self.line_table.file(self.contents, path), line, column)
+    fn compile_unit(&mut self) -> Option<usize> {
+        let directives_only = self.data.line_tables?.directives_only;
+        let kind = if directives_only { "DebugDirectivesOnly" } else { "LineTablesOnly" };
+        let file = self.file(&self.data.name);
+        Some(self.debug_node(format!(
+            "distinct !DICompileUnit(language: DW_LANG_C99, file: !{file}, \
+             producer: \"llscribe\", isOptimized: true, emissionKind: {kind})"
+        )))
+    }
+
+    /// The file's node, the line and the column: in the user's source, or else in the Rust program.
+    fn position(&mut self, Origin { caller, source }: Origin) -> (usize, u32, u32) {
+        match source {
+            Some(at) => (self.file(&self.data.files[at.file]), at.line, at.column),
+            None => (self.file(caller.file()), caller.line(), caller.column()),
+        }
+    }
+
+    fn file(&mut self, path: &str) -> usize {
+        let base_names = self.data.line_tables.is_some_and(|tables| tables.base_names);
+        let name = path.rsplit(['/', '\\']).next().filter(|_| base_names).unwrap_or(path);
+        let name = sanitized(if name.is_empty() { "unnamed" } else { name }, is_printable);
+        self.debug_node(format!("!DIFile(filename: \"{name}\", directory: \"\")"))
+    }
+
+    /// The number of the node with this text.
+    fn debug_node(&mut self, text: String) -> usize {
+        self.data.metadata.nodes.0.len() + self.debug_nodes.insert_full(text).0
     }
 }

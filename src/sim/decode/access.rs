@@ -4,30 +4,27 @@ use super::decoder::Decoder;
 use super::linker::Decoded;
 use super::provenance::Provenance;
 use super::scalar::{Scalar, Scalars, register_widths, width};
-use crate::ir::body::Inst;
-use crate::ir::eval::signed;
-use crate::ir::flags::Flags;
-use crate::ir::opcode::{MemoryUse, Op};
-use crate::ir::types::{AddressSpace, I8, I32, Type, TypeKind, VOID};
-use crate::ir::value::Ref;
+use crate::ir::{
+    AddressSpace, Flags, I8, I32, Inst, InstId, MemoryUse, Op, Ref, Type, TypeKind, signed,
+};
 use crate::sim::code::{Access, Action, Bulk, Reg, ZERO};
 use crate::sim::finding::Kind;
 use crate::sim::lane_ops::OpParams;
 use crate::sim::memory::{AccessKind, Space};
 
 impl Decoder<'_, '_> {
-    pub(super) fn alloca(&mut self, inst: &Inst, operands: &[Ref], align: u64) -> Decoded<Scalars> {
+    pub(super) fn alloca(&mut self, ty: Type, operands: &[Ref], align: u64) -> Decoded<Scalars> {
         let count = match operands {
             &[count] => self.scalar(count)?[0],
             _ => self.linker.number(1),
         };
-        let size = self.contents.layout(inst.ty.pointee().unwrap_or(VOID))?.size;
+        let size = self.data.types.layout(ty)?.size;
         Ok(vec![[self.compute(Action::Alloca { size, align }, &[count]), ZERO]])
     }
 
-    /// The callee's own copy of what a `byval` parameter points to.
+    /// The callee's own copy of the value of type `ty` that a `byval` parameter points to.
     pub(super) fn byval_copy(&mut self, original: Reg, ty: Type) -> Decoded<Scalars> {
-        let layout = self.contents.layout(ty.pointee().unwrap_or(VOID))?;
+        let layout = self.data.types.layout(ty)?;
         let size = self.linker.number(layout.size);
         let copy = self.compute(Action::Alloca { size: 1, align: layout.align.max(16) }, &[size]);
         let access = self.access(AccessKind::Write);
@@ -38,15 +35,14 @@ impl Decoder<'_, '_> {
     /// Folds the constant indices into one byte offset, and emits a step for each variable index.
     pub(super) fn gep(
         &mut self,
-        index: u32,
+        id: InstId,
         operands: &[Ref],
         source: Type,
         inbounds: bool,
     ) -> Decoded<Scalars> {
         let (mut ty, mut fixed, mut terms) = (source, 0u64, Vec::new());
         for (level, &operand) in operands[1..].iter().enumerate() {
-            let (constant, width) =
-                (self.contents.constants.scalar_bits(operand), width(self.type_of(operand)));
+            let (constant, width) = (self.data.scalar_bits(operand), width(self.type_of(operand)));
             match (level, ty.kind()) {
                 (0, _) => {}
                 (_, TypeKind::Array { element, .. }) => ty = element,
@@ -57,7 +53,7 @@ impl Decoder<'_, '_> {
                     continue;
                 }
             }
-            let stride = self.contents.layout(ty)?.size;
+            let stride = self.data.types.layout(ty)?.size;
             match constant {
                 Some(bits) => {
                     fixed = fixed.wrapping_add(stride.wrapping_mul(signed(bits, width) as u64))
@@ -67,8 +63,7 @@ impl Decoder<'_, '_> {
             }
         }
         let maybe_rounded = source == I8 && !terms.is_empty();
-        self.provenance[index as usize] =
-            Provenance { maybe_rounded, ..self.provenance_of(operands[0]) };
+        self.provenance[id] = Provenance { maybe_rounded, ..self.provenance_of(operands[0]) };
         let [base, _] = self.scalar(operands[0])?;
         if terms.is_empty() && fixed == 0 {
             return Ok(vec![[base, ZERO]]);
@@ -81,15 +76,16 @@ impl Decoder<'_, '_> {
         Ok(vec![[self.compute(Action::Offset { params, inbounds }, &[base, last, bytes]), ZERO]])
     }
 
-    pub(super) fn load(&mut self, index: u32, pointer: Ref, memory: MemoryUse) -> Decoded<Scalars> {
-        let kind = match (memory.ordering, self.metadata(index, "invariant.load")) {
+    pub(super) fn load(&mut self, inst: Inst<'_>, memory: MemoryUse) -> Decoded<Scalars> {
+        let kind = match (memory.ordering, self.metadata(inst.id, "invariant.load")) {
             (Some(_), _) => AccessKind::AtomicRead,
             (None, Some(_)) => AccessKind::Invariant,
             (None, None) => AccessKind::Read,
         };
         self.linker.program.records_accesses |= kind == AccessKind::Invariant;
+        let pointer = inst.operands[0];
         let ([address, _], mut value) = (self.scalar(pointer)?, Scalars::new());
-        for (access, ty) in self.accesses(pointer, memory, kind)? {
+        for (access, ty) in self.accesses(pointer, inst.ty, memory, kind)? {
             let widths = piece_widths(&access);
             let pieces: Vec<Reg> = widths.iter().map(|_| self.fresh()).collect();
             self.emit(Action::Load(access), &[address], &pieces);
@@ -98,12 +94,17 @@ impl Decoder<'_, '_> {
         Ok(value)
     }
 
-    pub(super) fn store(&mut self, operands: &[Ref], memory: MemoryUse) -> Decoded<Scalars> {
+    pub(super) fn store(
+        &mut self,
+        stored: Type,
+        operands: &[Ref],
+        memory: MemoryUse,
+    ) -> Decoded<Scalars> {
         let kind =
             if memory.ordering.is_some() { AccessKind::AtomicWrite } else { AccessKind::Write };
         let ([address, _], value) = (self.writable(operands[0])?, self.value(operands[1])?);
         let mut rest = &value[..];
-        for (access, ty) in self.accesses(operands[0], memory, kind)? {
+        for (access, ty) in self.accesses(operands[0], stored, memory, kind)? {
             let (part, later) = rest.split_at(ty.lanes().unwrap_or(1) as usize);
             let regs = self.flatten(part, ty)?;
             let pieces = self.repack(&regs, &register_widths(ty), &piece_widths(&access));
@@ -116,12 +117,14 @@ impl Decoder<'_, '_> {
 
     pub(super) fn atomic(
         &mut self,
-        inst: &Inst,
+        inst: Inst<'_>,
         operands: &[Ref],
         memory: MemoryUse,
     ) -> Decoded<Scalars> {
         self.writable(operands[0])?;
-        let (access, ty) = self.accesses(operands[0], memory, AccessKind::AtomicWrite)?[0];
+        let (access, ty) =
+            self.accesses(operands[0], self.type_of(operands[1]), memory, AccessKind::AtomicWrite)?
+                [0];
         let action = match inst.op {
             Op::AtomicRmw(op, _) => Action::AtomicRmw(access, op, ty),
             _ => Action::CompareExchange(access),
@@ -150,36 +153,35 @@ impl Decoder<'_, '_> {
         Access { offset: 0, size: 0, align: 1, site, piece: 1, kind, volatile, sub_word, space }
     }
 
-    /// An access for each scalar and vector in what a pointer points to. Padding is not accessed.
+    /// An access for each scalar and vector in a value of type `whole`. Padding is not accessed.
     fn accesses(
         &mut self,
         pointer: Ref,
+        whole: Type,
         memory: MemoryUse,
         kind: AccessKind,
     ) -> Decoded<Vec<(Access, Type)>> {
-        let pointer_type = self.type_of(pointer);
-        let pointee = pointer_type.pointee().unwrap_or(VOID);
-        self.linker.leaves(pointee)?;
-        let space = match pointer_type.address_space().filter(|_| self.contents.target.is_gpu()) {
+        self.linker.leaves(whole)?;
+        let space = match self.type_of(pointer).address_space().filter(|_| self.linker.is_gpu()) {
             Some(AddressSpace::GLOBAL) => Some(Space::Global),
             Some(AddressSpace::SHARED) => Some(Space::Shared),
             Some(AddressSpace::LOCAL) => Some(Space::Local),
             _ => None,
         };
         let sub_word =
-            kind.is_atomic() && pointee == I32 && self.provenance_of(pointer).maybe_rounded;
-        let whole = Access { volatile: memory.volatile, sub_word, space, ..self.access(kind) };
-        let (mut pending, mut accesses) = (vec![(0, pointee)], Vec::new());
+            kind.is_atomic() && whole == I32 && self.provenance_of(pointer).maybe_rounded;
+        let shared = Access { volatile: memory.volatile, sub_word, space, ..self.access(kind) };
+        let (mut pending, mut accesses) = (vec![(0, whole)], Vec::new());
         while let Some((offset, ty)) = pending.pop() {
             if let Some(members) = self.linker.members(ty)? {
                 pending.extend(members.into_iter().rev().map(|(place, ty)| (offset + place, ty)));
                 continue;
             }
-            let offset = u32::try_from(offset).map_err(|_| format!("an access to {pointee}"))?;
-            let align = 1 << offset.trailing_zeros().min(memory.log2_align.into());
+            let offset = u32::try_from(offset).map_err(|_| format!("an access to {whole}"))?;
+            let align = 1 << (u64::from(offset) | memory.align.bytes()).trailing_zeros();
             let size = (width(ty) * ty.lanes().unwrap_or(1)).div_ceil(8);
             let piece = if matches!(width(ty), 8 | 16 | 32) { width(ty) as u8 / 8 } else { 8 };
-            accesses.push((Access { offset, size, align, piece, ..whole }, ty));
+            accesses.push((Access { offset, size, align, piece, ..shared }, ty));
         }
         Ok(accesses)
     }

@@ -6,16 +6,12 @@ use std::ops::Range;
 use super::decoder::Decoder;
 use super::linker::Decoded;
 use super::scalar::{Scalar, Scalars, used};
-use crate::ir::body::Inst;
-use crate::ir::flags::Flags;
-use crate::ir::opcode::Predicate;
-use crate::ir::types::{I128, Type};
-use crate::ir::value::Ref;
+use crate::ir::{Flags, I128, Inst, Predicate, Ref, Type};
 use crate::sim::code::{Action, Reg, ZERO};
 use crate::sim::lane_ops::{self, OpParams};
 
 impl Decoder<'_, '_> {
-    pub(super) fn select(&mut self, inst: &Inst, operands: &[Ref]) -> Decoded<Scalars> {
+    pub(super) fn select(&mut self, inst: Inst<'_>, operands: &[Ref]) -> Decoded<Scalars> {
         let conditions = self.value(operands[0])?;
         let arms = self.value(operands[1])?.into_iter().zip(self.value(operands[2])?);
         let scalars = conditions.iter().cycle().zip(arms).zip(self.linker.leaves(inst.ty)?);
@@ -30,7 +26,7 @@ impl Decoder<'_, '_> {
         chosen
     }
 
-    pub(super) fn freeze(&mut self, inst: &Inst, operand: Ref) -> Decoded<Scalars> {
+    pub(super) fn freeze(&mut self, inst: Inst<'_>, operand: Ref) -> Decoded<Scalars> {
         let (inputs, frozen) = (self.flatten_operands(&[operand])?, self.fresh_value(inst.ty)?);
         self.emit(Action::Freeze, &inputs, &self.flatten(&frozen, inst.ty)?);
         Ok(frozen)
@@ -41,7 +37,7 @@ impl Decoder<'_, '_> {
         let (mut vector, ty) = (self.value(operands[0])?, self.type_of(operands[0]).scalar());
         let inserted = if operands.len() == 3 { Some(self.scalar(operands[1])?) } else { None };
         let lane = operands[operands.len() - 1];
-        if let Some(lane) = self.contents.constants.scalar_bits(lane) {
+        if let Some(lane) = self.data.scalar_bits(lane) {
             let Some(inserted) = inserted else { return Ok(vec![vector[lane as usize]]) };
             vector[lane as usize] = inserted;
             return Ok(vector);
@@ -83,8 +79,8 @@ impl Decoder<'_, '_> {
     /// The positions of a member's scalars among those of its aggregate.
     fn member_range(&self, ty: Type, member: usize) -> Decoded<Range<usize>> {
         let count = |ty| self.linker.leaves(ty).map(|leaves| leaves.len());
-        let len = count(self.contents.member(ty, member as u64)?)?;
-        let start = match self.contents.fields(ty) {
+        let len = count(self.data.types.member(ty, member as u64)?)?;
+        let start = match self.data.types.fields(ty) {
             Some((fields, _)) => fields[..member].iter().map(|&f| count(f)).sum::<Decoded<_>>()?,
             None => member * len,
         };

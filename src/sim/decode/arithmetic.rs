@@ -3,13 +3,10 @@
 use super::decoder::Decoder;
 use super::linker::Decoded;
 use super::scalar::{Scalar, Scalars, register_widths, used, width};
-use crate::ir::body::Inst;
-use crate::ir::eval;
-use crate::ir::flags::Flags;
-use crate::ir::metadata::Member;
-use crate::ir::opcode::{BinaryOp, CastOp, Op, Predicate};
-use crate::ir::types::{I1, I32, I64, Type};
-use crate::ir::value::Ref;
+use crate::ir::{
+    AssemblyId, BinaryOp, CastOp, Flags, I1, I32, I64, Inst, Intrinsic, Member, Op, Predicate, Ref,
+    Type, eval, mask,
+};
 use crate::sim::code::{Action, SlowOp, ZERO};
 use crate::sim::intrinsics;
 use crate::sim::lane_ops::{self, LaneOp, OpParams};
@@ -45,11 +42,11 @@ impl Decoder<'_, '_> {
     pub(super) fn binary(
         &mut self,
         op: BinaryOp,
-        inst: &Inst,
+        inst: Inst<'_>,
         operands: &[Ref],
     ) -> Decoded<Scalars> {
         self.per_element(operands, |decoder, args| {
-            decoder.binary_scalars(op, inst.flags, inst.ty.scalar(), args)
+            decoder.binary_scalars(op, inst.op.flags(), inst.ty.scalar(), args)
         })
     }
 
@@ -73,7 +70,7 @@ impl Decoder<'_, '_> {
         }
     }
 
-    pub(super) fn negate(&mut self, inst: &Inst, operand: Ref) -> Decoded<Scalars> {
+    pub(super) fn negate(&mut self, inst: Inst<'_>, operand: Ref) -> Decoded<Scalars> {
         let sign = [self.linker.number(1 << (width(inst.ty) - 1)), ZERO];
         self.per_element(&[operand], |decoder, [x, _, z]| {
             decoder.binary_scalars(BinaryOp::Xor, Flags::NONE, I64, [x, sign, z])
@@ -103,9 +100,10 @@ impl Decoder<'_, '_> {
         }
     }
 
-    pub(super) fn cast(&mut self, op: CastOp, index: u32, operand: Ref) -> Decoded<Scalars> {
-        let (from, to) = (self.type_of(operand), self.body.insts[index as usize].ty);
-        self.provenance[index as usize] = self.provenance_of(operand).after_cast(op);
+    pub(super) fn cast(&mut self, op: CastOp, inst: Inst<'_>) -> Decoded<Scalars> {
+        let operand = inst.operands[0];
+        let (from, to) = (self.type_of(operand), inst.ty);
+        self.provenance[inst.id] = self.provenance_of(operand).after_cast(op);
         let op = match op {
             CastOp::BitCast => {
                 let regs = self.flatten_operands(&[operand])?;
@@ -118,28 +116,23 @@ impl Decoder<'_, '_> {
             _ => op,
         };
         let (from, to) = (as_number(from), as_number(to));
-        let params = OpParams::new(width(from), Flags::NONE, eval::mask(width(to)) as u64);
+        let params = OpParams::new(width(from), Flags::NONE, mask(width(to)) as u64);
         self.per_element(&[operand], |decoder, args| match lane_ops::cast(op, from, to) {
             Some(fast) => decoder.fast(fast, params, args),
             None => decoder.slow(Box::new(move |[x, ..]| eval::cast(op, from, to, x)), args, to),
         })
     }
 
-    /// Decodes a pure intrinsic, named without `llvm.`. Returns `None` for any other.
+    /// Decodes an intrinsic that computes its result from its operands alone, or gives `None`.
     pub(super) fn pure_intrinsic(
         &mut self,
-        name: &str,
+        intrinsic: Intrinsic,
         result: Type,
         args: &[Ref],
     ) -> Decoded<Option<Scalars>> {
-        if args.is_empty() || args.iter().any(|&arg| self.type_of(arg).scalar().bits().is_none()) {
-            return Ok(None);
-        }
-        let from = self.type_of(args[0]);
-        let (ty, to) = (from.scalar(), result.scalar());
-        if let Some((op, flag)) = intrinsics::overflowing(name)
-            && result == Type::structure(&[from, from.with_scalar(I1)])
-        {
+        let Some(&first) = args.first() else { return Ok(None) };
+        let (ty, to) = (self.type_of(first).scalar(), result.scalar());
+        if let Some((op, flag)) = intrinsics::overflowing(intrinsic) {
             let wrapped = self.per_element(args, |decoder, args| {
                 decoder.binary_scalars(op, Flags::NONE, ty, args)
             })?;
@@ -149,22 +142,27 @@ impl Decoder<'_, '_> {
                 self.per_element(args, |decoder, args| decoder.slow(Box::new(test), args, I1))?;
             return Ok(Some([wrapped, overflowed].concat()));
         }
-        if let Some(fast) = lane_ops::intrinsic(name, ty).filter(|_| result == from) {
+        if let Some(fast) = lane_ops::intrinsic(intrinsic, ty) {
             let params = OpParams::new(width(ty), Flags::NONE, 0);
             return self
                 .per_element(args, |decoder, args| decoder.fast(fast, params, args))
                 .map(Some);
         }
-        if from.lanes() != result.lanes() || intrinsics::slow_op(name, ty, to).is_none() {
+        if intrinsics::slow_op(intrinsic, ty, to).is_none() {
             return Ok(None);
         }
-        let slow = || intrinsics::slow_op(name, ty, to).unwrap_or(Box::new(|_| None));
+        let slow = || intrinsics::slow_op(intrinsic, ty, to).unwrap_or(Box::new(|_| None));
         self.per_element(args, |decoder, args| decoder.slow(slow(), args, to)).map(Some)
     }
 
     /// Decodes inline assembly. Only the one template that the HLO compiler emits is supported.
-    pub(super) fn assembly(&mut self, index: u32, result: Type, args: &[Ref]) -> Decoded<Scalars> {
-        let assembly = &self.contents.assembly[index as usize];
+    pub(super) fn assembly(
+        &mut self,
+        id: AssemblyId,
+        result: Type,
+        args: &[Ref],
+    ) -> Decoded<Scalars> {
+        let assembly = &self.data.assembly[id];
         let known = assembly.template == "fma.rn.bf16x2 $0, $1, $2, $3;"
             && assembly.constraints == "=r,r,r,r";
         if !known || result != I32 || args.iter().any(|&arg| self.type_of(arg) != I32) {
@@ -177,7 +175,7 @@ impl Decoder<'_, '_> {
 
     /// Makes a result poison if the instruction's `nnan` or `ninf` is broken.
     fn require_finite(&mut self, result: Scalar, [x, y, _]: [Scalar; 3], ty: Type) -> Scalar {
-        let flags = self.source.flags;
+        let flags = self.source.op.flags();
         let promises = flags.contains(Flags::NNAN) || flags.contains(Flags::NINF);
         match ty.float_format().filter(|_| promises && !matches!(self.source.op, Op::Cast(_))) {
             Some(format) => {
@@ -189,18 +187,19 @@ impl Decoder<'_, '_> {
     }
 
     /// Makes a load's or a call's result poison if it is outside its `range`, or null if `nonnull`.
-    pub(super) fn require_range(&mut self, index: u32, value: Scalars) -> Scalars {
-        let ty = as_number(self.body.insts[index as usize].ty);
+    pub(super) fn require_range(&mut self, inst: Inst<'_>, value: Scalars) -> Scalars {
+        let ty = as_number(inst.ty);
         let bound = |member: &Member| match *member {
-            Member::Constant(bound) => self.contents.constants.scalar_bits(bound).unwrap_or(0),
+            Member::Constant(bound) => self.data.scalar_bits(bound).unwrap_or(0),
             _ => 0,
         };
-        let (start, end) = match (self.metadata(index, "range"), self.metadata(index, "nonnull")) {
-            (Some([start, end]), _) => (bound(start), bound(end)),
-            (_, Some(_)) => (1, 0),
-            _ => return value,
-        };
-        let mask = eval::mask(width(ty));
+        let (start, end) =
+            match (self.metadata(inst.id, "range"), self.metadata(inst.id, "nonnull")) {
+                (Some([start, end]), _) => (bound(start), bound(end)),
+                (_, Some(_)) => (1, 0),
+                _ => return value,
+            };
+        let mask = mask(width(ty));
         let len = end.wrapping_sub(start) & mask;
         let args = [value[0], value[0], [self.linker.number(len as u64), ZERO]];
         let inside = move |[x, ..]: [u128; 3]| (x.wrapping_sub(start) & mask < len).then_some(x);

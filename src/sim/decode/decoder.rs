@@ -3,14 +3,7 @@
 use super::linker::{Decoded, Linker};
 use super::provenance::Provenance;
 use super::scalar::{Scalar, Scalars, register_widths, used, width};
-use crate::ir::body::{Body, Note};
-use crate::ir::flags::Flags;
-use crate::ir::function::FunctionData;
-use crate::ir::metadata::Member;
-use crate::ir::module::Contents;
-use crate::ir::opcode::Op;
-use crate::ir::types::Type;
-use crate::ir::value::Ref;
+use crate::ir::{Body, Flags, FunctionData, IdVec, InstId, Member, ModuleData, Op, Ref, Type};
 use crate::sim::code::{Action, Pc, Reg, Source, Step, ZERO};
 use crate::sim::finding::Kind;
 use crate::sim::lane_ops::{self, LaneOp, OpParams};
@@ -18,12 +11,12 @@ use crate::sim::lane_ops::{self, LaneOp, OpParams};
 /// Decodes one function. Every value gets new virtual registers, which `regalloc` later renumbers.
 pub(super) struct Decoder<'l, 'm> {
     pub linker: &'l mut Linker<'m>,
-    pub contents: &'m Contents,
+    pub data: &'m ModuleData,
     pub function: &'m FunctionData,
     pub body: &'m Body,
     /// For each instruction, its value, and what is known of it as a pointer.
-    pub values: Vec<Scalars>,
-    pub provenance: Vec<Provenance>,
+    pub values: IdVec<InstId, Scalars>,
+    pub provenance: IdVec<InstId, Provenance>,
     /// The number of virtual registers so far.
     pub registers: u32,
     /// The position of each basic block, and then of each edge stub. Until the function is
@@ -36,38 +29,32 @@ pub(super) struct Decoder<'l, 'm> {
 impl<'l, 'm> Decoder<'l, 'm> {
     pub fn new(linker: &'l mut Linker<'m>, function: &'m FunctionData, body: &'m Body) -> Self {
         Decoder {
-            contents: linker.contents,
+            data: linker.data,
             linker,
             function,
             body,
-            values: vec![Scalars::new(); body.insts.len()],
-            provenance: vec![Provenance::default(); body.insts.len()],
+            values: vec![Scalars::new(); body.insts.len()].into(),
+            provenance: vec![Provenance::default(); body.insts.len()].into(),
             registers: 0,
             labels: vec![0; body.blocks.len()],
-            source: Source { origin: function.origin, op: Op::Param, flags: Flags::NONE },
+            source: Source { origin: function.caller, op: Op::Param },
         }
     }
 
     /// The members of the metadata node of some kind that an instruction carries.
-    pub fn metadata(&self, index: u32, wanted: &str) -> Option<&'m [Member]> {
-        let table = &self.contents.metadata;
-        let nodes = self.body.notes_of(index).filter_map(|note| match note {
-            Note::Metadata { kind, node } if table.kinds.get(kind) == wanted => Some(node),
-            _ => None,
-        });
-        nodes.last().map(|node| &*table.nodes[node as usize])
+    pub fn metadata(&self, inst: InstId, wanted: &str) -> Option<&'m [Member]> {
+        let table = &self.data.metadata;
+        let attached = self.body.attachments_of(inst).find(|it| table.kinds[it.kind] == wanted)?;
+        Some(&table.nodes[attached.node])
     }
 
     pub fn type_of(&self, operand: Ref) -> Type {
-        match operand {
-            Ref::Local(index) => self.body.insts[index as usize].ty,
-            constant => self.contents.constants.type_of(constant),
-        }
+        self.data.type_of(self.body, operand)
     }
 
     pub fn value(&mut self, operand: Ref) -> Decoded<Scalars> {
         match operand {
-            Ref::Local(index) => Ok(self.values[index as usize].clone()),
+            Ref::Local(id) => Ok(self.values[id].clone()),
             constant => self.linker.constant_value(constant),
         }
     }
@@ -77,11 +64,7 @@ impl<'l, 'm> Decoder<'l, 'm> {
     }
 
     pub fn provenance_of(&self, pointer: Ref) -> Provenance {
-        if let Ref::Local(index) = pointer {
-            self.provenance[index as usize]
-        } else {
-            Provenance::default()
-        }
+        if let Ref::Local(id) = pointer { self.provenance[id] } else { Provenance::default() }
     }
 
     pub fn pc(&self) -> Pc {

@@ -3,8 +3,7 @@
 use super::decoder::Decoder;
 use super::linker::{Decoded, Linker};
 use super::regalloc;
-use crate::ir::attribute::{Attribute, Place};
-use crate::ir::function::{FunctionData, signature};
+use crate::ir::{Attribute, FunctionData, Id, Inst, Op, Place};
 use crate::sim::code::{Action, Parameter, Pc, Routine};
 
 pub(super) fn decode_function<'m>(
@@ -12,13 +11,13 @@ pub(super) fn decode_function<'m>(
     function: &'m FunctionData,
     address: u64,
 ) -> Routine {
-    let (result, params) = signature(function.ty);
+    let (result, params, _) = function.ty.signature();
     let entry = linker.program.steps.len() as Pc;
     let registers = function.body().map(|body| Decoder::new(linker, function, body).decode());
     let parameter = |(index, &ty)| {
         let mut parameter = Parameter { ty, align: 1, dereferenceable: 0 };
-        for attribute in function.attributes.at(Place::Param(index)) {
-            match *attribute {
+        for placed in function.attributes.at(Place::Param(index)) {
+            match placed.attribute {
                 Attribute::Align(bytes) => parameter.align = bytes,
                 Attribute::Dereferenceable(bytes) => parameter.dereferenceable = bytes,
                 _ => {}
@@ -28,14 +27,14 @@ pub(super) fn decode_function<'m>(
     };
     Routine {
         symbol: function.symbol.clone(),
-        origin: function.origin,
+        origin: function.caller,
         address,
         entry: registers.map(|_| entry),
         registers: registers.unwrap_or(0),
         params: params.iter().enumerate().map(parameter).collect(),
         results: linker.leaves(result).unwrap_or_default(),
         is_kernel: function.is_kernel(),
-        annotations: function.annotations.clone(),
+        bounds: function.bounds,
     }
 }
 
@@ -61,18 +60,19 @@ impl Decoder<'_, '_> {
 
     /// Emits the `Enter` step, and applies the parameters' attributes.
     fn enter(&mut self) -> Decoded<()> {
-        let (params, mut outputs) = (signature(self.function.ty).1, Vec::new());
-        for (index, &ty) in params.iter().enumerate() {
-            self.values[index] = self.fresh_value(ty)?;
-            outputs.extend(self.flatten(&self.values[index], ty)?);
+        let params = self.body.insts.iter().take_while(|inst| inst.op == Op::Param);
+        let (params, mut outputs) = (params.collect::<Vec<_>>(), Vec::new());
+        for param in &params {
+            self.values[param.id] = self.fresh_value(param.ty)?;
+            outputs.extend(self.flatten(&self.values[param.id], param.ty)?);
         }
         self.emit(Action::Enter, &[], &outputs);
-        let attributes = &self.function.attributes;
-        for (index, &ty) in params.iter().enumerate() {
-            let has = |wanted| attributes.at(Place::Param(index)).any(|a| *a == wanted);
-            self.provenance[index].read_only = has(Attribute::ReadOnly) || has(Attribute::ReadNone);
-            if has(Attribute::ByVal) {
-                self.values[index] = self.byval_copy(self.values[index][0][0], ty)?;
+        for Inst { id, .. } in params {
+            let find = |wanted| self.function.attributes.find(Place::Param(id.index()), &wanted);
+            self.provenance[id].read_only =
+                find(Attribute::ReadOnly).or(find(Attribute::ReadNone)).is_some();
+            if let Some(ty) = find(Attribute::ByVal).and_then(|by_value| by_value.ty) {
+                self.values[id] = self.byval_copy(self.values[id][0][0], ty)?;
             }
         }
         Ok(())

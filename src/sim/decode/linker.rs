@@ -4,12 +4,9 @@
 use rustc_hash::FxHashMap;
 
 use super::scalar::{Scalars, width};
-use crate::ir::constant::Constant;
-use crate::ir::error::Origin;
-use crate::ir::global::GlobalData;
-use crate::ir::module::Contents;
-use crate::ir::types::{AddressSpace, Type, TypeKind};
-use crate::ir::value::Ref;
+use crate::ir::{
+    AddressSpace, Caller, Constant, GlobalData, Id, ModuleData, Ref, Target, Type, TypeKind,
+};
 use crate::sim::code::{CONSTANT, Program, Reg, ZERO};
 use crate::sim::finding::{Finding, Kind};
 use crate::sim::memory::{Allocation, ByteState, Memory, Space};
@@ -23,28 +20,32 @@ pub(super) type Decoded<T> = Result<T, String>;
 
 /// The program under construction, and the tables that all its functions share.
 pub(super) struct Linker<'m> {
-    pub contents: &'m Contents,
+    pub data: &'m ModuleData,
     pub program: Program,
     /// The address of each global and of each function.
     globals: Vec<u64>,
     pub functions: Vec<u64>,
     constants: FxHashMap<(u64, Option<PoisonCause>), Reg>,
-    pub sites: FxHashMap<Origin, u32>,
+    pub sites: FxHashMap<Caller, u32>,
 }
 
 impl<'m> Linker<'m> {
     /// Gives every global and function an address, and initializes the globals.
-    pub(super) fn new(contents: &'m Contents, memory: &mut Memory) -> Result<Self, Finding> {
+    pub(super) fn new(
+        data: &'m ModuleData,
+        target: &Target,
+        memory: &mut Memory,
+    ) -> Result<Self, Finding> {
         let globals =
-            contents.globals.iter().map(|global| allocate_global(contents, global, memory));
+            data.globals.iter().map(|global| allocate_global(data, target, global, memory));
         let globals = globals.collect::<Result<_, _>>()?;
-        let functions = contents.functions.iter().zip(0..).map(|(function, index)| {
+        let functions = data.functions.iter().zip(0..).map(|(function, index)| {
             memory.add(Allocation::new(Space::Code(index), format!("`{}`", function.symbol), 0), 16)
         });
         let mut linker = Linker {
-            contents,
+            data,
             program: Program {
-                target: contents.target.clone(),
+                target: target.clone(),
                 steps: Vec::new(),
                 sources: Vec::new(),
                 operands: Vec::new(),
@@ -52,7 +53,7 @@ impl<'m> Linker<'m> {
                 sites: Vec::new(),
                 routines: Vec::new(),
                 names: FxHashMap::default(),
-                records_accesses: contents.target.is_gpu(),
+                records_accesses: target.is_gpu(),
             },
             globals,
             functions: functions.collect::<Result<_, _>>()?,
@@ -61,13 +62,17 @@ impl<'m> Linker<'m> {
         };
         // The first constant is `ZERO`.
         linker.number(0);
-        for (global, &address) in contents.globals.iter().zip(&linker.globals) {
+        for (global, &address) in data.globals.iter().zip(&linker.globals) {
             if let Some(value) = global.initializer {
                 let written = linker.initialize(memory.at_mut(address), 0, value);
                 written.map_err(|why| Finding::new(Kind::Unsupported, why))?;
             }
         }
         Ok(linker)
+    }
+
+    pub(super) fn is_gpu(&self) -> bool {
+        self.program.target.is_gpu()
     }
 
     /// The constant register that holds these bits.
@@ -87,12 +92,12 @@ impl<'m> Linker<'m> {
     }
 
     pub(super) fn constant_value(&mut self, constant: Ref) -> Decoded<Scalars> {
-        let pool = &self.contents.constants;
+        let data = self.data;
         if let Some(bits) = self.bits_of(constant) {
             return Ok(vec![[self.number(bits as u64), self.number((bits >> 64) as u64)]]);
         }
-        let leaves = self.leaves(pool.type_of(constant))?;
-        let filler = match pool.get(constant) {
+        let leaves = self.leaves(data.constant_type(constant))?;
+        let filler = match data.constant(constant) {
             Some(Constant::Aggregate(members)) => {
                 let members = members.iter().map(|&member| self.constant_value(member));
                 return Ok(members.collect::<Decoded<Vec<_>>>()?.concat());
@@ -111,18 +116,18 @@ impl<'m> Linker<'m> {
 
     /// The bits of a number or an address.
     fn bits_of(&self, constant: Ref) -> Option<u128> {
-        match self.contents.constants.get(constant) {
-            Some(&Constant::Global(index)) => Some(self.globals[index as usize].into()),
-            Some(&Constant::Function(index)) => Some(self.functions[index as usize].into()),
-            Some(&Constant::PointerCast(base)) => self.bits_of(base),
-            _ => self.contents.constants.scalar_bits(constant),
+        match (constant, self.data.constant(constant)) {
+            (Ref::Global(id), _) => Some(self.globals[id.index()].into()),
+            (Ref::Function(id), _) => Some(self.functions[id.index()].into()),
+            (_, Some(&Constant::PointerCast(address))) => self.bits_of(address),
+            _ => self.data.scalar_bits(constant),
         }
     }
 
     /// The types of a value's scalars.
     pub(super) fn leaves(&self, ty: Type) -> Decoded<Vec<Type>> {
         let too_many = || format!("a value of {ty}, with over {MAX_SCALARS} parts");
-        let (element, count) = match (ty.kind(), self.contents.fields(ty)) {
+        let (element, count) = match (ty.kind(), self.data.types.fields(ty)) {
             (TypeKind::Void, _) => return Ok(Vec::new()),
             (TypeKind::Vector { element, lanes }, _) => (element, lanes.into()),
             (TypeKind::Array { element, len }, _) => (element, len),
@@ -144,22 +149,21 @@ impl<'m> Linker<'m> {
     /// The offset and type of each member of a struct or an array.
     pub(super) fn members(&self, ty: Type) -> Decoded<Option<Vec<(u64, Type)>>> {
         if let TypeKind::Array { element, len } = ty.kind() {
-            let stride = self.contents.layout(element)?.size;
+            let stride = self.data.types.layout(element)?.size;
             return Ok(Some((0..len).map(|index| (index * stride, element)).collect()));
         }
-        let Some((fields, packed)) = self.contents.fields(ty) else { return Ok(None) };
-        let mut offsets = Vec::new();
-        self.contents.place_fields(fields, packed, |offset| offsets.push(offset))?;
+        let Some((fields, packed)) = self.data.types.fields(ty) else { return Ok(None) };
+        let (offsets, _) = self.data.types.place_fields(fields, packed)?;
         Ok(Some(offsets.into_iter().zip(fields.iter().copied()).collect()))
     }
 
     /// Writes an initializer into an allocation that starts as zeros.
     fn initialize(&self, allocation: &mut Allocation, offset: u64, constant: Ref) -> Decoded<()> {
-        let ty = self.contents.constants.type_of(constant);
-        match self.contents.constants.get(constant) {
+        let ty = self.data.constant_type(constant);
+        match self.data.constant(constant) {
             Some(Constant::Zero) => {}
             Some(Constant::Undef | Constant::Poison) => {
-                allocation.mark(offset, self.contents.layout(ty)?.size, ByteState::Unwritten);
+                allocation.mark(offset, self.data.types.layout(ty)?.size, ByteState::Unwritten);
             }
             Some(Constant::Data(bytes)) => allocation.write(offset, bytes),
             Some(Constant::Aggregate(members)) => match self.members(ty)? {
@@ -191,21 +195,22 @@ impl<'m> Linker<'m> {
 
 /// Allocates a global, and returns its address.
 fn allocate_global(
-    contents: &Contents,
+    data: &ModuleData,
+    target: &Target,
     global: &GlobalData,
     memory: &mut Memory,
 ) -> Result<u64, Finding> {
-    let space = match (contents.target.is_gpu(), global.space, global.initializer) {
+    let space = match (target.is_gpu(), global.space, global.initializer) {
         (true, AddressSpace::SHARED, None) => return Ok(memory.dynamic_shared),
         (true, AddressSpace::SHARED, _) => Space::Shared,
         (_, _, None) => Space::External,
         (true, AddressSpace::CONSTANT, _) => Space::Constant,
         _ => Space::Global,
     };
-    let size = contents.layout(global.ty).map_or(0, |layout| layout.size);
+    let size = data.types.layout(global.ty).map_or(0, |layout| layout.size);
     let mut allocation = Allocation::new(space, format!("`{}`", global.symbol), size);
     allocation.read_only = global.constant || space == Space::Constant;
-    let undefined = |value| matches!(contents.constants.get(value), Some(Constant::Undef));
+    let undefined = |value| matches!(data.constant(value), Some(Constant::Undef));
     let starts_written = global.initializer.is_some_and(|value| !undefined(value));
-    memory.add(if starts_written { allocation.zeroed() } else { allocation }, global.align)
+    memory.add(if starts_written { allocation.zeroed() } else { allocation }, global.align.bytes())
 }

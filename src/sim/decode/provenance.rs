@@ -1,6 +1,6 @@
 //! What the decoder knows about a pointer from the instructions that computed it.
 
-use crate::ir::opcode::CastOp;
+use crate::ir::CastOp;
 
 /// What is known about a pointer within one function.
 #[derive(Clone, Copy, Default)]

@@ -1,6 +1,6 @@
 //! How an IR value maps to registers: it is a list of scalars, each in one or two registers.
 
-use crate::ir::types::Type;
+use crate::ir::Type;
 use crate::sim::code::Reg;
 
 /// The registers of the low and the high 64 bits. Narrower types have `ZERO` for the second.

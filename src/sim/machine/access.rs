@@ -3,8 +3,7 @@
 use super::check::ByteRange;
 use super::context::Context;
 use super::state::Machine;
-use crate::ir::opcode::AtomicOp;
-use crate::ir::types::Type;
+use crate::ir::{AtomicOp, Type};
 use crate::sim::code::{Access, Bulk};
 use crate::sim::finding::{Finding, Kind};
 use crate::sim::intrinsics;

@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::state::Machine;
-use crate::ir::opcode::Op;
+use crate::ir::Op;
 use crate::sim::code::Access;
 use crate::sim::finding::{Finding, Kind, file_and_line, thread_name};
 use crate::sim::memory::{AccessKind, ByteState, Event, Space};
@@ -38,7 +38,7 @@ impl Machine<'_> {
             let lane = first(pointer.poison() & cx.mask);
             let source =
                 pointer.cause(lane).and_then(|cause| self.program.sources.get(cause as usize));
-            if source.is_some_and(|source| matches!(source.op, Op::Gep { .. })) {
+            if source.is_some_and(|source| matches!(source.op, Op::Gep(..))) {
                 for lane in lanes(cx.mask).take_while(|&earlier| earlier <= lane) {
                     self.locate(cx, lane, pointer.get(lane), access.size.into(), access)?;
                 }

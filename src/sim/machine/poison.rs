@@ -2,8 +2,7 @@
 
 use super::context::Context;
 use super::state::Machine;
-use crate::ir::flags::Flags;
-use crate::ir::opcode::{BinaryOp, Op};
+use crate::ir::{BinaryOp, Flags, Op};
 use crate::sim::code::{Action, Pc};
 use crate::sim::finding::{Finding, Kind, file_and_line};
 use crate::sim::register::{Mask, POISON, Register, UNDEF, first};
@@ -71,7 +70,7 @@ impl Machine<'_> {
             }
             _ => (
                 Kind::BrokenPromise,
-                format!("`{}` {}", source.op.mnemonic(), poison_reason(source.op, source.flags)),
+                format!("`{}` {}", source.op.mnemonic(), poison_reason(source.op)),
             ),
         };
         let message = format!("{role} is poison: at {}, {what}", file_and_line(source.origin));
@@ -80,12 +79,13 @@ impl Machine<'_> {
 }
 
 /// Explains why an instruction made poison.
-fn poison_reason(op: Op, flags: Flags) -> String {
-    let shifts = matches!(op, Op::Binary(BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr));
+fn poison_reason(op: Op) -> String {
+    let flags = op.flags();
+    let shifts = matches!(op, Op::Binary(BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr, _));
     match op {
         _ if shifts && flags == Flags::NONE => "shifted by the width or more".into(),
         _ if shifts => format!("broke its promise of `{flags:?}`, or shifted by the width or more"),
-        Op::Gep { .. } => "broke its promise of `inbounds`".into(),
+        Op::Gep(..) => "broke its promise of `inbounds`".into(),
         Op::Cast(_) => "got a float that is out of range".into(),
         Op::ExtractElement | Op::InsertElement => "got a lane that is out of range".into(),
         _ if flags != Flags::NONE => format!("broke its promise of `{flags:?}`"),

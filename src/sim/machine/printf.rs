@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::state::Machine;
-use crate::ir::eval::{mask, signed};
+use crate::ir::{mask, signed};
 use crate::sim::code::Access;
 use crate::sim::finding::{Finding, Kind};
 use crate::sim::memory::{AccessKind, ByteState};

@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::poison::{propagate_poison, update_poison};
 use super::state::Machine;
-use crate::ir::eval::mask;
+use crate::ir::mask;
 use crate::sim::code::{Action, Pc, SlowOp, SpecialRegister};
 use crate::sim::finding::{Finding, Kind};
 use crate::sim::lane_ops::OpParams;

@@ -1,0 +1,77 @@
+//! Which functions, globals and constants refer to which.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::ir::data::*;
+
+/// What a search has been to. A later search that is given the same set goes there no more.
+type Seen = FxHashSet<Ref>;
+type Filter = fn(&FunctionData) -> bool;
+
+/// A constant and all that it is made of, other than immediates.
+pub(crate) fn constants_within(data: &ModuleData, root: Ref, seen: &mut Seen) -> Vec<Ref> {
+    reachable(root, seen, |constant| data.constant(constant).map_or(&[], Constant::parts))
+}
+
+pub(crate) fn initializer_parts(data: &ModuleData, global: &GlobalData) -> Vec<Ref> {
+    let within = |value| constants_within(data, value, &mut Seen::default());
+    global.initializer.map(within).unwrap_or_default()
+}
+
+/// Blames the first use as data of the address of a function that is `forbidden`. In the message,
+/// `{symbol}` stands for that function's.
+pub(crate) fn check_taken_addresses(data: &ModuleData, forbidden: Filter, message: &str) -> Blamed {
+    if !data.functions.iter().any(forbidden) {
+        return Ok(());
+    }
+    let initializers = data.globals.iter().filter_map(|it| Some((it.initializer?, it.caller)));
+    let operands = data.bodies().flat_map(|body| body.insts.iter()).flat_map(|inst| {
+        let passed = inst.operands.iter().skip(matches!(inst.op, Op::Call(..)).into());
+        let addresses = passed.filter(|it| matches!(it, Ref::Function(_) | Ref::Pooled(_)));
+        addresses.map(move |&operand| (operand, data.origins[inst.origin].caller))
+    });
+    let mut seen = Seen::default();
+    initializers.chain(operands).try_for_each(|(value, caller)| {
+        let within = constants_within(data, value, &mut seen).into_iter();
+        let found = within.filter_map(|it| data.function(it)).find(|it| forbidden(it));
+        found.map_or(Ok(()), |it| Err(Error::new(caller, message.replace("{symbol}", &it.symbol))))
+    })
+}
+
+/// For each function, global and pooled constant, those whose code or value refers to it.
+pub(crate) struct Users(FxHashMap<Ref, Vec<Ref>>);
+
+impl Users {
+    pub fn new(data: &ModuleData) -> Users {
+        let mut users = FxHashMap::<Ref, Vec<Ref>>::default();
+        let mut add = |user: Ref, used: &[Ref]| {
+            for used in used.iter().filter(|it| it.is_constant() && !it.is_immediate()) {
+                let list = users.entry(*used).or_default();
+                list.extend(Some(user).filter(|user| list.last() != Some(user)));
+            }
+        };
+        for (id, function) in data.functions.entries() {
+            add(Ref::Function(id), function.body().map_or(&[], |body| body.insts.all_operands()));
+        }
+        data.globals.entries().for_each(|(id, it)| add(Ref::Global(id), it.initializer.as_slice()));
+        let constants = data.constants.0.iter().enumerate();
+        constants.for_each(|(index, it)| add(Ref::Pooled(Id::new(index)), it.1.parts()));
+        Users(users)
+    }
+
+    /// `used` and all that lead to it.
+    pub fn reaching(&self, used: Ref, seen: &mut Seen) -> Vec<Ref> {
+        reachable(used, seen, |used| self.0.get(&used).map_or(&[], Vec::as_slice))
+    }
+}
+
+fn reachable<'a>(start: Ref, seen: &mut Seen, next: impl Fn(Ref) -> &'a [Ref]) -> Vec<Ref> {
+    let (mut pending, mut found) = (vec![start], Vec::new());
+    while let Some(node) = pending.pop() {
+        if !node.is_immediate() && seen.insert(node) {
+            found.push(node);
+            pending.extend(next(node));
+        }
+    }
+    found
+}

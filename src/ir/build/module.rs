@@ -1,0 +1,141 @@
+//! A module under construction.
+
+use std::cell::{Cell, OnceCell, RefCell};
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::draft::Draft;
+use super::value::{Owner, Value};
+use crate::ir::data::*;
+use crate::ir::rules::Intrinsic;
+use crate::ir::target::Target;
+
+/// A module under construction: functions, globals, constants and metadata for one [`Target`].
+///
+/// No call on a module or its builders returns a `Result` or panics. The first mistake is kept with
+/// the caller's file and line, and [`finish`](Self::finish) returns it.
+///
+/// ```
+/// use llscribe::{I32, Module, Target};
+///
+/// let module = Module::new("demo", Target::nvptx64());
+/// module.function("twice", I32, [I32], |b, [x]| b.mul(x, 2));
+/// let text = module.finish()?.to_string();
+/// assert!(text.contains("%1 = mul i32 %0, 2\n  ret i32 %1"));
+/// # Ok::<(), llscribe::Error>(())
+/// ```
+pub struct Module {
+    pub(crate) owner: Owner,
+    pub(crate) data: RefCell<ModuleData>,
+    pub(super) error: OnceCell<Error>,
+    /// The line that called the outermost running helper.
+    pub(super) blamed: Cell<Option<Caller>>,
+    /// A cache by the address of the caller, since every instruction needs the id of its origin.
+    pub(super) recent_origins: [Cell<Option<(Origin, OriginId)>>; 256],
+    pub(super) folding: Cell<bool>,
+    /// The memory of the last draft, to be used again.
+    pub(super) spare_draft: Cell<Draft>,
+    pub(super) tables: RefCell<Tables>,
+    target: Target,
+}
+
+/// An intrinsic, with the types of its result and its operands.
+pub(super) type IntrinsicKey = (Intrinsic, Type, SmallVec<[Type; 4]>);
+
+/// What only building needs to look up.
+#[derive(Default)]
+pub(super) struct Tables {
+    pub symbols: Namespace,
+    pub struct_names: Namespace,
+    pub intrinsics: FxHashMap<IntrinsicKey, (Value, CallId)>,
+    /// How many values and types the text of each pooled constant spells out.
+    pub constant_sizes: IdVec<ConstantId, u64>,
+}
+
+impl Module {
+    /// An empty module.
+    #[track_caller]
+    pub fn new(name: &str, target: Target) -> Module {
+        let types = TypeLayouts { data_layout: target.data_layout(), structs: IndexMap::default() };
+        let module = Module {
+            owner: Owner::fresh(),
+            data: ModuleData { name: name.to_owned(), types, ..Default::default() }.into(),
+            error: OnceCell::new(),
+            blamed: Cell::new(None),
+            recent_origins: [const { Cell::new(None) }; 256],
+            folding: Cell::new(true),
+            spare_draft: Cell::default(),
+            tables: RefCell::default(),
+            target,
+        };
+        if let Err(problem) = module.target.check() {
+            module.fail(problem);
+        }
+        module
+    }
+
+    /// What the module is written for.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// Switches folding, which is on at first. It does just this, to scalars:
+    ///
+    /// - arithmetic, comparisons and casts of constants are computed, unless the result would be
+    ///   NaN, poison or undefined;
+    /// - `x + 0`, `x - 0`, `x | 0`, `x ^ 0`, `x & -1`, `x * 1`, `x / 1` and shifts by 0 are `x`;
+    /// - `x * 0`, `x & 0` and `x % 1` are 0 (these two lines are for integers only);
+    /// - `select` on a constant is one of its arms.
+    pub fn set_folding(&self, enabled: bool) {
+        self.folding.set(enabled);
+    }
+
+    /// Switches line tables, which are off at first.
+    ///
+    /// Each instruction gets the place given to [`Builder::set_location`](crate::Builder::set_location),
+    /// or else the Rust line that built it. In PTX they become `.loc` directives.
+    pub fn set_line_tables(&self, enabled: bool) {
+        self.data.borrow_mut().line_tables = enabled.then(LineTables::default);
+    }
+
+    /// The address of the function or global that was given this name.
+    pub(super) fn lookup(&self, name: &str) -> Option<Value> {
+        self.data.borrow().names.get(name).map(|&address| self.handle(address))
+    }
+
+    pub(super) fn constant_value(&self, ty: Type, at: Ref) -> Value {
+        Value { owner: self.owner, ty, at }
+    }
+
+    /// A constant of this module as a value.
+    pub(super) fn handle(&self, constant: Ref) -> Value {
+        self.constant_value(self.data.borrow().constant_type(constant), constant)
+    }
+
+    /// Lets a name, unless it is empty, stand for a new function or global. Gives its address.
+    pub(super) fn register(&self, name: &str, address: Ref) -> Value {
+        if !name.is_empty() {
+            self.data.borrow_mut().names.insert(name.to_owned(), address);
+        }
+        self.handle(address)
+    }
+
+    /// A legal and unique symbol that is as near to `name` as the target allows.
+    pub(super) fn claim_symbol(&self, name: &str) -> Checked<String> {
+        ensure!(
+            !name.starts_with("llvm."),
+            "`{name}` is in LLVM's own namespace, where llc accepts any misspelling: \
+             use the builder's method for it, or declare_intrinsic"
+        );
+        let name = if name.is_empty() { "unnamed" } else { name };
+        Ok(self.target.claim_symbol(name, &mut self.tables.borrow_mut().symbols))
+    }
+}
+
+impl std::fmt::Debug for Module {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut fields = f.debug_struct("Module");
+        fields.field("target", &self.target).field("error", &self.error()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,113 @@
+//! Reopens a sealed function, so that a rewrite can build with the calls that users have.
+
+use itertools::Itertools;
+
+use super::builder::Builder;
+use super::draft::Cursor;
+use super::module::Module;
+use super::value::Value;
+use crate::ir::data::*;
+use crate::ir::rules::Intrinsic;
+
+/// An instruction that is being rewritten, with its operands as values.
+pub(crate) struct Original {
+    pub op: Op,
+    pub result: Value,
+    pub operands: Vec<Value>,
+    pub intrinsic: Option<Intrinsic>,
+}
+
+impl Original {
+    /// An operand, counted from after the callee if there is one.
+    pub fn arg(&self, index: usize) -> Value {
+        self.operands[index + usize::from(matches!(self.op, Op::Call(..)))]
+    }
+
+    pub fn args<const N: usize>(&self) -> [Value; N] {
+        std::array::from_fn(|index| self.arg(index))
+    }
+}
+
+impl Module {
+    /// A builder on a sealed function, in which each instruction keeps its id.
+    pub(crate) fn reopen(&self, id: FunctionId) -> Builder<'_> {
+        let (mut draft, function) = (self.spare_draft.take(), self.function_handle(id));
+        let FunctionData { definition, caller, .. } = &mut self.data.borrow_mut().functions[id];
+        if let Definition::Sealed(body) = std::mem::replace(definition, Definition::Begun) {
+            let params = body.insts.iter().take_while(|inst| inst.op == Op::Param);
+            params.for_each(|param| draft.add_param(param.ty, param.origin));
+            body.blocks.iter().for_each(|block| _ = draft.add_block(block.name, caller));
+            for block in body.blocks.ids() {
+                draft.enter(block);
+                for Inst { id, op, ty, origin, operands } in body.insts_of(block) {
+                    // A draft keeps a phi's values apart from its instructions.
+                    let apart = if op == Op::Phi { operands.len() } else { 0 };
+                    draft.insts.add(op, ty, origin, operands[apart..].iter().copied());
+                    draft.link(Cursor { block, before: None }, false);
+                    for (&value, from) in operands[..apart].iter().tuples() {
+                        draft.add_incoming(id, value, from.block().unwrap_or(block));
+                    }
+                }
+            }
+            let Body { names, attachments, strings, .. } = body;
+            (draft.names, draft.attachments, draft.strings) = (names, attachments, strings);
+        }
+        Builder::new(self, function, draft)
+    }
+}
+
+impl Builder<'_> {
+    /// Runs `rewrite` just before an instruction, under its origin and its fast-math flags. What
+    /// that gives takes the instruction's place, unless it is the instruction's own result.
+    pub(crate) fn rewrite(&self, id: InstId, rewrite: impl FnOnce(&Original) -> Value) {
+        let (draft, data) = (self.draft.borrow(), self.data.borrow());
+        let inst @ Inst { op, ty, origin, operands, .. } = draft.insts.get(id);
+        let value = |&at: &Ref| match at {
+            Ref::Local(id) => self.local(id, draft.insts.ty(id)),
+            constant => self.handle(constant),
+        };
+        let (result, operands) = (self.local(id, ty), operands.iter().map(value).collect());
+        let intrinsic = data.callee(inst).and_then(Intrinsic::of);
+        let original = Original { op, result, operands, intrinsic };
+        let Origin { caller, source } = data.origins[origin];
+        drop((draft, data));
+        let _site = self.blame(Some(caller));
+        self.source.set(source);
+        self.fast_math.set(op.flags().without(Flags::NO_WRAP | Flags::EXACT));
+        self.position_before(original.result);
+        let replacement = rewrite(&original);
+        if replacement != original.result && self.error().is_none() {
+            self.draft.borrow_mut().replace(id, replacement.at);
+        }
+    }
+
+    /// Emits the same instruction again, for a rewrite that only adds to it.
+    pub(crate) fn copy(&self, it: &Original) -> Value {
+        self.build(it.op.mnemonic(), || self.emit(it.op, it.result.ty, &it.operands))
+    }
+
+    /// Changes the attributes of the call that is being rewritten, and gives its result.
+    pub(crate) fn amend_call(&self, call: &Original, edit: impl FnOnce(&mut Attributes)) -> Value {
+        let (ModuleData { calls, assembly, .. }, mut op) = (&mut *self.data.borrow_mut(), call.op);
+        if let Op::Call(id, _) = &mut op {
+            let mut amended = calls[*id].clone();
+            edit(&mut amended.attributes);
+            *id = calls.intern(amended);
+        } else if let Op::Asm(id) = &mut op {
+            let mut amended = assembly[*id].clone();
+            edit(&mut amended.attributes);
+            *id = assembly.intern(amended);
+        }
+        self.amend(op);
+        call.result
+    }
+
+    /// Changes the opcode of the instruction that is being rewritten, and moves past it.
+    pub(crate) fn amend(&self, op: Op) {
+        let (mut draft, Cursor { block, before }) = (self.draft.borrow_mut(), self.cursor.get());
+        if let Some(id) = before {
+            draft.insts.set_op(id, op);
+            self.cursor.set(Cursor { block, before: draft.links[id].next });
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Where a part of a module came from, and the error that blames it.
+
+use std::fmt;
+use std::panic::Location;
+
+use super::id::FileId;
+
+/// A line of the Rust program that builds the module.
+pub(crate) type Caller = &'static Location<'static>;
+
+/// The Rust line that built something, and its place in the user's own source if one was set.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Origin {
+    pub caller: Caller,
+    pub source: Option<SourcePlace>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct SourcePlace {
+    pub file: FileId,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// The first mistake made while building a module, as [`Module::finish`](crate::Module::finish)
+/// returns it.
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{}:{}: {message}", location.file(), location.line())]
+pub struct Error {
+    location: Caller,
+    message: String,
+}
+
+impl Error {
+    pub(crate) fn new(location: Caller, message: String) -> Error {
+        Error { location, message }
+    }
+
+    /// The call that made the mistake.
+    pub fn location(&self) -> &'static Location<'static> {
+        self.location
+    }
+
+    /// What was wrong, without the location.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+/// The same as `Display`, since this is what `unwrap` and `main` print.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// The outcome of a check. Whoever knows the line to blame makes an [`Error`] of its message.
+pub(crate) type Checked<T = ()> = Result<T, String>;
+
+/// The outcome of a check that knows the line to blame.
+pub(crate) type Blamed<T = ()> = Result<T, Error>;
+
+/// Marks the way out of a check as cold, which makes building measurably faster.
+#[cold]
+pub(crate) fn message(text: fmt::Arguments<'_>) -> String {
+    fmt::format(text)
+}
+
+/// Leaves a check with a formatted message.
+macro_rules! bail {
+    ($($text:tt)+) => { return Err($crate::ir::data::error::message(format_args!($($text)+))) };
+}
+
+/// `Ok` if the condition holds, and else a formatted message.
+macro_rules! require {
+    ($holds:expr, $($text:tt)+) => {
+        if $holds { Ok(()) } else { Err($crate::ir::data::error::message(format_args!($($text)+))) }
+    };
+}
+
+/// Leaves a check with a formatted message unless the condition holds.
+macro_rules! ensure {
+    ($holds:expr, $($text:tt)+) => { if $holds {} else { $crate::ir::data::error::bail!($($text)+) } };
+}
+
+/// An `Err` that blames a line, with a formatted message.
+macro_rules! blame {
+    ($at:expr, $($text:tt)+) => { Err($crate::ir::data::error::Error::new($at, format!($($text)+))) };
+}
+pub(crate) use {bail, blame, ensure, require};

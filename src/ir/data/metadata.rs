@@ -1,0 +1,34 @@
+//! Metadata nodes, named lists of them, and the options for line tables.
+
+use super::body::Ref;
+use super::id::{IdSet, IndexMap, IndexSet, KindId, NodeId};
+
+pub(crate) const MODULE_FLAGS: &str = "llvm.module.flags";
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Member {
+    String(Box<str>),
+    Constant(Ref),
+    Node(NodeId),
+    Null,
+    /// The node that holds this member. The id keeps it distinct from every other.
+    Itself(NodeId),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct MetadataTable {
+    pub nodes: IdSet<NodeId, Vec<Member>>,
+    /// The names under which instructions carry nodes, such as `range`.
+    pub kinds: IdSet<KindId, String>,
+    pub named: IndexMap<String, Vec<NodeId>>,
+    /// The keys of the nodes in the list [`MODULE_FLAGS`], each of which may come once.
+    pub flag_keys: IndexSet<Box<str>>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct LineTables {
+    /// Asks the assembler for `.loc` directives and no debug sections.
+    pub directives_only: bool,
+    /// Names each file without its directory.
+    pub base_names: bool,
+}

@@ -1,0 +1,111 @@
+//! All that a module holds, and the look-ups that need more than one of its tables.
+
+use super::attribute::Attributes;
+use super::body::{Body, Inst, Ref};
+use super::constant::Constant;
+use super::error::{Caller, Error, Origin};
+use super::id::*;
+use super::layout::TypeLayouts;
+use super::metadata::{LineTables, MetadataTable};
+use super::opcode::Op;
+use super::symbol::{Convention, FunctionData, GlobalData};
+use super::types::{F32, I1, I32, I64, Type, VOID};
+
+/// What a call holds besides operands. Equal calls share one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct CallData {
+    pub signature: Type,
+    pub convention: Convention,
+    pub attributes: Attributes,
+    pub tail: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Assembly {
+    pub template: String,
+    pub constraints: String,
+    pub side_effects: bool,
+    pub attributes: Attributes,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ModuleData {
+    pub name: String,
+    pub types: TypeLayouts,
+    pub constants: IdSet<ConstantId, (Type, Constant)>,
+    pub globals: IdVec<GlobalId, GlobalData>,
+    pub functions: IdVec<FunctionId, FunctionData>,
+    /// The addresses of functions and globals, by the names that the user gave them.
+    pub names: IndexMap<String, Ref>,
+    pub calls: IdSet<CallId, CallData>,
+    pub assembly: IdSet<AssemblyId, Assembly>,
+    pub metadata: MetadataTable,
+    pub line_tables: Option<LineTables>,
+    pub files: IdSet<FileId, String>,
+    pub origins: IdVec<OriginId, Origin>,
+    /// Each type in use, with the line that first named it. Integers, `float` and `double` are left
+    /// out, since every target has them.
+    pub used_types: IndexMap<Type, Caller>,
+}
+
+impl ModuleData {
+    /// The pool's entry for an operand, if it has one.
+    pub fn constant(&self, operand: Ref) -> Option<&Constant> {
+        if let Ref::Pooled(id) = operand { Some(&self.constants[id].1) } else { None }
+    }
+
+    pub fn constant_type(&self, constant: Ref) -> Type {
+        match constant {
+            Ref::I1(_) => I1,
+            Ref::I32(_) => I32,
+            Ref::I64(_) => I64,
+            Ref::F32(_) => F32,
+            Ref::Pooled(id) => self.constants[id].0,
+            Ref::Function(id) => self.functions[id].ty.ptr(),
+            Ref::Global(id) => self.globals[id].ty.ptr_in(self.globals[id].space),
+            Ref::Local(_) | Ref::Block(_) => VOID,
+        }
+    }
+
+    /// The type of an operand within a body. A block has `void`.
+    pub fn type_of(&self, body: &Body, operand: Ref) -> Type {
+        if let Ref::Local(id) = operand { body.insts.ty(id) } else { self.constant_type(operand) }
+    }
+
+    /// The bits of a constant integer or float.
+    pub fn scalar_bits(&self, operand: Ref) -> Option<u128> {
+        match (operand, self.constant(operand)) {
+            (Ref::I1(bits) | Ref::I32(bits) | Ref::F32(bits), _) => Some(bits.into()),
+            (Ref::I64(bits), _) => Some((bits as i32 as u64).into()),
+            (_, Some(&Constant::Scalar([low, high]))) => Some((high as u128) << 64 | low as u128),
+            _ => None,
+        }
+    }
+
+    /// The function whose address an operand is.
+    pub fn function(&self, operand: Ref) -> Option<&FunctionData> {
+        if let Ref::Function(id) = operand { Some(&self.functions[id]) } else { None }
+    }
+
+    /// The function that an instruction calls directly.
+    pub fn callee(&self, inst: Inst<'_>) -> Option<&FunctionData> {
+        if let Op::Call(..) = inst.op { self.function(inst.operands[0]) } else { None }
+    }
+
+    /// The symbol whose address an operand is.
+    pub fn symbol(&self, operand: Ref) -> Option<&str> {
+        match operand {
+            Ref::Global(id) => Some(&self.globals[id].symbol),
+            _ => Some(&self.function(operand)?.symbol),
+        }
+    }
+
+    pub fn bodies(&self) -> impl Iterator<Item = &Body> {
+        self.functions.iter().filter_map(FunctionData::body)
+    }
+
+    /// An error at the line that built an instruction.
+    pub fn blame(&self, inst: Inst<'_>, message: String) -> Error {
+        Error::new(self.origins[inst.origin].caller, format!("{}: {message}", inst.op.mnemonic()))
+    }
+}

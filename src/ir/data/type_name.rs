@@ -1,0 +1,102 @@
+//! What a type is called: in messages, in the text, and in the name of an intrinsic.
+
+use std::fmt;
+
+use itertools::Itertools;
+
+use super::types::{Type, TypeKind};
+
+/// Prints the type as LLVM spells it with typed pointers.
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&TypeName { ty: *self, opaque: false }.to_string())
+    }
+}
+
+impl fmt::Debug for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// A type as LLVM spells it, with opaque pointers or with typed ones.
+pub(crate) struct TypeName {
+    pub ty: Type,
+    pub opaque: bool,
+}
+
+impl fmt::Display for TypeName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let TypeName { ty, opaque } = *self;
+        let spelt = |&ty: &Type| TypeName { ty, opaque };
+        let list = |types: &'static [Type]| types.iter().map(spelt).format(", ");
+        match ty.kind() {
+            TypeKind::Void => f.write_str("void"),
+            TypeKind::Int(bits) => write!(f, "i{bits}"),
+            TypeKind::Half => f.write_str("half"),
+            TypeKind::BFloat => f.write_str("bfloat"),
+            TypeKind::Float => f.write_str("float"),
+            TypeKind::Double => f.write_str("double"),
+            TypeKind::Pointer { pointee, space } => match (opaque, space.0) {
+                (true, 0) => f.write_str("ptr"),
+                (true, space) => write!(f, "ptr addrspace({space})"),
+                (false, 0) => write!(f, "{}*", spelt(&pointee)),
+                (false, space) => write!(f, "{} addrspace({space})*", spelt(&pointee)),
+            },
+            TypeKind::Vector { element, lanes } => write!(f, "<{lanes} x {}>", spelt(&element)),
+            TypeKind::Array { element, len } => write!(f, "[{len} x {}]", spelt(&element)),
+            TypeKind::Struct { fields, packed } => {
+                let (open, close) = braces(packed, fields.is_empty());
+                write!(f, "{open}{}{close}", list(fields))
+            }
+            TypeKind::Named(name) => write!(f, "%{name}"),
+            TypeKind::Function { result, params, variadic } => {
+                let end = parameters_end(variadic, params.is_empty());
+                write!(f, "{} ({}{end}", spelt(&result), list(params))
+            }
+            TypeKind::Invalid(_) => f.write_str("<invalid>"),
+        }
+    }
+}
+
+/// What encloses a struct's fields.
+pub(crate) fn braces(packed: bool, empty: bool) -> (&'static str, &'static str) {
+    match (packed, empty) {
+        (false, false) => ("{ ", " }"),
+        (false, true) => ("{", "}"),
+        (true, false) => ("<{ ", " }>"),
+        (true, true) => ("<{", "}>"),
+    }
+}
+
+/// What closes a list of parameters.
+pub(crate) fn parameters_end(variadic: bool, empty: bool) -> &'static str {
+    match (variadic, empty) {
+        (false, _) => ")",
+        (true, false) => ", ...)",
+        (true, true) => "...)",
+    }
+}
+
+/// A type as it appears in the name of an overloaded intrinsic.
+pub(crate) fn mangled(ty: Type, opaque: bool) -> String {
+    let one = |ty: Type| mangled(ty, opaque);
+    let all = |types: &[Type]| types.iter().copied().map(one).join("");
+    match ty.kind() {
+        TypeKind::Void | TypeKind::Invalid(_) => "isVoid".into(),
+        TypeKind::Int(bits) => format!("i{bits}"),
+        TypeKind::BFloat => "bf16".into(),
+        TypeKind::Half => "f16".into(),
+        TypeKind::Float => "f32".into(),
+        TypeKind::Double => "f64".into(),
+        TypeKind::Pointer { space, .. } if opaque => format!("p{}", space.0),
+        TypeKind::Pointer { pointee, space } => format!("p{}{}", space.0, one(pointee)),
+        TypeKind::Vector { element, lanes } => format!("v{lanes}{}", one(element)),
+        TypeKind::Array { element, len } => format!("a{len}{}", one(element)),
+        TypeKind::Struct { fields, .. } => format!("sl_{}s", all(fields)),
+        TypeKind::Named(name) => format!("s_{name}s"),
+        TypeKind::Function { result, params, variadic } => {
+            format!("f_{}{}{}f", one(result), all(params), if variadic { "vararg" } else { "" })
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Applies the quirks that affect a module's target. Only a function in which one finds something
+//! is reopened, and it is verified again after each rewrite.
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::list::quirks;
+use super::quirk::{Finds, Group, Quirk, Remedy, Site};
+use crate::ir::analysis::initializer_parts;
+use crate::ir::build::Module;
+use crate::ir::data::*;
+use crate::ir::rules::Intrinsic;
+use crate::ir::verify::verify_function;
+
+/// The quirks that look at each group of instructions, with their places in the list.
+type ByGroup = [Vec<(usize, &'static Quirk)>; Group::Others as usize + 1];
+
+/// This needs no valid module, so it can name a refused type that later mistakes followed from.
+pub(crate) fn refuse_types(module: &Module) -> Blamed {
+    let mut about_types =
+        quirks(module.target()).filter(|it| matches!(it.finds, Finds::UsedType(_)));
+    about_types.try_for_each(|quirk| refuse_outside_bodies(module, quirk))
+}
+
+#[track_caller]
+pub(crate) fn legalize(module: &Module) -> Blamed {
+    let (_site, mut by_group) = (module.call_site(), ByGroup::default());
+    for (place, quirk) in quirks(module.target()).enumerate() {
+        refuse_outside_bodies(module, quirk)?;
+        let group = match quirk.finds {
+            Finds::Binary(..) => Group::Binaries,
+            Finds::Cast(..) => Group::Casts,
+            Finds::CallOf(..) | Finds::InSignature(_) => Group::Calls,
+            Finds::Among(group, _) => group,
+            _ => continue,
+        };
+        by_group[group as usize].push((place, quirk));
+    }
+    let mut replaced = FxHashSet::default();
+    // A rewrite may add a function, which then gets its turn.
+    let exists = |id: &FunctionId| id.index() < module.data.borrow().functions.len();
+    for function in (0..).map(FunctionId::new).take_while(exists) {
+        replaced.extend(legalize_body(module, function, &by_group)?);
+    }
+    drop_unused(&mut module.data.borrow_mut(), replaced);
+    for quirk in quirks(module.target()) {
+        if let Remedy::RewriteModule(rewrite) = quirk.remedy {
+            rewrite(module);
+        }
+    }
+    module.error().cloned().map_or(Ok(()), Err)
+}
+
+fn refuse_outside_bodies(module: &Module, quirk: &Quirk) -> Blamed {
+    let data = &*module.data.borrow();
+    let message = match quirk.remedy {
+        Remedy::RefuseModule(check) => return check(data, module.target()),
+        Remedy::Refuse(message) => message,
+        _ => return Ok(()),
+    };
+    let function = |find: &dyn Fn(&FunctionData) -> Option<Type>| {
+        let (ty, it) = data.functions.iter().find_map(|it| Some((find(it)?, it)))?;
+        Some((ty, it.caller, format!("function `{}`: ", it.symbol)))
+    };
+    let global = |find: &dyn Fn(&GlobalData) -> Option<Type>| {
+        let (ty, it) = data.globals.iter().find_map(|it| Some((find(it)?, it)))?;
+        Some((ty, it.caller, format!("global `{}`: ", it.symbol)))
+    };
+    let mut used = data.used_types.iter();
+    let found = match quirk.finds {
+        Finds::UsedType(test) => used.find(|it| test(*it.0)).map(|it| (*it.0, *it.1, "".into())),
+        Finds::InSignature(find) => {
+            function(&|it| find(&data.types, it.ty).filter(|_| it.intrinsic.is_none()))
+        }
+        Finds::Declared(stems) => function(&|it| {
+            let name = it.intrinsic.as_ref()?;
+            let mut rests = stems.split(' ').filter_map(|stem| name.strip_prefix(stem));
+            rests.any(|rest| rest.is_empty() || rest.starts_with('.')).then_some(it.ty)
+        }),
+        Finds::Variable(test) => global(&|it| test(data, it).then_some(it.ty)),
+        Finds::InInitializer(test) => global(&|it| {
+            let found = initializer_parts(data, it).into_iter().find(|&part| test(data, it, part));
+            Some(data.constant_type(found?))
+        }),
+        _ => None,
+    };
+    found.map_or(Ok(()), |(ty, caller, owner)| Err(Error::new(caller, owner + &about(ty, message))))
+}
+
+fn about(ty: Type, message: &str) -> String {
+    message.replace("{ty}", &ty.to_string())
+}
+
+/// Gives the intrinsics whose calls it has rewritten.
+fn legalize_body(module: &Module, id: FunctionId, quirks: &ByGroup) -> Blamed<Vec<Ref>> {
+    let (mut found, mut replaced) = (find(module, id, quirks, 0)?, Vec::new());
+    while let Some(&(place, Quirk { remedy: Remedy::Rewrite(rewrite), .. }, _)) = found.first() {
+        let b = module.reopen(id);
+        for (.., inst) in found {
+            b.rewrite(inst, |original| {
+                replaced.extend(original.intrinsic.map(|_| original.operands[0].at));
+                rewrite(&b, original)
+            });
+        }
+        drop(b);
+        module.error().cloned().map_or(Ok(()), Err)?;
+        let data = module.data.borrow();
+        verify_function(&data, &data.functions[id])?;
+        found = find(module, id, quirks, place + 1)?;
+    }
+    Ok(replaced)
+}
+
+/// A quirk's place in the list, the quirk, and an instruction that it found.
+type Found = (usize, &'static Quirk, InstId);
+
+/// Applies the refusals, and gives what the first rewrite from the place `first` on finds.
+fn find(module: &Module, id: FunctionId, quirks: &ByGroup, first: usize) -> Blamed<Vec<Found>> {
+    let (data, mut found) = (&*module.data.borrow(), Vec::new());
+    let Some(body) = data.functions[id].body() else { return Ok(found) };
+    let watching = |op| &quirks[Group::of(op) as usize];
+    for (id, op, _) in body.insts.headers().filter(|it| !watching(it.1).is_empty()) {
+        let site = Site { data, target: module.target(), body, inst: body.insts.get(id) };
+        let intrinsic = data.callee(site.inst).and_then(Intrinsic::of);
+        for &(place, quirk) in watching(op) {
+            match (find_at(&quirk.finds, &site, intrinsic), &quirk.remedy) {
+                (Some(ty), Remedy::Refuse(message)) => {
+                    return Err(data.blame(site.inst, about(ty, message)));
+                }
+                (Some(_), _) if place >= first => found.push((place, quirk, id)),
+                _ => {}
+            }
+        }
+    }
+    Ok(found.into_iter().min_set_by_key(|found| found.0))
+}
+
+/// The type of what a quirk finds at an instruction, if it finds anything.
+fn find_at(finds: &Finds, site: &Site<'_>, intrinsic: Option<Intrinsic>) -> Option<Type> {
+    let Site { data, inst, .. } = *site;
+    let is_found = match (finds, inst.op) {
+        (Finds::Binary(ops, test), Op::Binary(op, _)) => ops.contains(&op) && test(site),
+        (Finds::Cast(ops, test), Op::Cast(op)) => ops.contains(&op) && test(site),
+        (Finds::CallOf(rows, test), _) => rows.contains(&intrinsic?) && test(site),
+        (Finds::Among(_, test), _) => test(site),
+        (Finds::InSignature(find), Op::Call(call, _)) if data.callee(inst).is_none() => {
+            return find(&data.types, data.calls[call].signature);
+        }
+        _ => false,
+    };
+    is_found.then(|| inst.operands.last().map_or(VOID, |&last| data.type_of(site.body, last)))
+}
+
+/// Drops the declarations of those intrinsics that nothing refers to any more.
+fn drop_unused(data: &mut ModuleData, intrinsics: FxHashSet<Ref>) {
+    for address in intrinsics {
+        let in_use = data.bodies().any(|body| body.insts.all_operands().contains(&address))
+            || data.constants.0.iter().any(|(_, constant)| constant.parts().contains(&address))
+            || data.metadata.nodes.0.iter().any(|node| node.contains(&Member::Constant(address)));
+        if let (Ref::Function(id), false) = (address, in_use) {
+            data.functions[id].definition = Definition::Dropped;
+        }
+    }
+}
+
+#[test]
+fn a_faulty_rewrite_is_caught_before_it_can_print() {
+    use super::quirk::ANY;
+
+    let verdict = |rewrite| {
+        let module = Module::new("test", crate::ir::target::Target::host());
+        module.function("f", I32, [I32], |b, [x]| b.mul(b.add(x, 1), x));
+        let (finds, remedy) = (Finds::Binary(&[BinaryOp::Add], |_| true), Remedy::Rewrite(rewrite));
+        let mut quirks = ByGroup::default();
+        let quirk = Box::new(Quirk { name: "", affects: ANY, symptom: "", finds, remedy });
+        quirks[Group::Binaries as usize].push((0, Box::leak(quirk)));
+        legalize_body(&module, FunctionId::new(0), &quirks).map_err(|it| it.message().to_owned())
+    };
+    assert_eq!(verdict(|b, it| b.sub(it.arg(0), -1)), Ok(vec![]));
+    assert_eq!(
+        verdict(|b, it| b.zext(it.arg(0), I64)).unwrap_err(),
+        "mul: operands are i64 and i32"
+    );
+    assert!(verdict(|b, it| b.neg(it.result)).unwrap_err().ends_with("which comes after it"));
+}

@@ -1,0 +1,39 @@
+//! The list of quirks.
+
+use super::quirk::Quirk;
+use super::{arithmetic, calls, capacity, conversions, globals, half, kernels, memory, remainder};
+use crate::ir::target::Target;
+
+/// A rewrite may build what a later quirk finds, but nothing that needs an earlier one.
+fn all() -> impl Iterator<Item = &'static Quirk> {
+    let numbers = [remainder::QUIRKS, half::QUIRKS, arithmetic::QUIRKS, conversions::QUIRKS];
+    let rest = [memory::QUIRKS, calls::QUIRKS, kernels::QUIRKS, globals::QUIRKS, capacity::QUIRKS];
+    numbers.into_iter().chain(rest).flatten()
+}
+
+pub(super) fn quirks(target: &Target) -> impl Iterator<Item = &'static Quirk> {
+    all().filter(|quirk| quirk.affects.includes(target))
+}
+
+#[test]
+fn the_manual_lists_every_quirk_as_it_is() {
+    use super::quirk::Remedy;
+
+    let row = |Quirk { name, affects, symptom, remedy, .. }: &Quirk| {
+        let machine = affects.machines.0;
+        let sm = affects.sm.map_or(String::new(), |sm| format!(", before sm_{sm}"));
+        let llvm = affects.llvm.map_or(String::new(), |it| format!(", before LLVM {it}"));
+        let rewrites = matches!(remedy, Remedy::Rewrite(_) | Remedy::RewriteModule(_));
+        (!rewrites, format!("| {name} | {machine}{sm}{llvm} | {symptom}"))
+    };
+    let manual = include_str!("../../../docs/targets.md");
+    let listed =
+        [(false, "What is rewritten"), (true, "What is refused")].map(|(refused, title)| {
+            let section = manual.split("\n## ").find(|section| section.starts_with(title)).unwrap();
+            let rows = section.lines().filter(|line| line.starts_with('|')).skip(2);
+            rows.map(move |row| (refused, row.rsplit_once(" | ").unwrap().0.to_owned()))
+        });
+    let mut rows: Vec<_> = all().map(row).collect();
+    rows.sort_by_key(|row| row.0);
+    assert_eq!(listed.into_iter().flatten().collect::<Vec<_>>(), rows);
+}

@@ -1,0 +1,43 @@
+//! The form of the nodes in the named lists that LLVM reads.
+
+use crate::ir::data::*;
+
+pub(crate) fn check_listed(data: &ModuleData, llvm: u32, list: &str, node: &[Member]) -> Checked {
+    let is_string = |member: &Member| matches!(member, Member::String(_));
+    let (fits, form) = match list {
+        "llvm.ident" | "llvm.commandline" | "llvm.dependent-libraries" => {
+            (node.len() == 1 && is_string(&node[0]), "one string")
+        }
+        "llvm.linker.options" => (node.iter().all(is_string), "strings"),
+        MODULE_FLAGS => return check_module_flag(data, llvm, node),
+        "nvvm.annotations" => {
+            let is_pair = |it: &[Member]| is_string(&it[0]) && as_i32(data, &it[1]).is_some();
+            let fits = matches!(node, [Member::Constant(subject), rest @ ..]
+                if data.symbol(*subject).is_some() && rest.len() % 2 == 0 && rest.chunks(2).all(is_pair));
+            (fits, "a function or a global, then pairs of a string and an i32")
+        }
+        _ => (!list.starts_with("llvm.dbg."), "debug information: use set_line_tables"),
+    };
+    require!(fits, "a node of {list} holds {form}")
+}
+
+fn check_module_flag(data: &ModuleData, llvm: u32, members: &[Member]) -> Checked {
+    let [behaviour, Member::String(key), value] = members else {
+        bail!("a module flag holds an i32, a string and a value");
+    };
+    let fits = match as_i32(data, behaviour) {
+        Some(1 | 2 | 4) => true,
+        Some(5 | 6) => matches!(value, Member::Node(_) | Member::Itself(_)),
+        Some(7) => as_i32(data, value).is_some(),
+        Some(8) => as_i32(data, value).is_some() && llvm >= 15,
+        _ => false,
+    };
+    ensure!(fits, "a flag's behaviour is 1, 2 or 4, or 5 or 6 with a node, or 7 with an i32");
+    ensure!(&**key != "Debug Info Version", "set_line_tables sets the flag `{key}`");
+    require!(!data.metadata.flag_keys.contains(key), "the flag `{key}` is set already")
+}
+
+fn as_i32(data: &ModuleData, member: &Member) -> Option<u128> {
+    let &Member::Constant(number) = member else { return None };
+    data.scalar_bits(number).filter(|_| data.constant_type(number) == I32)
+}

@@ -1,0 +1,11 @@
+//! The rules of LLVM IR as pure functions. The builder applies them at each call, to blame the
+//! right line, and the verifier applies the same functions to finished data.
+
+mod attribute;
+pub(crate) mod eval;
+mod instruction;
+mod intrinsic;
+mod metadata;
+mod types;
+
+pub(crate) use self::{attribute::*, instruction::*, intrinsic::*, metadata::*, types::*};

@@ -1,0 +1,164 @@
+//! The machine and the oldest LLVM that a module is written for.
+
+use std::env::consts::{ARCH, OS};
+
+use itertools::Itertools;
+
+use super::cpu::{CPUS, Cpu};
+use crate::ir::data::{Checked, DataLayout, ensure, require};
+
+/// The machine, and the oldest llc, that a module is written for.
+///
+/// By default the text suits every llc from LLVM 14 on, with no flag but `-march`.
+///
+/// ```
+/// use llscribe::Target;
+///
+/// assert_eq!(Target::nvptx64().llc_flags(), ["-march=nvptx64"]);
+/// assert_eq!(Target::nvptx64().with_sm(80).llc_flags(), ["-march=nvptx64", "-mcpu=sm_80"]);
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    triple: String,
+    gpu: bool,
+    sm: Option<u32>,
+    llvm: Option<u32>,
+}
+
+const NVPTX: &str = "nvptx64-nvidia-cuda";
+const OLDEST_LLVM: u32 = 14;
+const KNOWN_SMS: [u32; 14] = [70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121];
+
+const NVPTX_LAYOUT: &str = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-\
+                            f32:32:32-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64";
+
+impl Target {
+    /// Any NVIDIA GPU: only what bare `llc -march=nvptx64` compiles on every version.
+    pub fn nvptx64() -> Target {
+        Self::from_triple(NVPTX)
+    }
+
+    /// The machine that this program runs on.
+    pub fn host() -> Target {
+        let system = match OS {
+            "linux" => "unknown-linux-gnu".into(),
+            "macos" => "apple-darwin".into(),
+            "windows" => "pc-windows-msvc".into(),
+            "" => "unknown-unknown".into(),
+            other => format!("unknown-{other}"),
+        };
+        Self::from_triple(&format!("{ARCH}-{system}"))
+    }
+
+    /// The machine that an LLVM triple names, such as `aarch64-unknown-linux-gnu`.
+    pub fn from_triple(triple: &str) -> Target {
+        let gpu = arch_of(triple) == "nvptx64";
+        Target { triple: triple.to_owned(), gpu, sm: None, llvm: None }
+    }
+
+    /// Allows what GPUs have from this compute capability on, such as 80 for `sm_80`.
+    ///
+    /// The least is 70, and llc then needs `-mcpu`.
+    pub fn with_sm(self, sm: u32) -> Target {
+        Target { sm: Some(sm), ..self }
+    }
+
+    /// Allows what llc has from this major version on. From 15, pointers are spelt `ptr`.
+    pub fn with_llvm(self, version: u32) -> Target {
+        Target { llvm: Some(version), ..self }
+    }
+
+    /// The LLVM triple.
+    pub fn triple(&self) -> &str {
+        &self.triple
+    }
+
+    /// Whether this is a GPU.
+    pub fn is_gpu(&self) -> bool {
+        self.gpu
+    }
+
+    /// The compute capability, or `None` for the baseline GPU and for CPUs.
+    pub fn sm(&self) -> Option<u32> {
+        self.sm
+    }
+
+    /// The oldest LLVM that reads the text.
+    pub fn llvm(&self) -> u32 {
+        self.llvm.unwrap_or(OLDEST_LLVM)
+    }
+
+    /// The flags that llc needs for the text.
+    pub fn llc_flags(&self) -> Vec<String> {
+        if !self.is_gpu() {
+            return vec!["-relocation-model=pic".into()];
+        }
+        let mut flags = vec!["-march=nvptx64".into()];
+        flags.extend(self.cpu_flag());
+        flags
+    }
+
+    pub(crate) fn cpu_flag(&self) -> Option<String> {
+        self.sm.map(|sm| format!("-mcpu=sm_{sm}"))
+    }
+
+    /// Whether the triple names a vendor or a system, such as `apple` or `windows`.
+    pub(super) fn has_part(&self, start: &str) -> bool {
+        self.triple.split('-').skip(1).any(|part| part.starts_with(start))
+    }
+
+    pub(crate) fn has_sm(&self, least: u32) -> bool {
+        self.sm.is_some_and(|sm| sm >= least)
+    }
+
+    pub(crate) fn arch(&self) -> &str {
+        arch_of(&self.triple)
+    }
+
+    pub(crate) fn opaque_pointers(&self) -> bool {
+        self.llvm() >= 15
+    }
+
+    pub(crate) fn data_layout(&self) -> DataLayout {
+        let (pointer_bytes, since) =
+            self.cpu().map_or((8, Some(0)), |cpu| (cpu.pointer_bytes, cpu.i128_aligned_since));
+        let i128_align = if since.is_some_and(|since| since <= self.llvm()) { 16 } else { 8 };
+        let i128_changes_in = since.filter(|&since| since > self.llvm());
+        DataLayout { pointer_bytes, i128_align, i128_changes_in }
+    }
+
+    /// The data layout to state. llc brings its own, but an `opt` before LLVM 18 would assume one
+    /// that puts fields elsewhere.
+    pub(crate) fn data_layout_text(&self) -> Option<String> {
+        let Some(cpu) = self.cpu() else { return Some(NVPTX_LAYOUT.into()) };
+        let mangling = match () {
+            _ if self.has_part("apple") => 'o',
+            _ if self.has_part("windows") => 'w',
+            _ => 'e',
+        };
+        (self.llvm() < 18).then(|| format!("e-m:{mangling}-{}", cpu.layout))
+    }
+
+    fn cpu(&self) -> Option<&'static Cpu> {
+        CPUS.iter().find(|cpu| cpu.arch == self.arch())
+    }
+
+    /// Checks that a module can be written for this target.
+    pub(crate) fn check(&self) -> Checked {
+        let (triple, llvm) = (&self.triple, self.llvm());
+        let plain = triple.bytes().all(|c| c.is_ascii_alphanumeric() || b"-_.".contains(&c));
+        let cpus = CPUS.iter().map(|cpu| cpu.arch).format(", ");
+        let known = self.is_gpu() || self.cpu().is_some();
+        ensure!(known && plain, "the triple {triple:?} must name nvptx64, {cpus}");
+        ensure!(llvm >= OLDEST_LLVM, "LLVM {llvm} is too old: the oldest is {OLDEST_LLVM}");
+        let Some(sm) = self.sm else { return Ok(()) };
+        ensure!(self.is_gpu(), "sm_{sm} is a GPU, but {triple} is not");
+        ensure!(sm >= 70, "sm_{sm} is below sm_70: use the baseline target");
+        let exists = KNOWN_SMS.contains(&sm) || sm > KNOWN_SMS[KNOWN_SMS.len() - 1];
+        require!(exists, "there is no sm_{sm}: choose one of {KNOWN_SMS:?}")
+    }
+}
+
+fn arch_of(triple: &str) -> &str {
+    triple.split('-').next().unwrap_or_default()
+}

@@ -1,0 +1,9 @@
+//! Triples, data layouts and limits, and what each GPU and each version of LLVM has.
+
+mod cpu;
+mod gpu;
+mod llvm;
+mod machine;
+mod symbols;
+
+pub use self::{gpu::*, machine::Target};
