@@ -183,8 +183,8 @@ fn seeds() -> Vec<usize> {
     (setting("LLSCRIBE_SEED", 0)..).take(setting("LLSCRIBE_MODULES", 300)).collect()
 }
 
-/// Each program is built with and without folding. Both LLVMs verify both forms and run one each,
-/// and the simulator runs both.
+/// Each program is built with and without folding, and once more with opaque pointers. Both LLVMs
+/// verify the typed forms and run one each, the newest runs the opaque one, and the simulator all.
 #[test]
 fn llvm_and_the_simulator_agree_with_and_without_folding() {
     let Some(versions) = running::extremes() else { return };
@@ -199,17 +199,18 @@ fn llvm_and_the_simulator_agree_with_and_without_folding() {
             seeds.iter().zip(&names).map(program).collect()
         };
         let forms = [0, 1].map(|parity| build(Target::host(), parity));
-        if versions[1] >= 15 {
-            running::link(versions[1], &build(Target::host().with_llvm(15), 0));
-        }
+        let opaque = build(Target::host().with_llvm(15), 0);
+        let run = |version, form: &[_]| running::run(version, &Vec::from_iter(form), &names);
+        let opaque_results = (versions[1] >= 15).then(|| run(versions[1], &opaque));
         let [old, new] = [0, 1].map(|at| {
             running::link(versions[at], &forms[1 - at]);
-            running::run(versions[at], &forms[at].iter().collect::<Vec<_>>(), &names)
+            run(versions[at], &forms[at])
         });
         for (at, name) in names.iter().enumerate() {
-            let simulated = forms.iter().flat_map(|form| running::simulate(&form[at], &[name]));
-            let results: Vec<i64> =
-                [old[at], new[at]].into_iter().chain(simulated.flatten()).collect();
+            let all = forms.iter().chain([&opaque]);
+            let simulated = all.flat_map(|form| running::simulate(&form[at], &[name]));
+            let native = [&old, &new].into_iter().chain(&opaque_results).map(|results| results[at]);
+            let results: Vec<i64> = native.chain(simulated.flatten()).collect();
             let module = &forms[0][at];
             assert!(results.iter().all(|&n| n == results[0]), "{name} gives {results:?}\n{module}");
         }

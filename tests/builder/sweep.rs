@@ -127,7 +127,7 @@ fn run(cases: &[Case], target: &Target) {
     let module = module.finish().unwrap();
     let checks: Vec<&str> = checks.iter().map(|name| module.symbol(name).unwrap()).collect();
     let mut expected = running::simulate(&module, &checks);
-    for version in running::versions() {
+    for version in running::versions().into_iter().filter(|&version| version >= target.llvm()) {
         let results = running::run(version, &[&module], &checks);
         let expected = expected.get_or_insert_with(|| results.clone());
         let wrong = (0..checks.len()).filter(|&at| results[at] != expected[at]);
@@ -197,4 +197,10 @@ fn newer_llvms_compile_what_they_allow() {
 #[test]
 fn the_host_computes_the_same_on_every_llvm() {
     run(&some_cases(6), &Target::host());
+}
+
+#[test]
+fn opaque_pointers_compute_the_same_on_every_llvm() {
+    run(&some_cases(7), &Target::host().with_llvm(15));
+    run(&some_cases(8), &Target::host().with_llvm(19));
 }

@@ -39,8 +39,10 @@ const DEFAULT_COUNT: u64 = 120;
 /// One program in so many also runs on the real CPU, which takes a process each time.
 const NATIVE_PERIOD: u64 = 20;
 
-fn gpus() -> [Target; 3] {
-    [Target::nvptx64(), Target::nvptx64().with_sm(80), Target::nvptx64().with_sm(90)]
+/// Three GPUs by turns, each with typed pointers and with opaque ones.
+fn gpu(seed: u64) -> Target {
+    let gpus = [Target::nvptx64(), Target::nvptx64().with_sm(80), Target::nvptx64().with_sm(90)];
+    gpus[(seed % 3) as usize].clone().with_llvm([14, 19, 14, 22][(seed % 4) as usize])
 }
 
 fn run(
@@ -96,16 +98,17 @@ fn check(
         save(folder, "input", inputs)?;
     }
     let simulator = Device::sim();
-    let expected =
-        run(&simulator, Target::host(), unfused, inputs).map_err(|e| format!("unfused: {e}"))?;
-    let gpu = gpus()[(seed % 3) as usize].clone();
+    // The reference has the other spelling.
+    let host = Target::host().with_llvm(if seed % 2 == 0 { 15 } else { 14 });
+    let expected = run(&simulator, host, unfused, inputs).map_err(|e| format!("unfused: {e}"))?;
+    let gpu = gpu(seed);
     let program = lower::compile(&text.parse()?, gpu.clone())?;
     let results = simulator.run(&program, inputs)?.results;
     if let Some(folder) = &folder {
         fs::write(folder.join("kernels.ll"), program.module().to_string())?;
         save(folder, "result", &results)?;
     }
-    compare(&results, &expected).map_err(|error| format!("with sm {:?}, {error}", gpu.sm()))?;
+    compare(&results, &expected).map_err(|error| format!("on {gpu:?}, {error}"))?;
     if has_lli && seed.is_multiple_of(NATIVE_PERIOD) {
         let results = run(&Device::host(), Target::host(), text, inputs)?;
         compare(&results, &expected).map_err(|error| format!("on the CPU, {error}"))?;

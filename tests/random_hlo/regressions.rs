@@ -4,7 +4,7 @@ use llscribe::Target;
 use llscribe::run::{Device, Element};
 
 use crate::generator::braced;
-use crate::{gpus, run};
+use crate::{gpu, run};
 
 /// A sum that the compiler recognises, and one that it does not.
 const SUMS: [&str; 2] = ["c = add(a, b)", "minus = negate(b)  c = subtract(a, minus)"];
@@ -12,7 +12,7 @@ const SUMS: [&str; 2] = ["c = add(a, b)", "minus = negate(b)  c = subtract(a, mi
 /// Checks the last result of a module with no parameters, on every target.
 #[track_caller]
 fn check<T: Element + PartialEq + std::fmt::Debug>(text: &str, expected: &[T]) {
-    for target in gpus().into_iter().chain([Target::host()]) {
+    for target in (0..6).map(gpu).chain([Target::host()]) {
         let results = run(&Device::sim(), target, text, &[]).unwrap();
         assert_eq!(results.last().unwrap().to_vec::<T>().unwrap(), expected, "{text}");
     }
