@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Checks the shape of `src/`: the order of its layers, and the size of its import cycles.
 
 A file imports another if a `use` or a path in its code names that file's module. A re-export is an
@@ -13,6 +14,7 @@ from pathlib import Path
 LAYERS = {
     (): "ir control array math gpu toolchain sim hlo lower run".split(),
     ("ir",): "data target rules analysis verify build legalize print".split(),
+    ("lower",): "graph flatten fusion schedule emit serial kernel".split(),
 }
 MAX_CYCLE = 4
 
@@ -34,6 +36,7 @@ def paths(code: str) -> Iterator[Module]:
     """Every path in the code, with `a::{b, c}` expanded."""
     prefixes: list[Module] = [()]
     path: Module = ()
+    last = path
     previous = ""
     for token in TOKEN.findall(NOT_CODE.sub(" ", code)):
         if token == "{":
@@ -50,7 +53,8 @@ def paths(code: str) -> Iterator[Module]:
 
 def resolve(path: Module, within: Module, modules: set[Module]) -> Module | None:
     """The file that a path leads into, unless the path is local or names another crate."""
-    if len(path) < 2 or path[0] not in ("crate", "self", "super") and within + path[:1] not in modules:
+    in_crate = path[:1] in [("crate",), ("self",), ("super",)] or within + path[:1] in modules
+    if len(path) < 2 or not in_crate:
         return None
     at = within
     for part in path:
@@ -70,11 +74,12 @@ def import_graph(root: Path) -> Graph:
     graph: Graph = {}
     for module, file in files.items():
         code = UNIT_TESTS.sub("", file.read_text(encoding="utf-8"))
-        code = INLINE_MODULE.sub(lambda module: re.sub(r"(?<!:)super::", "self::", module[0]), code)
+        code = INLINE_MODULE.sub(lambda inner: re.sub(r"(?<!:)super::", "self::", inner[0]), code)
         found = (resolve(path, module, set(files)) for path in paths(code))
         imported = {other for other in found if other is not None and other != module}
         # In the command line, `crate` is its own root.
-        graph[module] = {other or module[:2] for other in imported} if module[:1] == ("bin",) else imported
+        root_module = module[:2] if module[:1] == ("bin",) else ()
+        graph[module] = {other or root_module for other in imported}
     return graph
 
 
@@ -106,7 +111,7 @@ def upward_imports(graph: Graph) -> Iterator[str]:
             own = rank.get(module[: len(parent) + 1], len(folders))
             for other in sorted(imported):
                 # The root of `ir` and the crate's root re-export all of `ir`.
-                through_root = bool(parent) and other in ((), parent) and own < len(folders)
+                through_root = parent == ("ir",) and other in ((), parent) and own < len(folders)
                 if rank.get(other[: len(parent) + 1], -1) > own or through_root:
                     yield f"{name(module)} imports {name(other)}, which comes after it"
 
