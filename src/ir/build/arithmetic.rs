@@ -21,7 +21,7 @@ macro_rules! binary_methods {
             #[doc = $doc]
             #[track_caller]
             pub fn $name(&self, x: impl Into<Operand>, y: impl Into<Operand>) -> Value {
-                self.binary(BinaryOp::$variant, Flags::NONE, &[x.into(), y.into()])
+                self.binary(BinaryOp::$variant, Flags::NONE, x.into(), y.into())
             }
         )*}
 
@@ -29,7 +29,7 @@ macro_rules! binary_methods {
             #[doc = concat!("[`Builder::", stringify!($name), "`] with the flags.")]
             #[track_caller]
             pub fn $name(self, x: impl Into<Operand>, y: impl Into<Operand>) -> Value {
-                self.builder.binary(BinaryOp::$variant, self.flags, &[x.into(), y.into()])
+                self.builder.binary(BinaryOp::$variant, self.flags, x.into(), y.into())
             }
         )*}
     };
@@ -70,30 +70,38 @@ impl Builder<'_> {
         self.xor(x, -1)
     }
 
+    /// Most instructions take the shortcut, which is inlined to keep their operands in registers.
+    #[inline(always)]
     #[track_caller]
-    fn binary(&self, op: BinaryOp, flags: Flags, operands: &[Operand; 2]) -> Value {
+    fn binary(&self, op: BinaryOp, flags: Flags, x: Operand, y: Operand) -> Value {
         let (class, sign, _) = op.rules();
         let flags = if class == Class::Float { flags | self.fast_math.get() } else { flags };
-        // Most instructions pass this shortcut, which halves their cost. It reports no mistake.
-        if let Given::Value(x) = operands[0].0
+        if let Given::Value(x) = x.0
             && x.owner == self.local_owner
-            && let Some(y) = self.second_operand(&operands[1], x, sign)
-            && rules::check_binary(op, flags, x.ty, y.ty).is_ok()
-            && let Ok(result) = self.fold_or_append(Op::Binary(op, flags), x.ty, &[x, y])
+            && let Some(y) = match y.0 {
+                Given::Value(y) => [x.owner, self.owner].contains(&y.owner).then_some(y),
+                Given::Literal(Literal::F32(number)) if x.ty == F32 => Some(self.f32(number)),
+                Given::Literal(_) => self.typed(y, x.ty, sign).ok(),
+            }
+            && let Some(Ref::Local(id)) = self.shortcut(op, flags, &[x, y])
         {
-            return result;
+            return self.local(id, x.ty);
         }
-        self.build(op.mnemonic(), || {
-            let operands = self.unify(*operands, sign)?;
-            self.emit(Op::Binary(op, flags), operands[0].ty, &operands)
-        })
+        self.checked_binary(op, flags, [x, y])
     }
 
-    fn second_operand(&self, operand: &Operand, first: Value, sign: Sign) -> Option<Value> {
-        match operand.0 {
-            Given::Value(it) => [first.owner, self.owner].contains(&it.owner).then_some(it),
-            Given::Literal(Literal::F32(number)) if first.ty == F32 => Some(self.f32(number)),
-            Given::Literal(_) => self.typed(*operand, first.ty, sign).ok(),
-        }
+    /// Emits an operation on this function's own values, unless it would be a mistake.
+    #[track_caller]
+    fn shortcut(&self, op: BinaryOp, flags: Flags, operands @ [x, y]: &[Value; 2]) -> Option<Ref> {
+        rules::check_binary(op, flags, x.ty, y.ty).ok()?;
+        Some(self.fold_or_append(Op::Binary(op, flags), x.ty, operands).ok()?.at)
+    }
+
+    #[track_caller]
+    fn checked_binary(&self, op: BinaryOp, flags: Flags, operands: [Operand; 2]) -> Value {
+        self.build(op.mnemonic(), || {
+            let operands = self.unify(operands, op.rules().1)?;
+            self.emit(Op::Binary(op, flags), operands[0].ty, &operands)
+        })
     }
 }
