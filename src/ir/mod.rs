@@ -10,7 +10,7 @@
 
 mod analysis;
 mod build;
-pub(crate) mod data;
+mod data;
 mod finish;
 mod legalize;
 mod print;

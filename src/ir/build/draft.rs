@@ -111,7 +111,6 @@ impl Draft {
     }
 
     /// Puts the instruction that was last added to `insts` at a cursor.
-    #[inline(always)]
     pub fn link(&mut self, at: Cursor, discardable: bool) -> InstId {
         let (previous, label) = (self.before(at), self.blocks[at.block].label);
         let id = self.links.add(Link { label, previous, next: at.before, discardable });

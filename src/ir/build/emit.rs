@@ -120,7 +120,6 @@ impl Builder<'_> {
 }
 
 /// Checks that an instruction may go somewhere other than the end of an open block.
-#[cold]
 fn check_position(draft: &Draft, cursor: Cursor, op: Op) -> Checked {
     let block = draft.strings.get(draft.blocks[cursor.block].name);
     let terminated = draft.is_terminator(draft.before(cursor));

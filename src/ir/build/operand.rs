@@ -102,7 +102,6 @@ impl std::fmt::Display for Literal {
 macro_rules! operand_from {
     ($($($from:ty),+ => |$it:ident| $given:expr;)*) => {$($(
         impl From<$from> for Operand {
-            #[inline]
             fn from($it: $from) -> Operand {
                 Operand($given)
             }

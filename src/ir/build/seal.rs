@@ -88,7 +88,6 @@ impl<'a> Sealer<'a> {
         self.draft.blocks[block].sealed_id.unwrap_or(block)
     }
 
-    #[inline(always)]
     fn renumber(&self, operand: Ref) -> Ref {
         match self.draft.resolve(operand) {
             Ref::Local(inst) => Ref::Local(self.new_ids[inst].unwrap_or(inst)),

@@ -60,31 +60,23 @@ pub(crate) type Checked<T = ()> = Result<T, String>;
 /// The outcome of a check that knows the line to blame.
 pub(crate) type Blamed<T = ()> = Result<T, Error>;
 
-/// Marks the way out of a check as cold, which makes building measurably faster.
-#[cold]
-pub(crate) fn message(text: fmt::Arguments<'_>) -> String {
-    fmt::format(text)
-}
-
 /// Leaves a check with a formatted message.
 macro_rules! bail {
-    ($($text:tt)+) => { return Err($crate::ir::data::error::message(format_args!($($text)+))) };
+    ($($text:tt)+) => { return Err(format!($($text)+)) };
 }
 
 /// `Ok` if the condition holds, and else a formatted message.
 macro_rules! require {
-    ($holds:expr, $($text:tt)+) => {
-        if $holds { Ok(()) } else { Err($crate::ir::data::error::message(format_args!($($text)+))) }
-    };
+    ($holds:expr, $($text:tt)+) => { if $holds { Ok(()) } else { Err(format!($($text)+)) } };
 }
 
 /// Leaves a check with a formatted message unless the condition holds.
 macro_rules! ensure {
-    ($holds:expr, $($text:tt)+) => { if $holds {} else { $crate::ir::data::error::bail!($($text)+) } };
+    ($holds:expr, $($text:tt)+) => { if $holds {} else { return Err(format!($($text)+)) } };
 }
 
 /// An `Err` that blames a line, with a formatted message.
 macro_rules! blame {
-    ($at:expr, $($text:tt)+) => { Err($crate::ir::data::error::Error::new($at, format!($($text)+))) };
+    ($caller:expr, $($text:tt)+) => { Err(Error::new($caller, format!($($text)+))) };
 }
 pub(crate) use {bail, blame, ensure, require};

@@ -5,7 +5,7 @@
 mod attribute;
 mod body;
 mod constant;
-pub(crate) mod error;
+mod error;
 mod flags;
 mod float;
 mod id;

@@ -18,7 +18,6 @@ pub(crate) fn check_is(given: Type, expected: Type) -> Checked {
     require!(agree(given, expected), "expected {expected}, but got {given}")
 }
 
-#[inline(always)]
 pub(crate) fn check_class(ty: Type, class: Class) -> Checked {
     require!(class.admits(ty), "needs {}, but got {ty}", class.plural())
 }
