@@ -49,7 +49,6 @@ impl Program {
     }
 
     /// A step's inputs and outputs.
-    #[inline(always)]
     pub fn operands_of(&self, step: &Step) -> (&[Reg], &[Reg]) {
         let (first, inputs) = (step.first as usize, step.inputs as usize);
         self.operands[first..first + inputs + step.outputs as usize].split_at(inputs)

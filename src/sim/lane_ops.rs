@@ -25,42 +25,35 @@ impl OpParams {
     }
 
     /// Truncates a value to the operands' width.
-    #[inline(always)]
     fn wrap(self, x: u64) -> u64 {
         x & u64::MAX.wrapping_shr(self.unused_bits.into())
     }
 
     /// Moves a value to the top of 64 bits, where it overflows as it would at its own width.
-    #[inline(always)]
     fn left_align(self, x: u64) -> u64 {
         x.wrapping_shl(self.unused_bits.into())
     }
 
-    #[inline(always)]
     pub fn signed(self, x: u64) -> i64 {
         (self.left_align(x) as i64).wrapping_shr(self.unused_bits.into())
     }
 
-    #[inline(always)]
     fn is_oversized_shift(self, shift: u64) -> bool {
         shift >= 64 - u64::from(self.unused_bits)
     }
 
     /// Whether the results of an unsigned and a signed `overflowing_*` call break `nuw` or `nsw`.
-    #[inline(always)]
     fn wraps<A, B>(self, unsigned: (A, bool), signed: (B, bool)) -> bool {
         self.flags.contains(Flags::NUW) & unsigned.1 | self.flags.contains(Flags::NSW) & signed.1
     }
 
     /// Whether a right shift breaks `exact` by dropping a set bit.
-    #[inline(always)]
     fn inexact(self, x: u64, shift: u64) -> bool {
         self.flags.contains(Flags::EXACT) && u64::from(x.trailing_zeros()) < shift
     }
 
     /// Evaluates a comparison. From its lowest bit up, `immediate` says whether the predicate holds
     /// for less, equal, greater and unordered.
-    #[inline(always)]
     fn holds<T: PartialOrd>(self, x: T, y: T) -> u64 {
         let ordered = u64::from(x < y) | u64::from(x == y) << 1 | u64::from(x > y) << 2;
         u64::from((ordered | u64::from(ordered == 0) << 3) & self.immediate != 0)
@@ -95,7 +88,6 @@ macro_rules! float_op {
     };
 }
 
-#[inline(always)]
 fn to_f32(bits: u64) -> f32 {
     f32::from_bits(bits as u32)
 }

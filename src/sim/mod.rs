@@ -24,6 +24,9 @@
 // `decode` translates each function to the register code that `code` defines. `machine` interprets
 // that code for the 32 lanes of a warp at a time. `memory` holds the bytes, and shadows them with
 // what is needed to find unwritten reads and data races.
+//
+// The few inline hints lie on the path of every step. Without them the simulator's benchmark runs
+// arithmetic up to a third slower.
 
 mod argument;
 mod code;

@@ -14,7 +14,6 @@ pub(super) const UNDEF: PoisonCause = u32::MAX;
 pub(super) const POISON: PoisonCause = u32::MAX - 1;
 
 /// The lanes of a mask, in rising order.
-#[inline(always)]
 pub(super) fn lanes(mask: Mask) -> Lanes {
     Lanes(mask)
 }
@@ -24,7 +23,6 @@ pub(super) struct Lanes(Mask);
 impl Iterator for Lanes {
     type Item = usize;
 
-    #[inline(always)]
     fn next(&mut self) -> Option<usize> {
         if self.0 == 0 {
             return None;
@@ -36,7 +34,6 @@ impl Iterator for Lanes {
 }
 
 /// The lowest lane of a mask that is not empty.
-#[inline(always)]
 pub(super) fn first(mask: Mask) -> usize {
     mask.trailing_zeros() as usize % WARP
 }
@@ -77,13 +74,11 @@ impl Register {
         register
     }
 
-    #[inline(always)]
     pub fn get(&self, lane: usize) -> u64 {
         self.values[lane % WARP].get()
     }
 
     /// Sets a lane's bits, and leaves alone whether it is poison.
-    #[inline(always)]
     pub fn set(&self, lane: usize, bits: u64) {
         self.values[lane % WARP].set(bits);
     }
@@ -94,13 +89,11 @@ impl Register {
     }
 
     /// The lanes of `mask` in which this register, read as a condition, is true.
-    #[inline(always)]
     pub fn nonzero(&self, mask: Mask) -> Mask {
         lanes_where(mask, |lane| self.get(lane) != 0)
     }
 
     /// Sets the masked lanes to values that are not poison.
-    #[inline(always)]
     pub fn fill(&self, mask: Mask, mut value: impl FnMut(usize) -> u64) {
         self.clear_poison(mask);
         lanes_where(mask, |lane| {
@@ -109,13 +102,11 @@ impl Register {
         });
     }
 
-    #[inline(always)]
     pub fn copy(&self, from: &Register, mask: Mask) {
         self.fill(mask, |lane| from.get(lane));
         self.inherit_poison(from, mask);
     }
 
-    #[inline(always)]
     pub fn poison(&self) -> Mask {
         self.poison.get()
     }
@@ -124,13 +115,11 @@ impl Register {
         (self.poison() >> lane & 1 == 1).then(|| self.causes[lane].get())
     }
 
-    #[inline(always)]
     pub fn clear_poison(&self, mask: Mask) {
         self.poison.set(self.poison() & !mask);
     }
 
     /// Makes lanes poison.
-    #[inline(always)]
     pub fn set_poison(&self, mask: Mask, cause: PoisonCause) {
         self.poison.set(self.poison() | mask);
         for lane in lanes(mask) {
@@ -139,7 +128,6 @@ impl Register {
     }
 
     /// Makes each masked lane poison if it is poison in `from`, with the same cause.
-    #[inline(always)]
     pub fn inherit_poison(&self, from: &Register, mask: Mask) {
         if from.poison() & mask != 0 {
             self.take_causes(from, from.poison() & mask);
@@ -153,7 +141,6 @@ impl Register {
 }
 
 /// A lane's bits from at most 8 bytes of memory.
-#[inline(always)]
 pub(super) fn little_endian(bytes: &[u8]) -> u64 {
     match *bytes {
         [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),

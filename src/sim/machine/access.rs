@@ -21,7 +21,6 @@ struct Request {
 }
 
 impl Request {
-    #[inline(always)]
     fn add(&mut self, range: ByteRange) {
         match range.space {
             Space::Global => {
@@ -221,7 +220,6 @@ impl Machine<'_> {
 
     /// Counts an access as one or more requests, each as wide as the alignment allows, up to 16
     /// bytes.
-    #[inline(always)]
     fn count_request(
         &mut self,
         request: &mut Request,

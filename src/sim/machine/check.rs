@@ -27,7 +27,6 @@ impl Machine<'_> {
     ///
     /// If the poison comes from a broken `inbounds`, an out-of-bounds finding says more, so the
     /// addresses are checked first.
-    #[inline(always)]
     pub(super) fn pointer<'a>(
         &mut self,
         cx: &Context<'a>,
@@ -48,7 +47,6 @@ impl Machine<'_> {
     }
 
     /// Resolves a lane's pointer to bytes, checking bounds, alignment, memory space and permission.
-    #[inline(always)]
     pub(super) fn locate(
         &mut self,
         cx: &Context,
@@ -114,7 +112,6 @@ impl Machine<'_> {
     }
 
     /// Records an access in shadow memory, and checks it for a race with earlier ones.
-    #[inline(always)]
     pub(super) fn record(
         &mut self,
         cx: &Context,

@@ -15,24 +15,20 @@ pub(super) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    #[inline(always)]
     pub fn new(program: &'a Program, registers: &'a [Register], pc: Pc, mask: Mask) -> Self {
         let (inputs, outputs) = program.operands_of(&program.steps[pc as usize]);
         Context { banks: [registers, &program.constants], inputs, outputs, pc, mask }
     }
 
-    #[inline(always)]
     pub fn input(&self, index: usize) -> &'a Register {
         let reg = self.inputs[index];
         &self.banks[(reg / CONSTANT) as usize][(reg % CONSTANT) as usize]
     }
 
-    #[inline(always)]
     pub fn output(&self, index: usize) -> &'a Register {
         &self.banks[0][self.outputs[index] as usize]
     }
 
-    #[inline(always)]
     pub fn each_output(&self) -> impl Iterator<Item = &'a Register> {
         self.outputs.iter().map(|&reg| &self.banks[0][reg as usize])
     }

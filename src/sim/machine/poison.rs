@@ -31,7 +31,6 @@ pub(super) fn propagate_poison(cx: &Context, new_poison: Mask) {
 
 impl Machine<'_> {
     /// An input that must not be poison in any active lane. `role` names it in the finding.
-    #[inline(always)]
     pub(super) fn defined_input<'a>(
         &self,
         cx: &Context<'a>,

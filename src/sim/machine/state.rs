@@ -70,7 +70,6 @@ impl<'s> Machine<'s> {
     }
 
     /// The number within the block of one of the running warp's lanes.
-    #[inline(always)]
     pub(super) fn thread(&self, lane: usize) -> usize {
         self.warp * WARP + lane
     }

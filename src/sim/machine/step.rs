@@ -61,7 +61,6 @@ impl Machine<'_> {
     }
 
     /// The lanes whose condition at a branch is true.
-    #[inline(always)]
     pub(super) fn taken(&self, cx: &Context) -> Result<Mask, Finding> {
         let condition = self.defined_input(cx, 0, "the branch's condition")?;
         Ok(condition.nonzero(cx.mask))
@@ -80,7 +79,6 @@ impl Machine<'_> {
         Ok(())
     }
 
-    #[inline(always)]
     pub(super) fn should_yield(&self) -> bool {
         self.idle_polls > MAX_IDLE_POLLS || self.counters.warp_instructions > self.turn_ends
     }
@@ -153,23 +151,18 @@ impl Machine<'_> {
         let (args @ [base, index, bytes], out) =
             ([cx.input(0), cx.input(1), cx.input(2)], cx.output(0));
         let mut allocation = self.device.memory.at(base.get(first(cx.mask)));
-        let new_poison = lanes_where(
-            cx.mask,
-            #[inline(always)]
-            |lane| {
-                let (offset, overflowed) =
-                    params.signed(index.get(lane)).overflowing_mul(params.immediate as i64);
-                let from = base.get(lane);
-                let to = from.wrapping_add(offset as u64).wrapping_add(bytes.get(lane));
-                out.set(lane, to);
-                if inbounds && !allocation.spans(from) {
-                    allocation = self.device.memory.at(from);
-                }
-                inbounds
-                    && (overflowed
-                        || to != from && !(allocation.spans(from) && allocation.spans(to)))
-            },
-        );
+        let new_poison = lanes_where(cx.mask, |lane| {
+            let (offset, overflowed) =
+                params.signed(index.get(lane)).overflowing_mul(params.immediate as i64);
+            let from = base.get(lane);
+            let to = from.wrapping_add(offset as u64).wrapping_add(bytes.get(lane));
+            out.set(lane, to);
+            if inbounds && !allocation.spans(from) {
+                allocation = self.device.memory.at(from);
+            }
+            inbounds
+                && (overflowed || to != from && !(allocation.spans(from) && allocation.spans(to)))
+        });
         update_poison(cx, &args, new_poison);
     }
 

@@ -64,7 +64,6 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    #[inline(always)]
     pub(super) fn context<'a, 's: 'a>(
         &'a self,
         machine: &Machine<'s>,

@@ -66,12 +66,10 @@ impl Memory {
     }
 
     /// The allocation that an address belongs to, even if the address is out of its bounds.
-    #[inline(always)]
     pub fn at(&self, address: u64) -> &Allocation {
         &self.allocations[self.number(address)]
     }
 
-    #[inline(always)]
     pub fn at_mut(&mut self, address: u64) -> &mut Allocation {
         let number = self.number(address);
         &mut self.allocations[number]
@@ -108,7 +106,6 @@ impl Memory {
         self.allocations.iter_mut().for_each(Allocation::clear_shadow);
     }
 
-    #[inline(always)]
     fn number(&self, address: u64) -> usize {
         let number = (address >> OFFSET_BITS) as usize;
         if number < self.allocations.len() { number } else { 0 }

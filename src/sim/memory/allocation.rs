@@ -92,7 +92,6 @@ impl Allocation {
     }
 
     /// Whether `len` bytes at an address are in bounds.
-    #[inline(always)]
     pub fn holds(&self, address: u64, len: u64) -> bool {
         let offset = address.wrapping_sub(self.base);
         offset <= self.len && len <= self.len - offset
@@ -100,13 +99,11 @@ impl Allocation {
 
     /// Whether an address is in the allocation or its padding, or one past the end, as `inbounds`
     /// requires.
-    #[inline(always)]
     pub fn spans(&self, address: u64) -> bool {
         address.wrapping_sub(self.base) <= self.padded()
     }
 
     /// The storage offset of an address for a lane, or `None` if it is another thread's stack slot.
-    #[inline(always)]
     pub fn offset(&self, address: u64, lane: usize) -> Option<u64> {
         let offset = address - self.base;
         match self.space {
@@ -118,7 +115,6 @@ impl Allocation {
     }
 
     /// Makes shared memory unwritten again when a new block first uses it.
-    #[inline(always)]
     pub fn reset_for_block(&mut self, block_start: u32) {
         if self.space == Space::Shared && self.owner != block_start {
             self.clear_shadow();
@@ -143,7 +139,6 @@ impl Allocation {
     }
 
     /// Reads bytes, and gives their state.
-    #[inline(always)]
     pub fn read(&mut self, offset: u64, out: &mut [u8]) -> ByteState {
         let mut worst = ByteState::Written;
         self.visit(offset, out.len() as u64, |page, in_page, in_range| {
@@ -155,7 +150,6 @@ impl Allocation {
         worst
     }
 
-    #[inline(always)]
     pub fn write(&mut self, offset: u64, bytes: &[u8]) {
         self.visit(offset, bytes.len() as u64, |page, in_page, in_range| {
             copy(&mut page.bytes[in_page.clone()], &bytes[in_range]);
@@ -190,7 +184,6 @@ impl Allocation {
 
     /// Records an access in shadow memory. Returns an earlier access that conflicts with it, if
     /// any.
-    #[inline(always)]
     pub fn record(
         &mut self,
         offset: u64,
@@ -205,14 +198,12 @@ impl Allocation {
         conflict
     }
 
-    #[inline(always)]
     fn padded(&self) -> u64 {
         (self.len + PADDING - 1) & !(PADDING - 1)
     }
 
     /// Calls `each` for every page that a range overlaps, with the overlap as positions in the page
     /// and as positions in the range.
-    #[inline(always)]
     fn visit(
         &mut self,
         offset: u64,
@@ -243,7 +234,6 @@ impl Allocation {
 }
 
 /// Copies bytes, avoiding a call of `memcpy` for the common sizes.
-#[inline(always)]
 fn copy(to: &mut [u8], from: &[u8]) {
     match from.len() {
         4 => to[..4].copy_from_slice(&from[..4]),

@@ -12,12 +12,10 @@ pub enum AccessKind {
 }
 
 impl AccessKind {
-    #[inline(always)]
     pub fn writes(self) -> bool {
         matches!(self, AccessKind::Write | AccessKind::AtomicWrite)
     }
 
-    #[inline(always)]
     pub fn is_atomic(self) -> bool {
         matches!(self, AccessKind::AtomicRead | AccessKind::AtomicWrite)
     }
@@ -45,13 +43,11 @@ pub struct Event {
 }
 
 impl Event {
-    #[inline(always)]
     pub fn new(time: u32, thread: usize, site: u32, kind: AccessKind, volatile: bool) -> Event {
         let site_and_thread = site << 11 | u32::from(volatile) << 10 | thread as u32;
         Event { time, site_and_thread, kind }
     }
 
-    #[inline(always)]
     pub fn thread(self) -> usize {
         self.site_and_thread as usize % 1024
     }

@@ -278,7 +278,6 @@ impl HappensBefore {
     }
 
     /// Whether program order, a barrier or the latest warp sync puts `old` before `new`.
-    #[inline(always)]
     pub fn directly_precedes(&self, old: Event, new: Event) -> bool {
         old.time >= self.block_start
             && (old.time < self.last_barrier
@@ -289,7 +288,6 @@ impl HappensBefore {
     }
 
     /// Whether `old`, an access of this launch, happens before `new`, which is being made now.
-    #[inline(always)]
     pub fn precedes(&mut self, old: Event, new: Event) -> bool {
         self.directly_precedes(old, new) || self.precedes_transitively(old, new)
     }

@@ -8,7 +8,6 @@ use super::happens_before::HappensBefore;
 use crate::sim::register::WARP;
 
 /// Whether two accesses to one byte race, or one writes what the other reads as invariant.
-#[inline(always)]
 fn conflicts(earlier: Event, later: Event, order: &mut HappensBefore) -> bool {
     let (first, second) = (earlier.kind, later.kind);
     earlier.time >= order.launch_start
@@ -30,7 +29,6 @@ struct ShadowCell {
 }
 
 impl ShadowCell {
-    #[inline(always)]
     fn record(&mut self, new: Event, order: &mut HappensBefore) -> Option<Event> {
         for old in [&self.write, &self.others[0], &self.others[1]] {
             if conflicts(*old, new, order) {
@@ -49,7 +47,6 @@ impl ShadowCell {
     ///
     /// An access from an earlier launch, or one that happens before the new one, is replaced first.
     /// Otherwise the pair is kept diverse: of two kinds, and from two warps.
-    #[inline(always)]
     fn slot_for(&self, new: Event, order: &HappensBefore) -> Option<usize> {
         let [first, second] = self.others;
         if first.time < order.launch_start || new.kind == AccessKind::Invariant {
@@ -81,7 +78,6 @@ impl Shadow {
         self.cells.clear();
     }
 
-    #[inline(always)]
     pub fn record(
         &mut self,
         page_len: usize,
