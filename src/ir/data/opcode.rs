@@ -361,9 +361,10 @@ impl Op {
     pub fn is_pure(self) -> bool {
         match self {
             Op::Load(memory) => !memory.volatile && memory.ordering.is_none(),
-            Op::Store(..) | Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::Fence(..) => false,
-            Op::Param | Op::Call(..) | Op::Asm(_) | Op::Comment(_) => false,
-            _ => !self.is_terminator(),
+            Op::Binary(..) | Op::FNeg(_) | Op::Compare(..) | Op::Cast(_) | Op::Gep(..) => true,
+            Op::Select | Op::Freeze | Op::Phi | Op::Alloca(..) | Op::ShuffleVector => true,
+            Op::ExtractElement | Op::InsertElement => true,
+            _ => matches!(self, Op::ExtractValue(_) | Op::InsertValue(_)),
         }
     }
 }
