@@ -1,5 +1,5 @@
 //! Counts bytes, first in each block's shared memory so that few atomics reach global memory:
-//! `cargo run --example histogram | llc -march=nvptx64`
+//! `cargo run --no-default-features --example histogram | llc -march=nvptx64`
 
 use llscribe::array::IrArray;
 use llscribe::gpu::{Axis, ParallelLoopEmitter};

@@ -1,5 +1,5 @@
 //! Multiplies matrices a tile at a time, so that a block reads each element of its operands once:
-//! `cargo run --example matmul | llc -march=nvptx64`
+//! `cargo run --no-default-features --example matmul | llc -march=nvptx64`
 
 use llscribe::array::{Index, IrArray};
 use llscribe::gpu::{Axis, Launch};

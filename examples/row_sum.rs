@@ -1,4 +1,5 @@
-//! Sums each row of a matrix: `cargo run --example row_sum | llc -march=nvptx64`
+//! Sums each row of a matrix:
+//! `cargo run --no-default-features --example row_sum | llc -march=nvptx64`
 
 use llscribe::array::IrArray;
 use llscribe::{Error, F32, Module, Target};

@@ -1,5 +1,5 @@
 //! The softmax of each row of a matrix in one kernel, which reads each element once:
-//! `cargo run --example softmax | llc -march=nvptx64`
+//! `cargo run --no-default-features --example softmax | llc -march=nvptx64`
 
 use llscribe::array::IrArray;
 use llscribe::gpu::{Axis, Launch};

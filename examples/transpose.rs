@@ -1,5 +1,5 @@
 //! Transposes a matrix through shared memory, so that both reads and writes are coalesced:
-//! `cargo run --example transpose | llc -march=nvptx64`
+//! `cargo run --no-default-features --example transpose | llc -march=nvptx64`
 
 use llscribe::array::{Index, IrArray};
 use llscribe::gpu::{Axis, Launch};

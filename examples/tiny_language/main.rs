@@ -1,7 +1,7 @@
 //! Compiles a small language to LLVM IR for this machine.
 //!
 //! ```text
-//! cargo run --example tiny_language [PROGRAM] | lli
+//! cargo run --no-default-features --example tiny_language [PROGRAM] | lli
 //! ```
 //!
 //! With no argument it compiles `demo.tiny`, which shows the whole language.
