@@ -444,6 +444,15 @@ fn forms_that_older_llcs_miscompile_for_a_cpu_are_avoided() {
 }
 
 #[test]
+fn a_comparison_of_a_constant_nan_folds() {
+    let module = Module::new("demo", Target::host());
+    module.function("f", VOID, [F32], |b, [x]| {
+        assert_eq!([b.fune(f32::NAN, x), b.fole(f32::NAN, x)], [b.bool(true), b.bool(false)]);
+    });
+    module.finish().unwrap();
+}
+
+#[test]
 fn a_nan_that_llc_finds_by_folding_is_unequal_to_anything() {
     assert_computes(&[1, 1], |b| {
         let (nan, other) = (b.freeze(b.f32(f32::NAN)), hidden(b, b.f32(3.0)));

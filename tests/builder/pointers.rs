@@ -83,3 +83,14 @@ fn an_access_has_the_type_of_its_handle_in_both_spellings() {
         }
     }
 }
+
+#[test]
+fn an_opaque_cast_takes_no_place_among_the_instructions() {
+    let module = Module::new("pointers", Target::host().with_llvm(15));
+    module.function("f", VOID, [I8.ptr()], |b, [p]| {
+        b.bitcast(p, I16.ptr());
+        assert_eq!(b.last_instruction(), None);
+        b.position_at_start(b.current_block());
+    });
+    assert!(module.finish().unwrap().to_string().ends_with("entry:\n  ret void\n}\n"));
+}

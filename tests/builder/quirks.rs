@@ -117,7 +117,7 @@ fn cases() -> Vec<Case> {
         case!("`umul_with_overflow` on `i1`", gpu() => x86(), Rewritten("llvm.umul", "and i1"), |b| put(b, b.umul_with_overflow(get(b, I1), get(b, I1)).0)),
         case!("`mul` on `i1`", gpu() => x86(), Rewritten("mul i1", "and i1"), |b| put(b, b.mul(get(b, I1), get(b, I1)))),
         case!("Division of integers over 64 bits", gpu() => gpu().with_llvm(19), Refused("dividing i128 on a GPU"), |b| put(b, b.udiv(get(b, I128), get(b, I128)))),
-        case!("A comparison with a constant NaN on the left", x86(), Rewritten("fcmp", "store i1 true"), |b| put(b, b.fune(f32::NAN, get(b, F32)))),
+        case!("A comparison with a constant NaN on the left", x86(), Rewritten("fcmp", "store i1 true"), |b| { b.set_folding(false); put(b, b.fune(f32::NAN, get(b, F32))) }),
         case!("`foeq`, `fune` of two computed values", x86() => x86().with_llvm(19), Gains("freeze i1"), |b| put(b, b.fune(get(b, F32), get(b, F32)))),
         case!("`bfloat` on a CPU", x86().with_llvm(19) => gpu().with_llvm(19), Refused("bfloat needs a GPU"), |b| put(b, b.fptrunc(get(b, F32), BF16))),
         case!("`bfloat` on a GPU", gpu() => gpu().with_llvm(19), Refused("bfloat needs with_llvm(19)"), |b| put(b, b.fptrunc(get(b, F32), BF16))),

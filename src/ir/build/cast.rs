@@ -71,16 +71,19 @@ impl Builder<'_> {
         })
     }
 
-    /// Only handles have pointees, so the sealed body will use `pointer` itself. Until then a
-    /// placeholder, where there is room for one, lets the cast serve as an insertion point.
+    /// Only handles have pointees, so the sealed body will use `pointer` itself. With typed pointers
+    /// a user can position the builder before the cast, so until then a placeholder stands for it.
     fn with_pointee(&self, pointer: Value, to: Type) -> Value {
         if pointer.is_constant() {
             return self.const_pointer_cast(pointer, to);
         }
-        let placeholder = self.append(Op::Cast(CastOp::BitCast), to, &[pointer]);
-        if let Ok(Value { at: Ref::Local(inst), .. }) = placeholder {
-            self.draft.borrow_mut().replace(inst, pointer.at);
+        if !self.target().opaque_pointers()
+            && let Ok(cast) = self.append(Op::Cast(CastOp::BitCast), to, &[pointer])
+            && let Ref::Local(placeholder) = cast.at
+        {
+            self.draft.borrow_mut().replace(placeholder, pointer.at);
+            return cast;
         }
-        placeholder.unwrap_or(Value { ty: to, ..pointer })
+        Value { ty: to, ..pointer }
     }
 }

@@ -18,6 +18,9 @@ impl Builder<'_> {
             }
             (Op::Binary(op, flags), &[x, y]) => eval::binary(op, flags, ty, bits(x)?, bits(y)?)?,
             (Op::FNeg(_), &[x]) => bits(x)? ^ u128::from(ty.float_format()?.sign_bit()),
+            (Op::Compare(op, _), &[x, _]) if self.as_f64(x).is_some_and(f64::is_nan) => {
+                op.holds(None).into()
+            }
             (Op::Compare(op, _), &[x, y]) => eval::compare(op, x.ty, bits(x)?, bits(y)?).into(),
             (Op::Cast(op), &[x]) => eval::cast(op, x.ty, ty, bits(x)?)?,
             (Op::Select, &[test, x, y]) => return Some(if bits(test)? == 1 { x } else { y }),

@@ -86,7 +86,7 @@ impl Module {
     ///   NaN, poison or undefined;
     /// - `x + 0`, `x - 0`, `x | 0`, `x ^ 0`, `x & -1`, `x * 1`, `x / 1` and shifts by 0 are `x`;
     /// - `x * 0`, `x & 0` and `x % 1` are 0 (these two lines are for integers only);
-    /// - `select` on a constant is one of its arms.
+    /// - `select` on a constant is one of its arms, and a comparison of a NaN with `x` is constant.
     pub fn set_folding(&self, enabled: bool) {
         self.folding.set(enabled);
     }
