@@ -14,7 +14,7 @@ pub(crate) struct Dominators {
 
 impl Dominators {
     pub fn new(graph: &FlowGraph) -> Dominators {
-        let mut numbers = IdVec::from(vec![None; graph.successors.len()]);
+        let mut numbers = graph.successors.map(|_| None);
         let (mut blocks, mut parents, mut pending) = (vec![], vec![], vec![(BlockId::ENTRY, 0)]);
         while let Some((block, parent)) = pending.pop() {
             if numbers[block].is_none() {
@@ -33,8 +33,7 @@ impl Dominators {
     /// Whether every path from the entry to `other` passes `block`, which holds if there is none.
     pub fn dominates(&self, block: BlockId, other: BlockId) -> bool {
         let Some(other) = self.numbers[other] else { return true };
-        self.numbers[block]
-            .is_some_and(|block| self.spans[block].contains(&self.spans[other].start))
+        self.numbers[block].is_some_and(|it| self.spans[it].contains(&self.spans[other].start))
     }
 }
 

@@ -15,8 +15,8 @@ pub(crate) struct FlowGraph {
 
 impl FlowGraph {
     pub fn new(successors: Vec<Edges>) -> FlowGraph {
-        let mut predecessors = IdVec::from(vec![Edges::new(); successors.len()]);
         let successors = IdVec::from(successors);
+        let mut predecessors = successors.map(|_| Edges::new());
         for (from, edges) in successors.entries() {
             edges.iter().for_each(|&to| predecessors[to].push(from));
         }

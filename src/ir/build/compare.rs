@@ -8,7 +8,7 @@ use super::value::{Block, Value};
 use crate::ir::data::*;
 
 macro_rules! comparison_methods {
-    ($($variant:ident $name:ident $word:literal $class:ident $sign:ident $true:literal $doc:literal)*) => {
+    ($($variant:ident $name:ident $class:ident $sign:ident $true:literal $doc:literal)*) => {
         /// # Comparisons
         impl Builder<'_> {$(
             #[doc = $doc]

@@ -12,23 +12,21 @@ impl Builder<'_> {
             return None;
         }
         let bits = |value| self.scalar_bits(value);
+        let is_nan = |value| self.as_f64(value).is_some_and(f64::is_nan);
         let result = match (op, operands) {
             (Op::Binary(op, flags), &[x, y]) if ty.is_int() => {
                 return self.on_ints(op, flags, x, y);
             }
             (Op::Binary(op, flags), &[x, y]) => eval::binary(op, flags, ty, bits(x)?, bits(y)?)?,
             (Op::FNeg(_), &[x]) => bits(x)? ^ u128::from(ty.float_format()?.sign_bit()),
-            (Op::Compare(op, _), &[x, _]) if self.as_f64(x).is_some_and(f64::is_nan) => {
-                op.holds(None).into()
-            }
+            (Op::Compare(op, _), &[x, _]) if is_nan(x) => op.holds(None).into(),
             (Op::Compare(op, _), &[x, y]) => eval::compare(op, x.ty, bits(x)?, bits(y)?).into(),
             (Op::Cast(op), &[x]) => eval::cast(op, x.ty, ty, bits(x)?)?,
             (Op::Select, &[test, x, y]) => return Some(if bits(test)? == 1 { x } else { y }),
             _ => return None,
         };
         // The bits of a computed NaN differ between machines.
-        let nan = ty.float_format().is_some_and(|format| format.decode(result as u64).is_nan());
-        (!nan || op == Op::Cast(CastOp::BitCast)).then(|| self.scalar(ty, result))
+        Some(self.scalar(ty, result)).filter(|&it| !is_nan(it) || op == Op::Cast(CastOp::BitCast))
     }
 
     fn on_ints(&self, op: BinaryOp, flags: Flags, x: Value, y: Value) -> Option<Value> {

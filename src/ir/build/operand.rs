@@ -36,13 +36,8 @@ impl Operand {
 
     /// The number, if this is an integer literal that an `i128` holds.
     pub(crate) fn int_literal(self) -> Option<i128> {
-        match self.0 {
-            Given::Literal(Literal::Int { negative: true, magnitude }) => {
-                0i128.checked_sub_unsigned(magnitude)
-            }
-            Given::Literal(Literal::Int { magnitude, .. }) => magnitude.try_into().ok(),
-            _ => None,
-        }
+        let Given::Literal(Literal::Int { negative, magnitude }) = self.0 else { return None };
+        if negative { 0i128.checked_sub_unsigned(magnitude) } else { magnitude.try_into().ok() }
     }
 }
 

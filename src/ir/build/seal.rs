@@ -1,6 +1,6 @@
 //! Turns a draft into a body: in text order, without what is replaced, or discardable and unused.
 
-use std::iter::successors;
+use std::iter::{repeat_n, successors};
 
 use itertools::Itertools;
 
@@ -19,9 +19,8 @@ pub(super) fn seal(draft: &mut Draft) -> Blamed<(Body, FlowGraph)> {
     let strings = std::mem::take(&mut draft.strings);
     let (sealer, blocks) = Sealer::new(draft);
     let successors = draft.order.iter().map(|&block| {
-        let operands =
-            draft.blocks[block].last.iter().flat_map(|&last| draft.insts.get(last).operands);
-        operands.filter_map(|to| Some(sealer.block_id(to.block()?))).collect()
+        let last = draft.blocks[block].last.iter().flat_map(|&it| draft.insts.get(it).operands);
+        last.filter_map(|to| Some(sealer.block_id(to.block()?))).collect()
     });
     let graph = FlowGraph::new(successors.collect());
     let (insts, names, attachments) = (sealer.insts(&graph), sealer.names(), sealer.attachments());
@@ -36,15 +35,14 @@ fn incoming_of(draft: &Draft, phi: InstId) -> impl Iterator<Item = &Incoming> {
 
 /// Whether each instruction must be kept, or is used by one that must.
 fn liveness(draft: &Draft) -> IdVec<InstId, bool> {
-    let mut live = IdVec::from(draft.links.iter().map(|link| !link.discardable).collect_vec());
+    let mut live = draft.links.map(|link| !link.discardable);
     let mut pending = Vec::new();
     if live.contains(&false) {
         pending.extend(live.ids().filter(|&inst| live[inst]));
     }
     while let Some(user) = pending.pop() {
         let inst = draft.insts.get(user);
-        let incoming =
-            matches!(inst.op, Op::Phi).then(|| incoming_of(draft, user).map(|it| &it.value));
+        let incoming = (inst.op == Op::Phi).then(|| incoming_of(draft, user).map(|it| &it.value));
         for &operand in inst.operands.iter().chain(incoming.into_iter().flatten()) {
             if let Ref::Local(used) = draft.resolve(operand)
                 && !std::mem::replace(&mut live[used], true)
@@ -79,7 +77,7 @@ impl<'a> Sealer<'a> {
             blocks.push(BlockData { name: block.name, insts: start..kept.len() });
             exits[block.exit] = id;
         }
-        let mut new_ids = IdVec::from(vec![None; live.len()]);
+        let mut new_ids = live.map(|_| None);
         kept.entries().for_each(|(new, &old)| new_ids[old] = Some(new));
         (Sealer { draft, kept, new_ids, exits }, blocks.into())
     }
@@ -120,8 +118,7 @@ impl<'a> Sealer<'a> {
         });
         pairs.sorted_by_key(|pair| pair.0).dedup().flat_map(move |(from, value)| {
             // A pair with no edge is kept for the verifier to report.
-            std::iter::repeat_n([value, Ref::Block(from)], graph.edge_count(from, here).max(1))
-                .flatten()
+            repeat_n([value, Ref::Block(from)], graph.edge_count(from, here).max(1)).flatten()
         })
     }
 

@@ -177,12 +177,6 @@ impl Body {
         let terminator = self.insts.get(InstId::new(self.blocks[block].insts.end - 1));
         terminator.operands.iter().filter_map(|operand| operand.block())
     }
-
-    #[cfg(feature = "sim")]
-    pub fn attachments_of(&self, inst: InstId) -> impl Iterator<Item = &Attachment> {
-        let first = self.attachments.partition_point(|it| it.inst < inst);
-        self.attachments[first..].iter().take_while(move |it| it.inst == inst)
-    }
 }
 
 /// A function's names and comments, in one allocation.

@@ -59,6 +59,11 @@ impl<I: Id, T> IdVec<I, T> {
         (0..self.0.len()).map(I::new)
     }
 
+    /// A list with the same ids.
+    pub fn map<U>(&self, each: impl FnMut(&T) -> U) -> IdVec<I, U> {
+        Vec::from_iter(self.0.iter().map(each)).into()
+    }
+
     pub fn entries(&self) -> impl Iterator<Item = (I, &T)> {
         self.ids().zip(&self.0)
     }

@@ -89,43 +89,42 @@ macro_rules! define_binary {
 }
 binary_opcodes!(define_binary);
 
-/// Calls a macro with a row for each comparison: its variant, its method, its keyword, its operands,
-/// how it reads them, the outcomes that make it true (less 1, equal 2, greater 4, unordered 8), and
-/// its doc comment.
+/// Calls a macro with a row for each comparison: its variant, its method, its operands, how it reads
+/// them, the outcomes that make it true (less 1, equal 2, greater 4, unordered 8), and its doc.
 macro_rules! predicates {
     ($then:ident) => {
         $then! {
-            Eq eq "eq" IntOrPointer Either 2 "`x == y` on integers or pointers."
-            Ne ne "ne" IntOrPointer Either 5 "`x != y` on integers or pointers."
-            Ult ult "ult" IntOrPointer Unsigned 1 "Unsigned `x < y`."
-            Ule ule "ule" IntOrPointer Unsigned 3 "Unsigned `x <= y`."
-            Ugt ugt "ugt" IntOrPointer Unsigned 4 "Unsigned `x > y`."
-            Uge uge "uge" IntOrPointer Unsigned 6 "Unsigned `x >= y`."
-            Slt slt "slt" IntOrPointer Signed 1 "Signed `x < y`."
-            Sle sle "sle" IntOrPointer Signed 3 "Signed `x <= y`."
-            Sgt sgt "sgt" IntOrPointer Signed 4 "Signed `x > y`."
-            Sge sge "sge" IntOrPointer Signed 6 "Signed `x >= y`."
-            FOeq foeq "oeq" Float Either 2 "`x == y` on floats, false on NaN."
-            FOne fone "one" Float Either 5 "`x != y` on floats, false on NaN."
-            FOlt folt "olt" Float Either 1 "`x < y` on floats, false on NaN."
-            FOle fole "ole" Float Either 3 "`x <= y` on floats, false on NaN."
-            FOgt fogt "ogt" Float Either 4 "`x > y` on floats, false on NaN."
-            FOge foge "oge" Float Either 6 "`x >= y` on floats, false on NaN."
-            FOrd ford "ord" Float Either 7 "Whether neither float is NaN."
-            FUeq fueq "ueq" Float Either 10 "`x == y` on floats, true on NaN."
-            FUne fune "une" Float Either 13 "`x != y` on floats, true on NaN, as in C and Rust."
-            FUlt fult "ult" Float Either 9 "`x < y` on floats, true on NaN."
-            FUle fule "ule" Float Either 11 "`x <= y` on floats, true on NaN."
-            FUgt fugt "ugt" Float Either 12 "`x > y` on floats, true on NaN."
-            FUge fuge "uge" Float Either 14 "`x >= y` on floats, true on NaN."
-            FUno funo "uno" Float Either 8 "Whether either float is NaN."
+            Eq eq IntOrPointer Either 2 "`x == y` on integers or pointers."
+            Ne ne IntOrPointer Either 5 "`x != y` on integers or pointers."
+            Ult ult IntOrPointer Unsigned 1 "Unsigned `x < y`."
+            Ule ule IntOrPointer Unsigned 3 "Unsigned `x <= y`."
+            Ugt ugt IntOrPointer Unsigned 4 "Unsigned `x > y`."
+            Uge uge IntOrPointer Unsigned 6 "Unsigned `x >= y`."
+            Slt slt IntOrPointer Signed 1 "Signed `x < y`."
+            Sle sle IntOrPointer Signed 3 "Signed `x <= y`."
+            Sgt sgt IntOrPointer Signed 4 "Signed `x > y`."
+            Sge sge IntOrPointer Signed 6 "Signed `x >= y`."
+            FOeq foeq Float Either 2 "`x == y` on floats, false on NaN."
+            FOne fone Float Either 5 "`x != y` on floats, false on NaN."
+            FOlt folt Float Either 1 "`x < y` on floats, false on NaN."
+            FOle fole Float Either 3 "`x <= y` on floats, false on NaN."
+            FOgt fogt Float Either 4 "`x > y` on floats, false on NaN."
+            FOge foge Float Either 6 "`x >= y` on floats, false on NaN."
+            FOrd ford Float Either 7 "Whether neither float is NaN."
+            FUeq fueq Float Either 10 "`x == y` on floats, true on NaN."
+            FUne fune Float Either 13 "`x != y` on floats, true on NaN, as in C and Rust."
+            FUlt fult Float Either 9 "`x < y` on floats, true on NaN."
+            FUle fule Float Either 11 "`x <= y` on floats, true on NaN."
+            FUgt fugt Float Either 12 "`x > y` on floats, true on NaN."
+            FUge fuge Float Either 14 "`x >= y` on floats, true on NaN."
+            FUno funo Float Either 8 "Whether either float is NaN."
         }
     };
 }
 pub(crate) use predicates;
 
 macro_rules! define_predicate {
-    ($($variant:ident $name:ident $word:literal $class:ident $sign:ident $true:literal $doc:literal)*) => {
+    ($($variant:ident $name:ident $class:ident $sign:ident $true:literal $doc:literal)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Predicate { $($variant),* }
 
@@ -135,7 +134,7 @@ macro_rules! define_predicate {
             }
 
             pub fn keyword(self) -> &'static str {
-                match self { $(Self::$variant => $word),* }
+                self.method().trim_start_matches('f')
             }
 
             pub fn rules(self) -> (Class, Sign) {

@@ -50,16 +50,14 @@ pub(super) fn intern(kind: TypeKind<'_>, depth: u32, text_size: u32) -> Option<u
 
 fn leak(kind: TypeKind<'_>) -> TypeKind<'static> {
     use TypeKind::*;
-    let types = |types: &[Type]| &*types.to_vec().leak();
+    let all = |types: &[Type]| &*types.to_vec().leak();
     match kind {
         Pointer { pointee, space } => Pointer { pointee, space },
         Vector { element, lanes } => Vector { element, lanes },
         Array { element, len } => Array { element, len },
-        Struct { fields, packed } => Struct { fields: types(fields), packed },
+        Struct { fields, packed } => Struct { fields: all(fields), packed },
         Named(name) => Named(name.to_owned().leak()),
-        Function { result, params, variadic } => {
-            Function { result, params: types(params), variadic }
-        }
+        Function { result, params, variadic } => Function { result, params: all(params), variadic },
         Invalid(reason) => Invalid(reason.to_owned().leak()),
         Void | Int(_) | Half | BFloat | Float | Double => Invalid("a scalar needs no entry"),
     }

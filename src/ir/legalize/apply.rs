@@ -17,9 +17,8 @@ type ByGroup = [Vec<(usize, &'static Quirk)>; Group::Others as usize + 1];
 
 /// This needs no valid module, so it can name a refused type that later mistakes followed from.
 pub(crate) fn refuse_types(module: &Module) -> Blamed {
-    let mut about_types =
-        quirks(module.target()).filter(|it| matches!(it.finds, Finds::UsedType(_)));
-    about_types.try_for_each(|quirk| refuse_outside_bodies(module, quirk))
+    let mut on_types = quirks(module.target()).filter(|it| matches!(it.finds, Finds::UsedType(_)));
+    on_types.try_for_each(|quirk| refuse_outside_bodies(module, quirk))
 }
 
 #[track_caller]
@@ -177,9 +176,6 @@ fn a_faulty_rewrite_is_caught_before_it_can_print() {
         legalize_body(&module, FunctionId::new(0), &quirks).map_err(|it| it.message().to_owned())
     };
     assert_eq!(verdict(|b, it| b.sub(it.arg(0), -1)), Ok(vec![]));
-    assert_eq!(
-        verdict(|b, it| b.zext(it.arg(0), I64)).unwrap_err(),
-        "mul: operands are i64 and i32"
-    );
+    assert_eq!(verdict(|b, _| b.i64(1)).unwrap_err(), "mul: operands are i64 and i32");
     assert!(verdict(|b, it| b.neg(it.result)).unwrap_err().ends_with("which comes after it"));
 }

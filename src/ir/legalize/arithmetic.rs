@@ -87,8 +87,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
 
 fn select_extremum(b: &Builder<'_>, call: &Original) -> Value {
     let [x, y] = call.args();
-    let [x_bits, y_bits] =
-        [x, y].map(|it| b.bitcast(it, it.ty.with_scalar(Type::int(width(it.ty)))));
+    let [x_bits, y_bits] = [x, y].map(|it| b.bitcast(it, x.ty.with_scalar(Type::int(width(x.ty)))));
     // Equal operands differ at most in the sign of zero.
     let (wins, tie) = match call.intrinsic {
         Some(Maximum) => (b.fogt(x, y), b.and(x_bits, y_bits)),

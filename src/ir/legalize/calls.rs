@@ -119,9 +119,7 @@ fn part_that_cannot_be_passed(types: &TypeLayouts, signature: Type) -> Option<Ty
     while let Some(ty) = pending.pop() {
         match (ty.kind(), types.fields(ty), width(ty)) {
             (TypeKind::Array { element, .. }, ..) => pending.push(element),
-            (_, Some((fields, _)), _) => {
-                pending.extend(fields.iter().filter(|&&it| seen.insert(it)))
-            }
+            (_, Some((all, _)), _) => pending.extend(all.iter().filter(|&&it| seen.insert(it))),
             (TypeKind::Vector { .. }, _, 1 | 128) => return Some(ty),
             (TypeKind::Vector { lanes, .. }, _, 8) if lanes % 4 != 0 => return Some(ty),
             _ if ty != I1 && !fills_bytes(ty) => return Some(ty),

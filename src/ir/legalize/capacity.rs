@@ -72,12 +72,11 @@ fn refuse_large_shared_memory(data: &ModuleData, target: &Target) -> Blamed {
             _ => None,
         })
     };
-    let mut needs = IdVec::from(vec![(0, 0); data.functions.len()]);
-    for (id, global) in data.globals.entries().filter(|(_, it)| it.space == AddressSpace::SHARED) {
+    let mut needs = data.functions.map(|_| (0, 0));
+    for (id, it) in data.globals.entries().filter(|(_, it)| it.space == AddressSpace::SHARED) {
         for kernel in kernels_reaching(Ref::Global(id), &mut FxHashSet::default()) {
             let memory = format!("the static shared memory of `{}`", data.functions[kernel].symbol);
-            needs[kernel].0 =
-                end_of(data, global, needs[kernel].0, MAX_STATIC_SHARED_BYTES, &memory)?;
+            needs[kernel].0 = end_of(data, it, needs[kernel].0, MAX_STATIC_SHARED_BYTES, &memory)?;
         }
     }
     // With the largest dynamic need first, no later search has to go where one has been.

@@ -111,9 +111,8 @@ fn packs_an_address(data: &ModuleData, _: &GlobalData, constant: Ref) -> bool {
 
 /// A depth-first search, in which each global holds the edges that it has yet to follow.
 fn refuse_cycle(data: &ModuleData, _: &Target) -> Blamed {
-    let mut edges =
-        IdVec::from(data.globals.iter().map(|it| initializer_parts(data, it)).collect::<Vec<_>>());
-    let mut on_path = IdVec::from(vec![false; edges.len()]);
+    let mut edges = data.globals.map(|global| initializer_parts(data, global));
+    let mut on_path = edges.map(|_| false);
     let mut pending: Vec<GlobalId> = edges.ids().rev().collect();
     while let Some(&global) = pending.last() {
         let edge = edges[global].pop();

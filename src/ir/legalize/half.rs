@@ -101,7 +101,6 @@ fn float_to_half(b: &Builder<'_>, [float]: [Value; 1]) -> Value {
     let normal = b.lshr(b.add(b.add(magnitude, 0xfff - (112 << 23)), b.and(kept, 1)), 13);
     let finite = b.select(b.ult(magnitude, 113 << 23), subnormal, normal);
     let number = b.select(b.ugt(finite, 0x7c00), 0x7c00, finite);
-    let unsigned =
-        b.select(b.ugt(magnitude, 0x7f80_0000), b.or(b.and(kept, 0x1ff), 0x7e00), number);
-    b.trunc(b.or(unsigned, b.and(b.lshr(bits, 16), 0x8000)), I16)
+    let result = b.select(b.ugt(magnitude, 0x7f80_0000), b.or(b.and(kept, 0x1ff), 0x7e00), number);
+    b.trunc(b.or(result, b.and(b.lshr(bits, 16), 0x8000)), I16)
 }

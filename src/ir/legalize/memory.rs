@@ -25,7 +25,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         affects: GPU,
         symptom: "ptxas fails",
         finds: Among(Memory, |it| {
-            it.inst.operands.len() > 1 && space(it, 0) == AddressSpace::CONSTANT
+            it.inst.operands.len() > 1 && is_in(it, 0, AddressSpace::CONSTANT)
         }),
         remedy: Refuse("a kernel cannot write to constant memory"),
     },
@@ -33,16 +33,14 @@ pub(super) const QUIRKS: &[Quirk] = &[
         name: "`memcpy`, `memmove` or `memset` to constant memory",
         affects: GPU,
         symptom: "ptxas fails",
-        finds: CallOf(&[Memcpy, Memmove, Memset], |it| space(it, 1) == AddressSpace::CONSTANT),
+        finds: CallOf(&[Memcpy, Memmove, Memset], |it| is_in(it, 1, AddressSpace::CONSTANT)),
         remedy: Refuse("a kernel cannot write to constant memory"),
     },
     Quirk {
         name: "`atomicrmw`, `cmpxchg` in local memory",
         affects: GPU,
         symptom: "PTX has no atomics there",
-        finds: Among(Memory, |it| {
-            is_atomic_update(it.inst.op) && space(it, 0) == AddressSpace::LOCAL
-        }),
+        finds: Among(Memory, |it| updates(it.inst.op) && is_in(it, 0, AddressSpace::LOCAL)),
         remedy: Refuse("a GPU has no atomics on local memory"),
     },
     Quirk {
@@ -51,7 +49,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         symptom: "llc 14 or ptxas fails",
         finds: Among(
             Memory,
-            |it| matches!(it.inst.op, Op::AtomicRmw(op, _) if !it.target.has_atomicrmw(op, it.inst.ty)),
+            |Site { target, inst, .. }| matches!(inst.op, Op::AtomicRmw(op, _) if !target.has_atomicrmw(op, inst.ty)),
         ),
         remedy: Refuse("this GPU lacks it on {ty}: use atomic_update, or for 64 bits with_sm(70)"),
     },
@@ -84,11 +82,11 @@ pub(super) const QUIRKS: &[Quirk] = &[
     },
 ];
 
-fn space(it: &Site<'_>, operand: usize) -> AddressSpace {
-    it.operand_type(operand).address_space().unwrap_or_default()
+fn is_in(it: &Site<'_>, operand: usize, space: AddressSpace) -> bool {
+    it.operand_type(operand).address_space() == Some(space)
 }
 
-fn is_atomic_update(op: Op) -> bool {
+fn updates(op: Op) -> bool {
     matches!(op, Op::AtomicRmw(..) | Op::CmpXchg(_))
 }
 

@@ -61,26 +61,11 @@ impl Printer<'_> {
     fn float(&mut self, ty: Type, bits: u64, value: f64) -> &mut Self {
         // LLVM takes a decimal only if it is exact, which a whole number of 256ths is.
         let units = value.abs() * 256.0;
-        if units as u32 as f64 == units {
-            return self.text_if(value.is_sign_negative(), "-").decimal(units as u32);
-        }
         match ty {
+            _ if units as u32 as f64 == units => self.text(&format!("{value:?}")),
             F16 => self.text("0xH").hex(bits, 4),
             BF16 => self.text("0xR").hex(bits, 4),
             _ => self.text("0x").hex(value.to_bits(), 16),
-        }
-    }
-
-    /// Writes a number of 256ths.
-    fn decimal(&mut self, units: u32) -> &mut Self {
-        self.number(units >> 8).text(".");
-        let mut fraction = units & 255;
-        loop {
-            self.out.push(b'0' + ((fraction * 10) >> 8) as u8);
-            fraction = (fraction * 10) & 255;
-            if fraction == 0 {
-                return self;
-            }
         }
     }
 }

@@ -20,8 +20,7 @@ impl Printer<'_> {
             self.label(block).text(":\n");
             for mut inst in body.insts_of(block) {
                 if !casts.list.is_empty() {
-                    let is_due =
-                        |pointer| inst.op != Op::Phi && definition(pointer) < Some(inst.id);
+                    let is_due = |cast| inst.op != Op::Phi && definition(cast) < Some(inst.id);
                     while let Some((&(pointer, ty), id)) = unwritten.next_if(|it| is_due(it.0.0)) {
                         self.text("  ").operand(Ref::Local(InstId::new(id))).text(" = bitcast ");
                         self.typed(pointer).text(" to ").ty(ty).text("\n");
@@ -94,8 +93,7 @@ impl Printer<'_> {
     fn assign_names(&mut self, body: &Body, casts: &PointerCasts<'_>) {
         let (mut namespace, mut given) = (Namespace::default(), Strings::default());
         let mut unique = |name: &str| given.add(&namespace.claim(local_name(name), '.'));
-        let labels: Vec<_> =
-            body.blocks.iter().map(|block| unique(body.strings.get(block.name))).collect();
+        let labels = body.blocks.map(|block| unique(body.strings.get(block.name)));
         let mut values = IdVec::from(Vec::with_capacity(body.insts.len() + casts.list.len()));
         let (mut named, mut next) = (body.names.iter().peekable(), 0);
         for (id, _, ty) in body.insts.headers() {
@@ -104,7 +102,7 @@ impl Printer<'_> {
             next += u32::from(name.is_none() && ty != VOID);
         }
         values.extend(casts.list.iter().map(|&(_, ty)| (Name::Given(unique("cast")), ty)));
-        self.names = Names { values, labels: labels.into(), given };
+        self.names = Names { values, labels, given };
         let unspelt = self.words.numbers.len()..MAX_WORDS.min(next as usize);
         self.words.numbers.extend(unspelt.filter_map(|it| Word::new(format!("%{it}").as_bytes())));
     }

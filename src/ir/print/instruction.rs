@@ -66,8 +66,8 @@ impl Printer<'_> {
     }
 
     fn opcode(&mut self, op: Op) -> &mut Self {
-        self.text_if(matches!(op, Op::Call(call, _) if self.data.calls[call].tail), "tail ")
-            .text(op.mnemonic());
+        let is_tail = matches!(op, Op::Call(call, _) if self.data.calls[call].tail);
+        self.text_if(is_tail, "tail ").text(op.mnemonic());
         if op.flags() != Flags::NONE {
             op.flags().keywords().for_each(|keyword| _ = self.keyword(keyword));
         }

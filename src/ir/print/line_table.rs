@@ -22,7 +22,7 @@ impl Printer<'_> {
     pub(super) fn subprogram(&mut self, function: &FunctionData) -> Option<DebugScope> {
         let unit = self.compile_unit()?;
         let source =
-            function.body()?.insts.iter().find_map(|inst| self.data.origins[inst.origin].source);
+            function.body()?.insts.iter().find_map(|it| self.data.origins[it.origin].source);
         let (file, line, _) = self.position(Origin { caller: function.caller, source });
         let ty = self.debug_node("!DISubroutineType(types: !{})".into());
         let start = self.out.len();

@@ -29,10 +29,8 @@ impl Printer<'_> {
     }
 
     pub(super) fn metadata_name(&mut self, name: &str) -> &mut Self {
-        let (first, rest) = name.as_bytes().split_at(name.len().min(1));
-        self.text("!")
-            .escaped(first, |c| is_plain(c) && !c.is_ascii_digit())
-            .escaped(rest, is_plain)
+        let (head, rest) = name.as_bytes().split_at(name.len().min(1));
+        self.text("!").escaped(head, |c| is_plain(c) && !c.is_ascii_digit()).escaped(rest, is_plain)
     }
 
     fn member(&mut self, member: &Member) -> &mut Self {

@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use super::words::{Word, WordCache, remember};
+use super::words::{MAX_WORDS, Word, WordCache};
 use crate::ir::data::*;
 
 /// Text is handed on in pieces of about this size, which stay in the cache.
@@ -60,7 +60,11 @@ impl Printer<'_> {
             None => {
                 let start = self.out.len();
                 spell(self);
-                remember(cache(&mut self.words), key, &self.out[start..]);
+                let cache = cache(&mut self.words);
+                if cache.len() == MAX_WORDS {
+                    cache.clear();
+                }
+                cache.extend(Word::new(&self.out[start..]).map(|word| (key, word)));
             }
         }
         self
@@ -120,8 +124,7 @@ impl Printer<'_> {
     }
 
     pub fn symbol(&mut self, symbol: &str) -> &mut Self {
-        let plain =
-            symbol.chars().all(is_plain) && !symbol.starts_with(|it: char| it.is_ascii_digit());
+        let plain = symbol.chars().all(is_plain) && !symbol.starts_with(char::is_numeric);
         if plain { self.text("@").text(symbol) } else { self.text("@").quoted(symbol) }
     }
 

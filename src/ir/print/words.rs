@@ -1,7 +1,5 @@
 //! Short pieces of text that are written often, kept ready. They halve the time of printing.
 
-use std::hash::Hash;
-
 use rustc_hash::FxHashMap;
 
 /// A cache starts afresh at this size, so that it stays small and near the processor.
@@ -29,10 +27,3 @@ impl Word {
 }
 
 pub(super) type WordCache<K> = FxHashMap<K, Word>;
-
-pub(super) fn remember<K: Hash + Eq>(cache: &mut WordCache<K>, key: K, text: &[u8]) {
-    if cache.len() == MAX_WORDS {
-        cache.clear();
-    }
-    cache.extend(Word::new(text).map(|word| (key, word)));
-}

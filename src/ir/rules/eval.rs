@@ -18,9 +18,7 @@ fn int_binary(op: BinaryOp, flags: Flags, width: u32, x: u128, y: u128) -> Optio
         let nsw = !flags.contains(Flags::NSW) || signed.filter(fits_signed).is_some();
         (nuw && nsw).then_some(result)
     };
-    let exact = |result: u128, is_exact: bool| {
-        (is_exact || !flags.contains(Flags::EXACT)).then_some(result)
-    };
+    let exact = |result, is_exact| (is_exact || !flags.contains(Flags::EXACT)).then_some(result);
     let shift = || (y < width.into()).then_some(y as u32);
     let quotient = || sx.checked_div(sy).filter(fits_signed);
     let result = match op {

@@ -209,11 +209,10 @@ fn check_call(data: &ModuleData, call: CallId, callee: &Typed, args: &[Typed]) -
 fn check_constraints(constraints: &str, result: Type, args: usize) -> Checked {
     // Outputs, inputs and clobbers, which must come in that order.
     let mut counts = [0; 3];
-    for constraint in constraints.split(',').filter(|_| !constraints.is_empty()) {
-        let supported = !constraint.is_empty() && !constraint.bytes().any(|c| b"*+! ".contains(&c));
-        ensure!(supported, "the constraint {constraint:?} is empty, indirect or not LLVM's");
-        let class =
-            usize::from(!constraint.starts_with('=')) + usize::from(constraint.starts_with('~'));
+    for item in constraints.split(',').filter(|_| !constraints.is_empty()) {
+        let supported = !item.is_empty() && !item.bytes().any(|c| b"*+! ".contains(&c));
+        ensure!(supported, "the constraint {item:?} is empty, indirect or not LLVM's");
+        let class = usize::from(!item.starts_with('=')) + usize::from(item.starts_with('~'));
         ensure!(counts[class + 1..].iter().all(|&n| n == 0), "list outputs, inputs, then clobbers");
         counts[class] += 1;
     }

@@ -20,7 +20,6 @@ use crate::ir::data::{Checked, DataLayout, ensure, require};
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     triple: String,
-    gpu: bool,
     sm: Option<u32>,
     llvm: Option<u32>,
 }
@@ -52,8 +51,7 @@ impl Target {
 
     /// The machine that an LLVM triple names, such as `aarch64-unknown-linux-gnu`.
     pub fn from_triple(triple: &str) -> Target {
-        let gpu = arch_of(triple) == "nvptx64";
-        Target { triple: triple.to_owned(), gpu, sm: None, llvm: None }
+        Target { triple: triple.to_owned(), sm: None, llvm: None }
     }
 
     /// Allows what GPUs have from this compute capability on, such as 80 for `sm_80`.
@@ -75,7 +73,7 @@ impl Target {
 
     /// Whether this is a GPU.
     pub fn is_gpu(&self) -> bool {
-        self.gpu
+        self.arch() == "nvptx64"
     }
 
     /// The compute capability, or `None` for the baseline GPU and for CPUs.
@@ -112,7 +110,7 @@ impl Target {
     }
 
     pub(crate) fn arch(&self) -> &str {
-        arch_of(&self.triple)
+        self.triple.split('-').next().unwrap_or_default()
     }
 
     pub(crate) fn opaque_pointers(&self) -> bool {
@@ -157,8 +155,4 @@ impl Target {
         let exists = KNOWN_SMS.contains(&sm) || sm > KNOWN_SMS[KNOWN_SMS.len() - 1];
         require!(exists, "there is no sm_{sm}: choose one of {KNOWN_SMS:?}")
     }
-}
-
-fn arch_of(triple: &str) -> &str {
-    triple.split('-').next().unwrap_or_default()
 }

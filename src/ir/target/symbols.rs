@@ -41,10 +41,8 @@ fn ptx_symbol(name: &str) -> String {
 
 /// A form of `name` that a CPU's assembler accepts as a symbol, and that llc does not make itself.
 fn cpu_symbol(name: &str, windows: bool) -> String {
-    let legal = |c: char| {
-        c.is_alphanumeric() || matches!(c, '_' | '.' | '$') || windows && matches!(c, '?' | '@')
-    };
-    let mut symbol = sanitized(name, legal);
+    let marks = if windows { "_.$?@" } else { "_.$" };
+    let mut symbol = sanitized(name, |c| c.is_alphanumeric() || marks.contains(c));
     if symbol.starts_with(|first: char| matches!(first, '0'..='9' | '.' | '$'))
         || ["BB", "CPI", "JTI"].iter().any(|prefix| is_label(&symbol, prefix))
         || symbol == "_GLOBAL_OFFSET_TABLE_"

@@ -14,9 +14,8 @@ pub(crate) fn verify_module(data: &ModuleData) -> Blamed {
         };
         return blame!(function.caller, "function `{}` {problem}", function.symbol);
     }
-    let lacks_value =
-        |it: &&GlobalData| it.initializer.is_none() && it.linkage != Linkage::External;
-    if let Some(global) = data.globals.iter().find(lacks_value) {
+    let mut defined_here = data.globals.iter().filter(|it| it.linkage != Linkage::External);
+    if let Some(global) = defined_here.find(|it| it.initializer.is_none()) {
         return blame!(global.caller, "global `{}` needs a value", global.symbol);
     }
     // The builder has applied these rules already, so only tests and debug builds repeat them.

@@ -19,8 +19,7 @@ pub(crate) fn verify_ssa(data: &ModuleData, body: &Body, graph: &FlowGraph) -> B
             }
             for &operand in inst.operands {
                 // Most operands are defined just above, in the same block.
-                if matches!(operand, Ref::Local(used) if used >= inst.id || used.index() < insts.start)
-                {
+                if matches!(operand, Ref::Local(it) if it >= inst.id || it.index() < insts.start) {
                     verifier.check_available(operand, block, Some(inst.id)).map_err(blame)?;
                 }
             }
@@ -45,8 +44,7 @@ impl Verifier<'_> {
     /// The operands are sorted by block, as the predecessors are.
     fn check_phi(&self, block: BlockId, operands: &[Ref]) -> Checked {
         let (here, predecessors) = (self.name(block), &self.graph.predecessors[block]);
-        let incoming =
-            operands.iter().tuples().filter_map(|(&value, from)| Some((from.block()?, value)));
+        let incoming = operands.iter().tuples().filter_map(|(&x, from)| Some((from.block()?, x)));
         for ((from, x), (other, y)) in incoming.clone().tuple_windows() {
             ensure!(from != other || x == y, "two values come from block `{}`", self.name(from));
         }
@@ -65,8 +63,7 @@ impl Verifier<'_> {
     fn check_available(&self, operand: Ref, block: BlockId, before: Option<InstId>) -> Checked {
         let Ref::Local(used) = operand else { return Ok(()) };
         // A parameter counts as part of the entry block.
-        let home =
-            BlockId::new(self.body.blocks.partition_point(|it| it.insts.end <= used.index()));
+        let home = Id::new(self.body.blocks.partition_point(|it| it.insts.end <= used.index()));
         let dominators = || self.dominators.get_or_init(|| Dominators::new(self.graph));
         let available = match home == block {
             true => before.is_none_or(|user| used < user),

@@ -44,8 +44,9 @@ impl<'l, 'm> Decoder<'l, 'm> {
     /// The members of the metadata node of some kind that an instruction carries.
     pub fn metadata(&self, inst: InstId, wanted: &str) -> Option<&'m [Member]> {
         let table = &self.data.metadata;
-        let attached = self.body.attachments_of(inst).find(|it| table.kinds[it.kind] == wanted)?;
-        Some(&table.nodes[attached.node])
+        let first = self.body.attachments.partition_point(|it| it.inst < inst);
+        let mut own = self.body.attachments[first..].iter().take_while(|it| it.inst == inst);
+        Some(&table.nodes[own.find(|it| table.kinds[it.kind] == wanted)?.node])
     }
 
     pub fn type_of(&self, operand: Ref) -> Type {
