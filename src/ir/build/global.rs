@@ -69,34 +69,27 @@ impl Module {
     /// ```
     #[track_caller]
     pub fn global(&self, name: &str, global: Global) -> Value {
-        let Global { ty, initializer, constant, linkage, align, space, section } = global;
-        let usual = self.target().is_gpu().then_some(AddressSpace::GLOBAL);
-        let space = space.or(usual).unwrap_or_default();
         self.build("global", || {
-            ensure!(self.lookup(name).is_none(), "the name `{name}` is taken");
-            let plain = |c: u8| c.is_ascii_alphanumeric() || b"_.,$".contains(&c);
-            if let Some(bad) = section.iter().find(|it| it.is_empty() || !it.bytes().all(plain)) {
-                bail!("{bad:?} is no section");
-            }
-            let align = Align::new(align.unwrap_or(self.layout(ty)?.align))?;
-            self.check_type(ty.ptr_in(space))?;
-            initializer.map_or(Ok(()), |value| self.check_constant(value))?;
-            let initializer = initializer.map(|value| value.at);
-            let (symbol, caller) = (self.claim_symbol(name)?, self.caller());
-            let global = GlobalData {
-                symbol,
-                ty,
-                initializer,
-                constant,
-                linkage,
-                align,
-                space,
-                section,
-                caller,
-            };
+            let global = self.check_global(name, global)?;
             let id = self.data.borrow_mut().globals.add(global);
             Ok(self.register(name, Ref::Global(id)))
         })
+    }
+
+    fn check_global(&self, name: &str, global: Global) -> Checked<GlobalData> {
+        let Global { ty, initializer, constant, linkage, align, space, section } = global;
+        let usual = self.target().is_gpu().then_some(AddressSpace::GLOBAL);
+        let space = space.or(usual).unwrap_or_default();
+        ensure!(self.lookup(name).is_none(), "the name `{name}` is taken");
+        let plain = |c: u8| c.is_ascii_alphanumeric() || b"_.,$".contains(&c);
+        let bad = section.iter().find(|it| it.is_empty() || !it.bytes().all(plain));
+        bad.map_or(Ok(()), |bad| bail!("{bad:?} is no section"))?;
+        let align = Align::new(align.unwrap_or(self.layout(ty)?.align))?;
+        self.check_type(ty.ptr_in(space))?;
+        initializer.map_or(Ok(()), |value| self.check_constant(value))?;
+        let initializer = initializer.map(|value| value.at);
+        let (symbol, caller) = (self.claim_symbol(name)?, self.caller());
+        Ok(GlobalData { symbol, ty, initializer, constant, linkage, align, space, section, caller })
     }
 
     /// The address of the global that was given this name.

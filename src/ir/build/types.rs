@@ -18,7 +18,8 @@ impl Module {
     /// # Ok::<(), llscribe::Error>(())
     /// ```
     pub fn named_struct(&self, name: &str) -> Type {
-        let ty = Type::named(&self.tables.borrow_mut().struct_names.claim(local_name(name), '.'));
+        let taken = &mut self.tables.borrow_mut().struct_names;
+        let ty = Type::named(claim_local(name, taken, &mut String::new()));
         self.data.borrow_mut().types.structs.insert(ty, None);
         ty
     }

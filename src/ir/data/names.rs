@@ -5,24 +5,33 @@ use rustc_hash::FxHashMap;
 /// LLVM cuts local names at 1024 bytes, which could make two of them equal.
 const MAX_LOCAL_LEN: usize = 200;
 
-/// The names that are taken, each with the last suffix that was tried on it.
+/// The names that were asked for, each with the last suffix that was tried on it. The names that
+/// those suffixes made are not stored, so that repeating one takes no memory.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Namespace(FxHashMap<String, u32>);
+pub(crate) struct Namespace(FxHashMap<Box<str>, u32>);
 
 impl Namespace {
-    /// Takes `name` if it is free, and otherwise `name` with the separator and a number.
-    pub fn claim(&mut self, name: String, separator: char) -> String {
-        let mut unique = name.clone();
-        let mut suffix = self.0.get(&name).copied().unwrap_or(0);
-        while self.0.contains_key(&unique) {
+    /// Takes `name` if it is free, and otherwise appends the separator and a number to it.
+    pub fn claim(&mut self, name: &mut String, separator: char) {
+        let (stem, known) = (name.len(), self.0.get(name.as_str()).copied());
+        let mut suffix = known.unwrap_or(0);
+        let mut taken = known.is_some() || self.has_made(name, separator);
+        while taken {
             suffix += 1;
-            unique = format!("{name}{separator}{suffix}");
+            name.truncate(stem);
+            name.push(separator);
+            name.push_str(itoa::Buffer::new().format(suffix));
+            taken = self.0.contains_key(name.as_str());
         }
-        if suffix > 0 {
-            self.0.insert(unique.clone(), 0);
+        match self.0.get_mut(&name[..stem]) {
+            Some(last) => *last = suffix,
+            None => _ = self.0.insert(name[..stem].into(), suffix),
         }
-        self.0.insert(name, suffix);
-        unique
+    }
+
+    fn has_made(&self, name: &str, separator: char) -> bool {
+        let split = name.rsplit_once(separator).filter(|it| !it.1.starts_with(['0', '+']));
+        split.is_some_and(|(stem, n)| n.parse().is_ok_and(|n: u32| Some(&n) <= self.0.get(stem)))
     }
 }
 
@@ -31,17 +40,11 @@ pub(crate) fn is_plain(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '$' | '-')
 }
 
-/// `text` with `_` for each character that is not legal.
-pub(crate) fn sanitized(text: &str, legal: impl Fn(char) -> bool) -> String {
-    text.chars().map(|c| if legal(c) { c } else { '_' }).collect()
-}
-
-/// A form of `name` that needs no quotes and cannot be taken for a number.
-pub(crate) fn local_name(name: &str) -> String {
-    let mut legal = sanitized(name, is_plain);
-    legal.truncate(MAX_LOCAL_LEN);
-    if legal.chars().next().is_none_or(|first| first.is_ascii_digit() || first == '-') {
-        legal.insert(0, '_');
-    }
-    legal
+/// Takes a form of `name` that needs no quotes and cannot be read as a number, and puts it in `out`.
+pub(crate) fn claim_local<'a>(name: &str, taken: &mut Namespace, out: &'a mut String) -> &'a str {
+    let starts_well = name.starts_with(|first: char| !first.is_ascii_digit() && first != '-');
+    out.replace_range(.., if starts_well { "" } else { "_" });
+    out.extend(name.chars().take(MAX_LOCAL_LEN).map(|c| if is_plain(c) { c } else { '_' }));
+    taken.claim(out, '.');
+    out
 }

@@ -91,8 +91,8 @@ impl Printer<'_> {
 
     /// Blocks and values share one namespace. Values without a name are numbered, as LLVM demands.
     fn assign_names(&mut self, body: &Body, casts: &PointerCasts<'_>) {
-        let (mut namespace, mut given) = (Namespace::default(), Strings::default());
-        let mut unique = |name: &str| given.add(&namespace.claim(local_name(name), '.'));
+        let (mut taken, mut given, mut buffer): (_, Strings, _) = Default::default();
+        let mut unique = |name: &str| given.add(claim_local(name, &mut taken, &mut buffer));
         let labels = body.blocks.map(|block| unique(body.strings.get(block.name)));
         let mut values = IdVec::from(Vec::with_capacity(body.insts.len() + casts.list.len()));
         let (mut named, mut next) = (body.names.iter().peekable(), 0);

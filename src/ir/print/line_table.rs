@@ -70,7 +70,8 @@ impl Printer<'_> {
     fn file(&mut self, path: &str) -> usize {
         let base_names = self.data.line_tables.is_some_and(|tables| tables.base_names);
         let name = path.rsplit(['/', '\\']).next().filter(|_| base_names).unwrap_or(path);
-        let name = sanitized(if name.is_empty() { "unnamed" } else { name }, is_printable);
+        let name =
+            if name.is_empty() { "unnamed" } else { name }.replace(|c| !is_printable(c), "_");
         self.debug_node(format!("!DIFile(filename: \"{name}\", directory: \"\")"))
     }
 

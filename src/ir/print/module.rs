@@ -23,7 +23,7 @@ pub(crate) fn print_module<E>(data: &ModuleData, target: &Target, sink: Sink<E>)
 impl Printer<'_> {
     fn header(&mut self, target: &Target) -> &mut Self {
         let (flags, llvm) = (target.llc_flags().join(" "), target.llvm());
-        let name = sanitized(&self.data.name, is_printable);
+        let name = self.data.name.replace(|c| !is_printable(c), "_");
         self.text(&format!("; llc {flags} (LLVM {llvm} or later)\nsource_filename = \"{name}\"\n"));
         if let Some(layout) = target.data_layout_text() {
             self.text("target datalayout = ").quoted(layout).text("\n");

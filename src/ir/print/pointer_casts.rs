@@ -15,7 +15,8 @@ pub(super) struct PointerCasts<'a> {
 impl<'a> PointerCasts<'a> {
     pub fn new(data: &'a ModuleData, result: Type, body: &'a Body, typed: bool) -> Self {
         let mut casts = PointerCasts { data, result, body, list: IndexSet::default() };
-        for inst in body.insts.iter().take_while(|_| typed) {
+        let insts = body.insts.iter().take_while(|_| typed);
+        for inst in insts.filter(|inst| !matches!(inst.op, Op::Binary(..))) {
             for at in 0..inst.operands.len() {
                 casts.list.extend(casts.cast_for(inst, at));
             }

@@ -1,18 +1,18 @@
 //! The symbols that a target's assembler accepts.
 
 use super::machine::Target;
-use crate::ir::data::{Namespace, sanitized};
+use crate::ir::data::Namespace;
 
 impl Target {
     /// Takes a legal and unique symbol that is as near to `name` as the target allows.
     pub(crate) fn claim_symbol(&self, name: &str, taken: &mut Namespace) -> String {
-        if !self.is_gpu() {
-            return taken.claim(cpu_symbol(name, self.has_part("windows")), '.');
-        }
-        let mut symbol = taken.claim(ptx_symbol(name), '_');
+        let gpu = self.is_gpu();
+        let mut symbol = if gpu { ptx_symbol(name) } else { cpu_symbol(name, self) };
+        taken.claim(&mut symbol, if gpu { '_' } else { '.' });
         // A suffix can make a name that llc keeps for itself, such as `k_param_1`.
-        while ptx_symbol(&symbol) != symbol {
-            symbol = taken.claim(symbol + "_", '_');
+        while gpu && ptx_symbol(&symbol) != symbol {
+            symbol.push('_');
+            taken.claim(&mut symbol, '_');
         }
         symbol
     }
@@ -20,7 +20,7 @@ impl Target {
 
 /// A form of `name` that every llc and ptxas accept as a symbol.
 fn ptx_symbol(name: &str) -> String {
-    let mut symbol = sanitized(name, |c| c.is_ascii_alphanumeric());
+    let mut symbol = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     if symbol.starts_with(|first: char| first.is_ascii_digit()) {
         symbol.insert(0, '_');
     }
@@ -40,9 +40,9 @@ fn ptx_symbol(name: &str) -> String {
 }
 
 /// A form of `name` that a CPU's assembler accepts as a symbol, and that llc does not make itself.
-fn cpu_symbol(name: &str, windows: bool) -> String {
-    let marks = if windows { "_.$?@" } else { "_.$" };
-    let mut symbol = sanitized(name, |c| c.is_alphanumeric() || marks.contains(c));
+fn cpu_symbol(name: &str, target: &Target) -> String {
+    let marks = if target.has_part("windows") { "_.$?@" } else { "_.$" };
+    let mut symbol = name.replace(|c: char| !c.is_alphanumeric() && !marks.contains(c), "_");
     if symbol.starts_with(|first: char| matches!(first, '0'..='9' | '.' | '$'))
         || ["BB", "CPI", "JTI"].iter().any(|prefix| is_label(&symbol, prefix))
         || symbol == "_GLOBAL_OFFSET_TABLE_"
