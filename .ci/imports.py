@@ -12,9 +12,9 @@ from pathlib import Path
 
 # Each folder may import only from those before it in its list.
 LAYERS = {
-    (): "ir control array math gpu toolchain sim hlo lower run".split(),
-    ("ir",): "data target rules analysis verify build legalize print".split(),
-    ("lower",): "graph flatten fusion schedule emit serial kernel".split(),
+    (): ["ir", "control", "array", "math", "gpu", "toolchain", "sim", "hlo", "lower", "run"],
+    ("ir",): ["data", "target", "rules", "analysis", "verify", "build", "legalize", "print"],
+    ("lower",): ["graph", "flatten", "fusion", "schedule", "emit", "serial", "kernel"],
 }
 MAX_CYCLE = 4
 

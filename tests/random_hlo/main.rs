@@ -99,7 +99,7 @@ fn check(
     }
     let simulator = Device::sim();
     // The reference has the other spelling.
-    let host = Target::host().with_llvm(if seed % 2 == 0 { 15 } else { 14 });
+    let host = Target::host().with_llvm(if seed.is_multiple_of(2) { 15 } else { 14 });
     let expected = run(&simulator, host, unfused, inputs).map_err(|e| format!("unfused: {e}"))?;
     let gpu = gpu(seed);
     let program = lower::compile(&text.parse()?, gpu.clone())?;
