@@ -109,6 +109,26 @@ pub const CASES: &[Case] = &[
             }
         })
     }),
+    ("attributes of one function", 200_000, |n| {
+        module(|module| {
+            let function = module.declare("f", Type::function(VOID, &[]));
+            for attribute in (0..n).map(|i| Attribute::Custom(format!("k{i}"), "on".into())) {
+                module.add_attribute(function, Place::Function, attribute);
+            }
+        })
+    }),
+    ("offsets in a wide struct, and functions that take it", 4_000, |n| {
+        module(|module| {
+            let state = module.named_struct("state");
+            module.set_fields(state, Type::structure(&vec![I32; n as usize]));
+            for field in 0..n {
+                module.declare(
+                    &format!("at{}", module.offset_of(state, field)),
+                    Type::function(VOID, &[state]),
+                );
+            }
+        })
+    }),
     ("globals", 200_000, |n| {
         repeated(n, |b, x, _| b.add(x, b.load(b.global("", Global::new(b.i32(1))))))
     }),

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::index::IntoIndex;
+use super::index::{Index, IntoIndex};
 use super::shape::{IntoShape, Shape, checked_shape};
 use crate::ir::{bail, ensure};
 use crate::{Access, AliasScope, Builder, I32, Instruction, Operand, Promise, Type, Value};
@@ -117,13 +117,13 @@ impl IrArray {
     /// A pointer to an element.
     #[track_caller]
     pub fn address<'a>(&self, b: &Builder<'_>, index: impl IntoIndex<'a>) -> Value {
-        b.build("address", || Ok(self.locate(b, index, 1)?.0))
+        b.build("address", || Ok(self.locate(b, &*index.into_index(b, &self.shape)?, 1)?.0))
     }
 
     /// Reads an element, as a value of [`ElementType::ir_type`](super::ElementType::ir_type).
     #[track_caller]
     pub fn read<'a>(&self, b: &Builder<'_>, index: impl IntoIndex<'a>) -> Value {
-        b.build("read", || self.locate(b, index, 1).map(|(at, access)| self.load(b, at, access)))
+        b.build("read", || self.access(b, index, 1).map(|(at, access)| self.load(b, at, access)))
     }
 
     /// Writes an element.
@@ -133,7 +133,7 @@ impl IrArray {
             let (value, ty) = (value.into(), self.shape.element().ir_type());
             let given = value.ty().unwrap_or(ty);
             ensure!(given == ty, "{:#} holds {ty}, not {given}", self.shape);
-            let (address, access) = self.locate(b, index, 1)?;
+            let (address, access) = self.access(b, index, 1)?;
             self.store(b, address, b.operand(value, ty)?, access)
         });
     }
@@ -148,7 +148,7 @@ impl IrArray {
     pub fn read_vector<'a>(&self, b: &Builder<'_>, index: impl IntoIndex<'a>, lanes: u32) -> Value {
         b.build("read_vector", || {
             let (vector, access_type) = self.vector_types(b, lanes)?;
-            let (address, access) = self.locate(b, index, lanes)?;
+            let (address, access) = self.access(b, index, lanes)?;
             Ok(repack(b, self.load(b, cast_pointer(b, access_type, address)?, access), vector))
         })
     }
@@ -162,7 +162,7 @@ impl IrArray {
             let lanes = lanes.div_ceil(self.lanes_per_element());
             let (ty, access_type) = self.vector_types(b, lanes)?;
             ensure!(given == ty, "{:#} takes {ty}, not {given}", self.shape);
-            let (address, access) = self.locate(b, index, lanes)?;
+            let (address, access) = self.access(b, index, lanes)?;
             self.store(
                 b,
                 cast_pointer(b, access_type, address)?,
@@ -193,17 +193,32 @@ impl IrArray {
         })
     }
 
-    /// The address and alignment of an access to `lanes` elements. Emits any bounds check.
-    fn locate<'a>(
+    /// Locates an element that is about to be read or written, so that it must exist.
+    fn access<'a>(
         &self,
         b: &Builder<'_>,
         index: impl IntoIndex<'a>,
         lanes: u32,
     ) -> Result<(Value, Access), String> {
+        let index = index.into_index(b, &self.shape)?;
+        let located = self.locate(b, &index, lanes)?;
+        for (dim, (&at, &size)) in index.coordinates().iter().zip(index.shape().dims()).enumerate()
+        {
+            b.check_index(dim, at, size);
+        }
+        Ok(located)
+    }
+
+    /// The address and alignment of an access to `lanes` elements. Emits any bounds check.
+    fn locate(
+        &self,
+        b: &Builder<'_>,
+        index: &Index,
+        lanes: u32,
+    ) -> Result<(Value, Access), String> {
         b.own(self.base)?;
         let align = self.align;
         ensure!(align.is_power_of_two(), "the array's alignment, {align}, is no power of two");
-        let index = index.into_index(b, &self.shape)?;
         let trap_unless = |condition| b.if_(b.not(condition), || b.trap());
         if self.bounds_checked {
             trap_unless(index.in_bounds(b));

@@ -1,7 +1,7 @@
 //! Join points: blocks where several paths meet, with phis for the values that they carry.
 
 use super::group::TypeList;
-use crate::ir::{Block, Builder, Value};
+use crate::ir::{Block, Builder, VOID, Value};
 
 /// A join point. It gets a block only if something branches to it, and a phi only for a value that
 /// differs between its predecessors.
@@ -48,7 +48,7 @@ impl Join {
         let first = self.edges[0].1[position];
         let incoming =
             self.edges.iter().filter_map(|(from, all)| Some((*from, *all.get(position)?)));
-        if incoming.clone().all(|(_, value)| value == first) {
+        if first.ty() == VOID || incoming.clone().all(|(_, value)| value == first) {
             return first;
         }
         let phi = b.only_if_used(|| b.phi(first.ty()));

@@ -55,27 +55,9 @@ impl Builder<'_> {
                 return Ok(self.atomic_combine(AtomicOp::FAdd, pointer, self.fneg(value)));
             }
             self.compare_and_swap_loop("atomic_combine", pointer, |old| {
-                Ok(self.apply(op, old, value))
+                Ok(self.combine(op, old, value))
             })
         })
-    }
-
-    fn apply(&self, op: AtomicOp, old: Value, value: Value) -> Value {
-        match op {
-            AtomicOp::Xchg => value,
-            AtomicOp::Add => self.add(old, value),
-            AtomicOp::Sub => self.sub(old, value),
-            AtomicOp::And => self.and(old, value),
-            AtomicOp::Nand => self.not(self.and(old, value)),
-            AtomicOp::Or => self.or(old, value),
-            AtomicOp::Xor => self.xor(old, value),
-            AtomicOp::Max => self.smax(old, value),
-            AtomicOp::Min => self.smin(old, value),
-            AtomicOp::UMax => self.umax(old, value),
-            AtomicOp::UMin => self.umin(old, value),
-            AtomicOp::FAdd => self.fadd(old, value),
-            AtomicOp::FSub => self.fsub(old, value),
-        }
     }
 
     fn atomic_type(&self, pointer: Value) -> Result<Type, String> {

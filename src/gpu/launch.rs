@@ -1,11 +1,11 @@
 //! The sizes that a kernel is launched with, and the limits on them.
 
-use crate::ir::ensure;
+use crate::ir::{MAX_NARROW_GRID, ensure};
 
 pub(super) const WARP: u32 = 32;
 pub(super) const MAX_THREADS: u32 = 1024;
 pub(super) const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
-pub(super) const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
+pub(super) const MAX_GRID: [u32; 3] = [i32::MAX as u32, MAX_NARROW_GRID, MAX_NARROW_GRID];
 
 /// One of the three dimensions of a block or a grid. Threads that differ in `X` are neighbours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

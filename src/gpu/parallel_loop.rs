@@ -2,7 +2,7 @@
 
 use super::launch::{Axis, Launch, MAX_GRID};
 use crate::array::{Index, IntoShape, IrArray, Shape, ShapeError, check_index_type, write_each};
-use crate::ir::ensure;
+use crate::ir::{MAX_NARROW_GRID, ensure};
 use crate::{Builder, Flags, I32, I64, Loop, Outcome, Type, Value, Values};
 
 const THREADS: u32 = 128;
@@ -62,11 +62,12 @@ impl ParallelLoopEmitter {
         ParallelLoopEmitter { index_type: Some(ty), ..self }
     }
 
-    /// A launch with a thread for each run, as far as a grid can have them, in blocks of 128.
+    /// A launch with a thread for each run, in blocks of 128, up to the 65,535 blocks that every
+    /// target allows.
     pub fn launch(&self) -> Launch {
         let elements = self.shape.as_ref().map_or(0, Shape::element_count);
         let unroll = u64::from(self.unroll.max(1));
-        let most = u64::from(MAX_GRID[0]) * u64::from(THREADS);
+        let most = u64::from(MAX_NARROW_GRID) * u64::from(THREADS);
         let threads = (elements / unroll).max(elements % unroll).clamp(1, most);
         Launch::covering(threads, threads.min(THREADS.into()) as u32)
     }

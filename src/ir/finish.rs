@@ -20,8 +20,10 @@ impl Module {
             return Err(error.clone());
         }
         verify_module(&self.data.borrow())?;
+        self.settle_symbols();
+        let target = self.target().adapted_to(&self.data.borrow());
         legalize(&self)?;
-        Ok(FinishedModule { target: self.target().clone(), data: self.data.into_inner() })
+        Ok(FinishedModule { target, data: self.data.into_inner() })
     }
 }
 
@@ -34,7 +36,8 @@ pub struct FinishedModule {
 }
 
 impl FinishedModule {
-    /// What the module is written for.
+    /// What the module is written for. Its [`llc_flags`](Target::llc_flags) are those that this module
+    /// needs, as the first line of the text gives them.
     pub fn target(&self) -> &Target {
         &self.target
     }

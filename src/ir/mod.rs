@@ -1,8 +1,8 @@
 //! LLVM IR: the data, the builder that makes it, and all that happens to it up to the text.
 //!
 //! ```text
-//! build ─▶ seal ─▶ verify ─▶ legalize ─▶ print
-//!                                   └──▶ simulate
+//! build ─▶ seal ─▶ verify ─┬▶ legalize ─▶ print
+//!                          └▶ simulate
 //! ```
 //!
 //! A folder imports only from those before it in this order: `data`, `target`, `rules`, `analysis`,

@@ -114,6 +114,8 @@ pub(super) enum Action {
     /// Fails if a division is undefined. Inputs: the low and high halves of the dividend and of the
     /// divisor.
     CheckDivision { width: u32, signed: bool },
+    /// Fails unless a coordinate of an array is below its dimension's size. Input: the coordinate.
+    CheckIndex { dim: u32, width: u32, size: u64 },
     /// `llvm.assume`. Input: condition.
     Assume,
     /// One term of a `getelementptr`: `base + index * stride + bytes`. Inputs: base, index, bytes.

@@ -9,7 +9,7 @@ use crate::ir::Caller;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kind {
-    /// An access outside its allocation, or through a null, dangling or wrongly cast pointer.
+    /// An access outside its allocation or its array's dimensions, or through a null, dangling or wrongly cast pointer.
     OutOfBounds,
     /// An address that is less aligned than its access or its parameter says.
     Misaligned,
@@ -95,6 +95,11 @@ impl Finding {
 
     pub(super) fn at(mut self, location: Caller) -> Finding {
         self.0.location = Some(location);
+        self
+    }
+
+    pub(super) fn with_hint(mut self, hint: &str) -> Finding {
+        self.0.message = format!("{}; {hint}", self.0.message);
         self
     }
 

@@ -37,6 +37,7 @@ fn approximation(intrinsic: Intrinsic) -> Option<SlowOp> {
 fn float(intrinsic: Intrinsic, format: FloatFormat) -> Option<SlowOp> {
     let function: fn([f64; 3]) -> f64 = match intrinsic {
         Sqrt => |[x, ..]| x.sqrt(),
+        Canonicalize => |[x, ..]| x,
         Floor => |[x, ..]| x.floor(),
         Ceil => |[x, ..]| x.ceil(),
         Trunc => |[x, ..]| x.trunc(),

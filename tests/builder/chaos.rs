@@ -8,8 +8,8 @@ use llscribe::{
     Place, Position, Promise, Target, Type, VOID, Value,
 };
 
-use crate::operations::{conversions, operations};
-use crate::{Random, running, setting, support};
+use crate::operations::{atomic_operations, conversions, operations};
+use crate::{Random, running, support};
 
 struct Handles {
     types: Vec<Type>,
@@ -47,7 +47,7 @@ fn handles(b: &Builder<'_>) -> Handles {
 
 fn act(b: &Builder<'_>, handles: &mut Handles, seed: u64) {
     use Attribute::*;
-    let random = &mut Random(seed);
+    let random = &Random::new(seed);
     let [x, y, z] = [(); 3].map(|()| random.pick(&handles.values));
     let [here, there] = [(); 2].map(|()| random.pick(&handles.blocks));
     let (ty, function) = (random.pick(&handles.types), random.pick(&handles.functions));
@@ -55,7 +55,8 @@ fn act(b: &Builder<'_>, handles: &mut Handles, seed: u64) {
     let mut keep = |value| handles.values.push(value);
     match random.below(44) {
         0..3 => {
-            let choices = operations([I32, F32, I32.vector(2)][small as usize]);
+            let ty = [I32, F32, I32.vector(2)][small as usize];
+            let choices = [operations(ty), atomic_operations(ty)].concat();
             keep(random.pick(&choices).1(b, [x, x, z]));
         }
         3 => conversions(x.ty(), ty).iter().take(1).for_each(|cast| keep(cast.1(b, x, ty))),
@@ -142,10 +143,12 @@ fn attempt(target: &Target, name: &str, actions: &[u64]) -> Option<FinishedModul
 fn any_calls_are_survived_and_those_accepted_are_valid() {
     let Some([oldest, newest]) = running::extremes() else { return };
     let targets = [Target::host(), Target::nvptx64(), Target::host().with_llvm(newest)];
-    let first = setting("LLSCRIBE_SEED", 0) as u64;
+    let first = support::setting("LLSCRIBE_SEED", 0) as u64;
     for (offset, target) in (0..).zip(&targets) {
         let mut modules = Vec::new();
-        for seed in (first + offset..).step_by(3).take(setting("LLSCRIBE_MODULES", 300) / 10) {
+        for seed in
+            (first + offset..).step_by(3).take(support::setting("LLSCRIBE_MODULES", 300) / 10)
+        {
             let (name, all) =
                 (format!("seed_{seed}"), Vec::from_iter(seed << 16..(seed << 16) + 150));
             assert!(attempt(target, &name, &all).is_none(), "{name} should have had a mistake");

@@ -83,7 +83,7 @@ fn many_phis_can_be_added_behind_other_instructions() {
 
 #[test]
 fn instructions_keep_their_order_through_random_splits() {
-    let (module, mut random) = (Module::new("splits", Target::host()), Random(7));
+    let (module, random) = (Module::new("splits", Target::host()), Random::new(7));
     let mut digits = vec![0];
     module.function("f", I64, [], |b, []| {
         let slot = b.variable("hash", b.i64(0));
@@ -202,7 +202,7 @@ fn the_last_node_of_each_of_many_kinds_is_attached() {
 
 #[test]
 fn names_that_look_numbered_stay_distinct_from_those_that_are() {
-    let (module, mut random) = (Module::new("names", Target::host()), Random(3));
+    let (module, random) = (Module::new("names", Target::host()), Random::new(3));
     let mut taken = HashSet::new();
     for _ in 0..3000 {
         let count = random.below(3);

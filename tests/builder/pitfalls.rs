@@ -1,12 +1,14 @@
 //! Faults that users of other IR builders have met. Those that are errors are in `mistakes`.
 
 use std::collections::BTreeSet;
+use std::panic;
 use std::process::Command;
 
 use llscribe::gpu::{Axis, Launch};
 use llscribe::{
-    Access, AddressSpace, AtomicOp, Attribute, BF16, Builder, F16, F32, F64, FinishedModule,
-    Global, I8, I32, I64, I128, Linkage, Module, Ordering, Place, Scope, Target, Type, VOID, Value,
+    Access, AddressSpace, AtomicOp, Attribute, BF16, Builder, CallOptions, F16, F32, F64,
+    FinishedModule, Flags, Global, I1, I8, I32, I64, I128, Linkage, Module, Ordering, Place, Scope,
+    Target, Type, VOID, Value,
 };
 
 use crate::operations::repeat;
@@ -454,8 +456,67 @@ fn a_comparison_of_a_constant_nan_folds() {
 
 #[test]
 fn a_nan_that_llc_finds_by_folding_is_unequal_to_anything() {
-    assert_computes(&[1, 1], |b| {
+    assert_computes(&[1, 1, 1], |b| {
         let (nan, other) = (b.freeze(b.f32(f32::NAN)), hidden(b, b.f32(3.0)));
-        vec![b.zext(b.fune(nan, other), I32), b.zext(b.not(b.foeq(nan, other)), I32)]
+        let either_way = b.or(b.fult(nan, other), b.fugt(nan, other));
+        let unequal = [b.fune(nan, other), b.not(b.foeq(nan, other)), either_way];
+        unequal.map(|it| b.zext(it, I32)).to_vec()
     });
+}
+
+#[test]
+fn a_mask_passes_through_a_struct() {
+    assert_computes(&[0xa5], |b| {
+        let (mask, flags) = (I1.vector(8), b.variable("", b.constant(I8, 0xa5)).address());
+        let loaded = b.load_with(b.bitcast(flags, mask.ptr()), Access::new().volatile());
+        let record = b.aggregate(Type::structure(&[I32, mask]), (1, loaded));
+        vec![b.bitcast(hidden(b, b.extractvalue(record, 1)), I8)]
+    });
+}
+
+#[test]
+fn variadic_arguments_are_promoted_as_in_c() {
+    let module = Module::new("demo", Target::host());
+    module.function("main", I32, [], |b, []| {
+        let printf = b.declare("printf", Type::variadic(I32, &[I8.ptr()]));
+        let [flag, byte] = [I1, I8].map(|ty| b.trunc(hidden(b, b.i32(0x1fe)), ty));
+        let format = b.c_string("%g %g %d %d %d");
+        let signed = CallOptions::new().attribute(Place::Param(5), Attribute::SignExt);
+        b.call_with(printf, [format, b.f32(2.5), b.constant(F16, 0.75), flag, byte, byte], &signed);
+        b.i32(0)
+    });
+    for (version, output) in support::lli(&module.finish().unwrap()) {
+        assert_eq!(output, "2.5 0.75 0 254 -2", "LLVM {version}");
+    }
+}
+
+#[test]
+fn the_arms_of_an_if_may_end_in_calls_that_give_nothing() {
+    assert_computes(&[2], |b| {
+        let set = b.function("set", VOID, [I32.ptr(), I32], |b, [slot, x]| b.store(slot, x));
+        let slot = b.alloca(I32);
+        b.if_else(hidden(b, b.bool(false)), || b.call(set, (slot, 1)), || b.call(set, (slot, 2)));
+        vec![b.load(slot)]
+    });
+}
+
+#[test]
+fn fast_math_ends_with_a_panic_in_it() {
+    let module = Module::new("demo", Target::host());
+    module.function("f", F32, [F32], |b, [x]| {
+        let stop = || b.fast_math(Flags::FAST, || panic::resume_unwind(Box::new(())));
+        assert!(panic::catch_unwind(panic::AssertUnwindSafe(stop)).is_err());
+        b.fadd(x, 1.0)
+    });
+    assert!(module.finish().unwrap().to_string().contains("fadd float"));
+}
+
+#[test]
+fn a_struct_of_another_module_is_not_taken_for_its_namesake() {
+    let [wide, narrow] = [0, 1].map(|_| Module::new("demo", Target::host()));
+    let foreign = wide.named_struct("Pair");
+    wide.set_fields(foreign, Type::structure(&[I64; 2]));
+    narrow.set_fields(narrow.named_struct("Pair"), Type::structure(&[I8; 2]));
+    narrow.size_of(foreign);
+    assert!(narrow.finish().unwrap_err().message().contains("another module"));
 }

@@ -8,8 +8,8 @@ use llscribe::{
 };
 
 use crate::mistakes::{MISTAKES, Mistake};
-use crate::operations::{conversions, digest, mix, operations, repeat, sample};
-use crate::{Random, running, setting};
+use crate::operations::{atomic_operations, conversions, digest, mix, operations, repeat, sample};
+use crate::{Random, running, support};
 
 /// So many programs share a process of LLVM.
 const BATCH: usize = 100;
@@ -30,7 +30,7 @@ struct Scope {
 
 impl Generator {
     fn new(seed: usize) -> Generator {
-        let mut random = Random(seed as u64);
+        let random = Random::new(seed as u64);
         let lanes = random.pick(&[1, 2, 3, 4]);
         let ty = |_| {
             let odd = Type::int(1 + random.below(128) as u32);
@@ -82,7 +82,7 @@ impl Generator {
             22 => repeat(b, 3, x, |_, state| self.nested(b, scope, state, depth)),
             23 => self.call(b, scope, x, depth),
             _ => {
-                let mut choices = operations(ty);
+                let mut choices = [operations(ty), atomic_operations(ty)].concat();
                 // No global holds a vector of bits.
                 choices.retain(|choice| choice.0 != "global" || ty.lanes().is_none());
                 self.random.pick(&choices).1(b, [x, y, z])
@@ -180,7 +180,9 @@ fn through_named_struct(b: &Builder<'_>, x: Value) -> Value {
 }
 
 fn seeds() -> Vec<usize> {
-    (setting("LLSCRIBE_SEED", 0)..).take(setting("LLSCRIBE_MODULES", 300)).collect()
+    (support::setting("LLSCRIBE_SEED", 0)..)
+        .take(support::setting("LLSCRIBE_MODULES", 300))
+        .collect()
 }
 
 /// Each program is built with and without folding, and once more with opaque pointers. Both LLVMs

@@ -1,10 +1,13 @@
 //! A case for each quirk that `docs/targets.md` lists: what becomes of it on a target that it
 //! affects, and on the first that it does not.
 
+use std::panic::catch_unwind;
+
 use llscribe::AddressSpace as Space;
 use llscribe::{
-    Access, AtomicOp, Attribute, BF16, Builder, Error, F16, F32, F64, FinishedModule, Global, I1,
-    I8, I16, I32, I64, I128, Module, Ordering, Place, Scope, Target, Type, VOID, Value,
+    Access, AtomicOp, Attribute, BF16, Builder, Convention, Error, F16, F32, F64, FinishedModule,
+    Flags, Global, I1, I8, I16, I32, I64, I128, Linkage, Module, Ordering, Place, Scope, Target,
+    Type, VOID, Value,
 };
 
 use crate::support;
@@ -95,6 +98,24 @@ fn shared(value: Value) -> Global {
     Global::new(value).address_space(Space::SHARED)
 }
 
+fn machine(triple: &str) -> Target {
+    Target::from_triple(triple)
+}
+
+/// The two operands of an operation.
+fn pair(b: &Builder<'_>, ty: Type) -> (Value, Value) {
+    (get(b, ty), get(b, ty))
+}
+
+/// A definition `g` with an attribute on its one parameter.
+fn with_param(b: &Builder<'_>, ty: Type, attribute: Attribute) {
+    let function = b.function("g", VOID, [ty], |b, _| b.barrier());
+    b.add_attribute(function, Place::Param(0), attribute);
+}
+
+/// What a value that is hidden from llc goes through.
+const HIDDEN: Outcome = Gains("asm \"mov.b");
+
 fn action() -> Type {
     Type::function(VOID, &[])
 }
@@ -126,14 +147,11 @@ fn cases() -> Vec<Case> {
         case!("`fptosi_sat`, `fptoui_sat` to `i1`", x86(), Rewritten("llvm.fptosi", "fcmp ole float"), |b| put(b, b.fptosi_sat(get(b, F32), I1))),
         case!("`fptosi`, `fptoui` to `i1`", gpu() => x86(), Rewritten("fptoui", "fcmp oge float"), |b| put(b, b.fptoui(get(b, F32), I1))),
         case!("`sitofp` from `i1`", gpu() => x86(), Rewritten("sitofp", "float -1.0, float 0.0"), |b| put(b, b.sitofp(get(b, I1), F32))),
-        case!("`fpext`, `fptrunc` of a vector, from or to 16 bits", gpu() => x86(), Rewritten("fpext <", "fpext half"), |b| put(b, b.fpext(get(b, F16.vector(8)), F32.vector(8)))),
-        case!("`trunc` of a vector to lanes under 8 bits", gpu() => x86(), Rewritten("trunc <", "trunc i32"), |b| put(b, b.trunc(get(b, I32.vector(4)), Type::int(4).vector(4)))),
         case!("`addrspacecast` of a vector", gpu(), Rewritten("addrspacecast <", "addrspacecast i8*"), |b| put(b, b.addrspacecast(get(b, I8.ptr().vector(2)), I8.global_ptr().vector(2)))),
         case!("An address space other than 0, 1, 3, 4 and 5", gpu() => x86(), Refused("no i8 addrspace(9)*"), |b| put(b, b.load(b.inttoptr(get(b, I64), I8.ptr_in(Space(9)))))),
         case!("`alloca_dynamic`", gpu() => x86(), Refused("use alloca"), |b| put(b, b.alloca_dynamic(I8, get(b, I32)))),
         case!("A store or an atomic update in constant memory", gpu() => x86(), Refused("cannot write to constant"), |b| b.store(at_in(b, I32, Space::CONSTANT), 1)),
         case!("`memcpy`, `memmove` or `memset` to constant memory", gpu(), Refused("cannot write to constant"), |b| b.memset(at_in(b, I32, Space::CONSTANT), 1, 4)),
-        case!("`atomicrmw`, `cmpxchg` in local memory", gpu() => x86(), Refused("no atomics on local"), |b| b.atomicrmw(AtomicOp::Add, at_in(b, I32, Space::LOCAL), 1, Monotonic)),
         case!("An `atomicrmw` that the GPU lacks", gpu() => gpu().with_sm(70), Refused("lacks it on i64"), |b| b.atomicrmw(AtomicOp::Max, at(b, I64), 1, Monotonic)),
         case!("`cmpxchg` of 8 or 16 bits", gpu() => x86(), Refused("not i16: use atomic_update"), |b| b.cmpxchg(at(b, I16), 0, 1, Monotonic)),
         case!("`fence`", gpu() => x86(), Rewritten("fence", "llvm.nvvm.membar.cta"), |b| b.fence(SeqCst, Scope::Block)),
@@ -142,7 +160,6 @@ fn cases() -> Vec<Case> {
         case!("`unreachable`", gpu() => gpu().with_llvm(19), Gains("@llvm.trap()\n  unreachable"), |b| b.unreachable()),
         case!("A variadic function", gpu() => x86(), Refused("variadic"), |b| external(b, Type::variadic(VOID, &[I32]), &[I32, I32])),
         case!("An empty parameter or result", gpu() => x86(), Refused("cannot pass {}"), |b| external(b, Type::function(VOID, &[Type::structure(&[])]), &[Type::structure(&[])])),
-        case!("Passing odd-width integers, or vectors of `i1`, `i128` or `i8` not in fours", gpu() => x86(), Refused("can pass i24"), |b| b.call(get(b, Type::function(VOID, &[Type::int(24)]).ptr()), [1])),
         case!("A call through a cast of a function", gpu() => x86(), Refused("only as its own type"), |b| b.call(b.bitcast(b.function("g", VOID, [I32], |_, _| ()).into(), action().ptr()), ())),
         case!("`llvm.exp`, `llvm.log`, `llvm.sin`, `llvm.pow` and their kin", gpu() => x86(), Refused("use the math module"), |b| intrinsic(b, "llvm.log", &[F32], F32, &[F32])),
         case!("`llvm.roundeven`", gpu() => x86(), Refused("use rint"), |b| intrinsic(b, "llvm.roundeven", &[F32], F32, &[F32])),
@@ -150,16 +167,13 @@ fn cases() -> Vec<Case> {
         case!("`llvm.nvvm.redux`", gpu().with_sm(75) => gpu().with_sm(80), Refused("with_sm(80)"), |b| intrinsic(b, "llvm.nvvm.redux.sync.add", &[], I32, &[I32, I32])),
         case!("A kernel and its launch bounds", gpu(), Gains("@k, !\"maxntidx\", i32 64}"), |b| b.kernel("k", [], |b, []| b.set_max_threads(64))),
         case!("A function that is no kernel", gpu() => x86(), Gains("@g() convergent"), |b| b.function("g", VOID, [], |_, []| ())),
-        case!("An indirect call, or assembly with side effects", gpu() => x86(), Gains("\"\"() convergent"), |b| b.asm(VOID, "", "", &[])),
+        case!("An indirect call, or inline assembly", gpu() => x86(), Gains("\"\"() convergent"), |b| b.asm(VOID, "", "", &[])),
         case!("Line tables", gpu() => x86(), Rewritten("/src/", "DebugDirectivesOnly"), |b| { b.set_line_tables(true); b.set_location("/src/model.py", 1, 1); put(b, b.i32(1)) }),
         case!("A kernel's address", gpu() => gpu().with_sm(70), Refused("the address of kernel `k`"), |b| b.store(at(b, action().ptr()), b.kernel("k", [], |_, []| ()))),
         case!("A global outside global, shared and constant memory", gpu() => x86(), Refused("a GPU's globals"), |b| global(b, Global::new(b.i32(1)).address_space(Space::LOCAL))),
         case!("A global in a section", gpu() => x86(), Refused("no sections"), |b| global(b, Global::new(b.i32(1)).section("s"))),
         case!("An initial value for shared memory", gpu(), Refused("cannot have an initial value"), |b| global(b, shared(b.i32(1)))),
-        case!("A global that is one odd-width integer", gpu() => x86(), Refused("no variables of type i24"), |b| global(b, Global::new(b.constant(Type::int(24), 1)))),
-        case!("A global that is one non-zero `half` or `bfloat`", gpu() => x86(), Refused("a lone half"), |b| global(b, Global::new(b.constant(F16, 1)))),
-        case!("A non-zero vector of `i1` or other odd-width lanes in an initialiser", x86(), Refused("a constant <8 x i1>"), |b| global(b, Global::new(b.constant(I1.vector(8), true)))),
-        case!("A vector whose length is no power of two, inside an initialiser", gpu() => x86(), Refused("after a <3 x float>"), |b| global(b, Global::new(b.aggregate(F32.vector(3).array(2), [b.constant(F32.vector(3), 1); 2])))),
+        case!("A non-zero vector of `i1` or other odd-width lanes in an initialiser", x86() => gpu(), Refused("a constant <8 x i1>"), |b| global(b, Global::new(b.constant(I1.vector(8), true)))),
         case!("The address of shared memory in an initialiser", gpu(), Refused("no fixed address"), |b| global(b, Global::new(b.global("s", shared(b.undef(I32)))))),
         case!("An address in a packed struct in an initialiser", gpu() => x86(), Refused("packed structs"), |b| global(b, Global::new(b.aggregate(Type::packed(&[I8, I8.ptr()]), (1, b.c_string("")))))),
         case!("Initialisers with a cycle of addresses", gpu() => x86(), Refused("refers to itself"), |b| { let g = b.global("g", Global::declared(I8.ptr())); b.set_initializer(g, b.const_pointer_cast(g, I8.ptr())) }),
@@ -167,6 +181,76 @@ fn cases() -> Vec<Case> {
         case!("Over 4,352 bytes of a kernel's parameters", gpu(), Refused("take 4360 bytes"), |b| b.kernel("k", [I64.array(545)], |_, _| ())),
         case!("Over 64 KiB of constant memory", gpu(), Refused("to 65537 bytes"), |b| global(b, Global::new(b.zero(I8.array(65537))).address_space(Space::CONSTANT))),
         case!("Over 48 KiB of static shared memory, or more in all than the GPU or the launch has", gpu(), Refused("to 49153 bytes"), |b| b.kernel("k", [I8.ptr()], |b, _| global(b, shared(b.undef(I8.array(49153)))))),
+        case!("Over 512 KiB of stack slots in a thread", gpu() => x86(), Refused("524289 bytes of stack"), |b| b.function("g", VOID, [I8.ptr()], |b, _| b.store(b.gep(b.alloca(I8.array(524_289)), (0, get(b, I32))), 1))),
+        case!("A stack slot of over 1 TiB", x86(), Refused("use the heap"), |b| put(b, b.alloca(I8.array(1 << 59)))),
+        case!("The intrinsics of a CPU's stack, registers and modes, and `llvm.modf`", gpu() => x86(), Refused("no llc has it"), |b| intrinsic(b, "llvm.addressofreturnaddress", &[I8.ptr()], I8.ptr(), &[])),
+        case!("A section or a segment whose name is empty or has over 16 bytes", machine("arm64-apple-darwin") => x86(), Refused("1 to 16 bytes"), |b| global(b, Global::new(b.i32(1)).section("seventeen_letters"))),
+        case!("A value other than zero in a section of zeros, such as `.bss`", x86(), Refused("only zeros"), |b| global(b, Global::new(b.i32(1)).section(".bss"))),
+        case!("A section with no segment", machine("arm64-apple-darwin") => x86(), Gains("__DATA,tables"), |b| global(b, Global::new(b.i32(1)).section("tables"))),
+        case!("Any function", machine("riscv64-unknown-linux-gnu") => machine("riscv64-unknown-none-elf"), Gains("\"lp64d\""), |b| put(b, b.f64(1.0))),
+        case!("A definition with the name of a function of the C library", x86() => gpu(), Gains("nobuiltin"), |b| b.function("sqrt", F64, [F64], |_, [x]| x)),
+        case!("A symbol with `,` or `;`", x86() => machine("arm64-apple-darwin"), Gains("protected"), |b| b.call(b.function("g,h", VOID, [], |_, []| ()), ())),
+        case!("`coldcc`", machine("aarch64-unknown-linux-gnu") => x86(), Rewritten("coldcc", "call void @g()"), |b| { let g = b.declare("g", action()); b.set_convention(g, Convention::Cold); b.call(g, ()) }),
+        case!("Passing a vector of over 16 KiB", x86(), Rewritten("@g(<4096 x double>", "@g([2 x <4096 x i32>]"), |b| b.declare("g", Type::function(VOID, &[F64.vector(4096)]))),
+        case!("Passing odd widths, `i128`, `bfloat`, most vectors, or aggregates that are packed or hold those or `half`", gpu() => x86(), Rewritten("@g(i24", "@g([1 x i32]"), |b| external(b, Type::function(VOID, &[Type::int(24)]), &[Type::int(24)])),
+        case!("A `byval` parameter of such a type, or with padding", gpu(), Rewritten("byval({", "byval([2 x i32])"), |b| with_param(b, Type::structure(&[I8, I32]).ptr(), Attribute::ByVal)),
+        case!("A kernel's pointer to shared, constant or local memory", gpu(), Gains("@k(i64"), |b| b.kernel("k", [I32.ptr_in(Space::SHARED)], |b, [slot]| b.store(slot, 1))),
+        case!("A writable `noalias` parameter, where threads synchronize", gpu(), Rewritten("noalias", "@g(i32* %0)"), |b| with_param(b, I32.ptr(), Attribute::NoAlias)),
+        case!("An internal variable, such as a shared array, where threads synchronize", gpu() => gpu().with_llvm(15), Gains("@llvm.used"), |b| { b.barrier(); b.shared_array("s", "u32[2]") }),
+        case!("The intrinsics of matrices, such as `mma` and `ldmatrix`", gpu().with_sm(80), Gains("asm sideeffect \"\", \"r\""), |b| intrinsic(b, "llvm.nvvm.ldmatrix.sync.aligned.m8n8.x1.b16", &[I8.ptr()], I32, &[I8.ptr()])),
+        case!("The address of an internal function that passes an aggregate, a vector or `half`", gpu() => x86(), Gains("asm sideeffect \"\", \"l\""), |b| { let g = b.function("g", VOID, [I32.array(2)], |_, _| ()); b.set_linkage(g, Linkage::Internal); put(b, g.into()) }),
+        case!("A call through a pointer outside the generic address space", gpu(), Gains("inttoptr"), |b| b.call(get(b, action().global_ptr()), ())),
+        case!("A choice among addresses, in a module with shared memory", gpu(), Gains("no-jump-tables"), |b| put(b, b.global("s", shared(b.undef(I32))))),
+        case!("A global with odd-width integers, padded vectors or padding beside addresses, or that is one `half` or `bfloat`", gpu() => x86(), Rewritten("global i24", "[3 x i8] c"), |b| global(b, Global::new(b.constant(Type::int(24), 1)))),
+        case!("`llvm.lround`, `llvm.llround`", gpu() => x86(), Rewritten("call i64 @llvm.lround", "llvm.round"), |b| intrinsic(b, "llvm.lround", &[I64, F64], I64, &[F64])),
+        case!("`llvm.lrint`, `llvm.llrint`", gpu() => x86(), Rewritten("call i64 @llvm.lrint", "llvm.rint"), |b| intrinsic(b, "llvm.lrint", &[I64, F64], I64, &[F64])),
+        case!("`llvm.canonicalize`", x86() => gpu().with_llvm(21), Rewritten("call float @llvm.canonicalize", "fmul float"), |b| intrinsic(b, "llvm.canonicalize", &[F32], F32, &[F32])),
+        case!("`atomicrmw`, `cmpxchg` on the stack", gpu() => x86(), Rewritten("atomicrmw", "add i32"), |b| b.atomicrmw(AtomicOp::Add, at_in(b, I32, Space::LOCAL), 1, Monotonic)),
+        case!("The same through a pointer that may lead to the stack", gpu() => x86(), Gains("isspacep.local"), |b| { put(b, b.alloca(I32)); b.atomicrmw(AtomicOp::Add, get(b, I32.ptr()), 1, Monotonic) }),
+        case!("A `memmove` of 128 bytes or more, or of a variable length", gpu() => x86(), Rewritten("llvm.memmove", "@llscribe_memmove"), |b| b.memmove(at(b, I8), get(b, I8.ptr()), 128)),
+        case!("A shorter `memmove`", gpu() => x86(), Rewritten("llvm.memmove", "load [9 x i8]"), |b| b.memmove(at(b, I8), get(b, I8.ptr()), 9)),
+        case!("A `memcpy` of 128 bytes or more, or of a variable length", gpu() => x86(), HIDDEN, |b| b.memcpy(at(b, I8), get(b, I8.ptr()), 128)),
+        case!("A `memcpy` to the stack, in a module with vectors of 16 bytes", gpu() => gpu().with_llvm(20), HIDDEN, |b| b.memcpy(b.alloca(I32.vector(4)), at(b, I8), 16)),
+        case!("Arithmetic, a conversion or a `select` on a vector of odd widths, of one lane, or of 16-bit lanes that are no power of two", gpu() => x86(), Rewritten("add <", "add i16"), |b| put(b, b.add(get(b, I16.vector(3)), 1))),
+        case!("`bitcast` of such a vector", gpu() => x86(), Rewritten("bitcast i8 %", "lshr i8"), |b| put(b, b.bitcast(get(b, I8), Type::int(4).vector(2)))),
+        case!("A variable lane of a vector of odd widths or `float`", gpu() => x86(), Gains("select i1"), |b| put(b, b.extractelement(get(b, F32.vector(2)), get(b, I32)))),
+        case!("Reading a variable lane of any other vector", gpu() => gpu().with_llvm(21), Gains("freeze <4 x i64>"), |b| put(b, b.extractelement(get(b, I64.vector(4)), get(b, I32)))),
+        case!("A comparison of vectors of `i8` or `i16`", gpu() => x86(), Rewritten("icmp ult <", "icmp ult i16"), |b| { let (x, y) = pair(b, I16.vector(2)); put(b, b.select(b.ult(x, y), x, y)) }),
+        case!("`fpext`, `fptrunc` of a vector", gpu() => x86(), Rewritten("fpext <", "fpext half"), |b| put(b, b.fpext(get(b, F16.vector(8)), F32.vector(8)))),
+        case!("`fpext`, in a module with vectors of 8 floats or more", gpu() => gpu().with_llvm(21), HIDDEN, |b| put(b, b.fpext(b.extractelement(get(b, F16.vector(8)), 0), F32))),
+        case!("`trunc` to `i2` or `i4`, in a module with vectors", gpu() => gpu().with_llvm(18), HIDDEN, |b| put(b, b.trunc(b.extractelement(get(b, I64.vector(2)), 1), Type::int(4)))),
+        case!("A computed vector of over two `i8`", gpu() => gpu().with_llvm(22), HIDDEN, |b| put(b, b.mul(get(b, I8.vector(4)), 3))),
+        case!("`fptosi`, `fptoui` to a vector of `i8` or `i16`", gpu() => x86(), Rewritten("fptoui", "to <2 x i32>"), |b| put(b, b.fptoui(get(b, F32.vector(2)), I16.vector(2)))),
+        case!("`fma` on `bfloat`", gpu().with_llvm(19) => gpu().with_llvm(19).with_sm(80), Rewritten("llvm.fma", "fmul double"), |b| put(b, b.fma(get(b, BF16), get(b, BF16), get(b, BF16)))),
+        case!("`sitofp`, `uitofp` from over 24 bits to `bfloat`", gpu().with_llvm(19) => gpu().with_llvm(19).with_sm(90), Gains("llvm.ctlz"), |b| put(b, b.uitofp(get(b, I32), BF16))),
+        case!("`bitcast` to or from `bfloat`, in a module that has `half` too", gpu().with_llvm(19) => gpu().with_llvm(21), HIDDEN, |b| put(b, b.fpext(b.bitcast(get(b, F16), BF16), F32))),
+        case!("A load or a store of `bfloat`, in a module that has `half` too", gpu().with_llvm(19) => gpu().with_llvm(21), Rewritten("volatile bfloat", "volatile i16"), |b| (get(b, F16), get(b, BF16))),
+        case!("`smul_with_overflow` on `i1`", x86() => x86().with_llvm(16), Rewritten("llvm.smul", "and i1"), |b| put(b, b.smul_with_overflow(get(b, I1), get(b, I1)).1)),
+        case!("`nsw` or `nuw` on an odd width", gpu() => x86(), Rewritten("nsw", "add i24"), |b| put(b, b.with(Flags::NSW).add(get(b, Type::int(24)), 1))),
+        case!("`nuw` on `add` or `sub`, in a function that tests for a carry", gpu() => x86(), Rewritten("nuw", "add i32"), |b| { let (x, y) = pair(b, I32); put(b, b.select(b.ult(b.add(x, y), x), 0, b.with(Flags::NUW).add(x, y))) }),
+        case!("`mul` on `i2`", gpu().with_llvm(22) => x86(), HIDDEN, |b| put(b, b.mul(get(b, Type::int(2)), 3))),
+        case!("`fptosi` to one bit more than the float's precision", x86() => x86().with_llvm(15), Rewritten("fptosi float %1 to i25", "to i32"), |b| put(b, b.fptosi(get(b, F32), Type::int(25)))),
+        case!("An acquiring load of a float or a pointer", machine("powerpc64le-unknown-linux-gnu") => x86(), Rewritten("atomic double", "atomic i64"), |b| put(b, b.load_with(at(b, F64), Access::new().atomic(Acquire)))),
+        case!("A store of an aggregate with a vector of `i1`", x86() => x86().with_llvm(17), Rewritten("store {", "store i8"), |b| put(b, get(b, Type::structure(&[I32, I1.vector(8)])))),
+        case!("`extractvalue` of a vector of `i1`", x86() => x86().with_llvm(17), Gains("freeze <8 x i1>"), |b| put(b, b.extractvalue(get(b, Type::structure(&[I32, I1.vector(8)])), 1))),
+        case!("A load or a store of odd-width integers, or of a vector of `i8` with 3 lanes or over 4", gpu() => x86(), Rewritten("volatile i24", "volatile i16"), |b| get(b, Type::int(24))),
+        case!("A load of a packed or under-aligned aggregate", gpu() => gpu().with_llvm(20), Rewritten("volatile <{", "volatile i32"), |b| get(b, Type::packed(&[I8, I32]))),
+        case!("An under-aligned load of a vector of 16 bytes or more, or of `i128`", gpu() => gpu().with_llvm(20), HIDDEN, |b| put(b, b.load_with(at(b, I128), Access::new().align(1)))),
+        case!("A stack slot for an aggregate or a vector of odd widths", gpu() => gpu().with_llvm(18), Rewritten("alloca [2 x i7]", "alloca [2 x i8]"), |b| put(b, b.alloca(Type::int(7).array(2)))),
+        case!("A stack slot, in a module with vectors of `i24`, `i48` or the like", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.alloca(Type::int(48).vector(3)))),
+        case!("A load of 128 bytes or more", gpu() => x86(), Gains("freeze [32 x i32]"), |b| put(b, get(b, I32.array(32)))),
+        case!("`and`, `or`, `xor` of two comparisons of floats", x86() => x86().with_llvm(19), Gains("freeze i1"), |b| { let (x, y) = pair(b, F32); put(b, b.or(b.fult(x, y), b.fugt(x, y))) }),
+        case!("An ordered comparison of `i1`", gpu() => x86(), Rewritten("icmp", "and i1"), |b| put(b, b.ult(get(b, I1), get(b, I1)))),
+        case!("A comparison of two computed bytes", gpu() => gpu().with_llvm(22), HIDDEN, |b| put(b, b.ult(get(b, I8), get(b, I8)))),
+        case!("A comparison of a float with zero, in a function that may choose zero", gpu() => x86(), HIDDEN, |b| { let x = get(b, F32); put(b, b.select(b.folt(x, 0.0), x, 0.0)) }),
+        case!("A `select` between the two computed floats that it compares", gpu() => x86(), HIDDEN, |b| { let (x, y) = pair(b, F32); put(b, b.select(b.folt(x, y), x, y)) }),
+        case!("A shift by a variable that has, or may be cut from, over 32 bits", gpu().with_llvm(22) => x86(), HIDDEN, |b| put(b, b.shl(get(b, I64), get(b, I64)))),
+        case!("A shift of over 64 bits by a variable", gpu().with_llvm(22) => x86(), Gains("asm \"mov.b64"), |b| put(b, b.shl(get(b, I128), get(b, I128)))),
+        case!("`lshr` of 32 bits by a variable", gpu() => gpu().with_sm(70), HIDDEN, |b| put(b, b.lshr(get(b, I32), b.and(get(b, I32), 31)))),
+        case!("`ashr` of over 32 bits", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.ashr(get(b, I64), 50))),
+        case!("`sext` from an odd width, or to over 32 bits unless from whole bytes to `i64`", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.sext(get(b, I1), I64))),
+        case!("A test of the sign of over 32 bits", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.slt(get(b, I64), 0))),
+        case!("`shl nsw` into the top bit", gpu() => x86(), Rewritten("nsw", "shl i32"), |b| put(b, b.with(Flags::NSW).shl(get(b, I32), 31))),
     ]
 }
 
@@ -206,16 +290,20 @@ impl Case {
     }
 }
 
+/// Goes on after a failure, so that one run shows them all.
+fn check_all(check: fn(&Case)) {
+    let failed = cases().into_iter().filter(|case| catch_unwind(|| check(case)).is_err());
+    assert_eq!(failed.map(|case| case.quirk).collect::<Vec<_>>(), [""; 0]);
+}
+
 #[test]
 fn each_quirk_is_rewritten_or_refused_where_it_applies() {
-    cases().iter().for_each(Case::check_affected);
+    check_all(Case::check_affected);
 }
 
 #[test]
 fn a_target_without_the_fault_keeps_the_plain_form() {
-    for case in cases() {
-        case.spared.iter().for_each(|target| case.check_spared(target));
-    }
+    check_all(|case| case.spared.iter().for_each(|target| case.check_spared(target)));
 }
 
 #[test]

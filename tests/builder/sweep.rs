@@ -1,14 +1,15 @@
 //! Every operation on every kind of type, through every llc, ptxas and lli.
 //!
 //! Each run takes one case in `LLSCRIBE_SWEEP_STRIDE`, which is 37 unless set. 1 takes them all.
+//! The commit chooses which.
 
 use llscribe::{
     BF16, Builder, F16, F32, F64, FinishedModule, Function, Global, I1, I8, I16, I32, I64, I128,
     Module, Target, Type, VOID, Value,
 };
 
-use crate::operations::{conversions, digest, mix, operations, repeat, sample};
-use crate::{running, setting, support};
+use crate::operations::{atomic_operations, conversions, digest, mix, operations, repeat, sample};
+use crate::{running, support};
 
 type Apply = Box<dyn Fn(&Builder<'_>, [Value; 3]) -> Value>;
 
@@ -48,7 +49,7 @@ fn aggregates() -> Vec<Type> {
 fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
     for ty in [scalars(), vectors(), aggregates()].concat() {
-        for (name, apply) in operations(ty) {
+        for (name, apply) in [operations(ty), atomic_operations(ty)].concat() {
             cases.push(Case { name: format!("{name} {ty}"), ty, apply: Box::new(apply) });
         }
         let scalars =
@@ -90,8 +91,12 @@ impl Case {
 }
 
 fn some_cases(offset: usize) -> Vec<Case> {
-    let stride = setting("LLSCRIBE_SWEEP_STRIDE", 37);
-    cases().into_iter().skip(offset % stride).step_by(stride).collect()
+    let stride = support::setting("LLSCRIBE_SWEEP_STRIDE", 37);
+    cases()
+        .into_iter()
+        .skip((support::commit_seed() as usize + offset) % stride)
+        .step_by(stride)
+        .collect()
 }
 
 /// A module of the cases that the target allows.
@@ -108,8 +113,7 @@ fn run(cases: &[Case], target: &Target) {
     let module = Module::new("sweep", target.clone());
     let driver = driver(&module);
     let mut checks = Vec::new();
-    let crashes_llc_16 = |case: &Case| case.name.ends_with("member <8 x i1>");
-    for case in cases.iter().filter(|case| case.is_allowed(target) && !crashes_llc_16(case)) {
+    for case in cases.iter().filter(|case| case.is_allowed(target)) {
         let (function, result) = case.define(&module);
         let (samples, stride) = (samples(&module, case.ty), module.size_of(case.ty));
         let name = format!("digest {result}");

@@ -114,6 +114,8 @@ fn floats_vectors_and_pointers_in_global_and_shared_memory() {
                     let value = value.ty().lanes().map_or(value, |_| b.extractelement(value, 1));
                     b.store(b.atomic_update(cursor, |at| b.gep(at, [1])), b.fpext(value, F64));
                 }
+                // An address differs from device to device.
+                b.store(cursor, b.zero(y.ty()));
             });
         });
         let mut y = [0f64; 8];

@@ -1,6 +1,7 @@
 //! Reductions and scans.
 
 use llscribe::gpu::{Axis, Launch, Scan};
+use llscribe::sim::Simulator;
 use llscribe::{Builder, F16, F32, F64, I1, I8, I32, I64, Module, Target, Type, VOID, Value};
 
 use crate::{baseline, floats, kernel, mistake, noise, run, sm_80, support, targets};
@@ -85,9 +86,13 @@ fn check<const N: usize>(
         let x: Vec<u64> = noise(PASSES * threads as usize).map(|bits| bits | 1 << 32).collect();
         let words: Vec<u32> = x.iter().flat_map(|&x| [x as u32, (x >> 32) as u32]).collect();
         let mut y = vec![0u32; N * words.len()];
-        let mut sim = llscribe::sim::Simulator::new(&module);
-        let counters = sim.launch("k", Launch::new(1, block), (&words, &mut y));
-        assert_eq!(counters.expect(&case).bank_conflicts, 0, "{case}");
+        // Only the kernels of one awkward size of block go through every llc.
+        let (launch, args) = (Launch::new(1, block), (&words, &mut y));
+        let counters = match threads == 66 && [0, 8, 32].contains(&group) {
+            true => run(&module, launch, args),
+            false => Simulator::new(&module).launch("k", launch, args).expect(&case),
+        };
+        assert_eq!(counters.bank_conflicts, 0, "{case}");
         let size = if group == 0 { threads } else { group } as usize;
         let groups = x.chunks(threads as usize).flat_map(|pass| pass.chunks(size));
         let each = groups.flat_map(|group| (0..group.len()).map(move |at| (group, at)));
@@ -169,7 +174,8 @@ fn float_sums(target: &Target, threads: u32) -> Vec<[u32; 4]> {
         let (thread, add) = (b.thread_id(Axis::X), |x, y| b.fadd(x, y));
         let value = b.load(b.gep(x, [thread]));
         let (sum, scan) = (b.block_reduce(value, add), b.block_scan(value, add));
-        for (at, result) in (0..).zip([sum, scan.inclusive, scan.before, scan.total]) {
+        let before = b.select(b.eq(thread, 0), b.f32(0.0), scan.before);
+        for (at, result) in (0..).zip([sum, scan.inclusive, before, scan.total]) {
             b.store(b.gep(y, [b.add(b.mul(thread, 4), at as u32)]), result);
         }
     });

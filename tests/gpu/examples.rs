@@ -25,21 +25,22 @@ mod transpose;
 use std::cell::Cell;
 
 use llscribe::gpu::Launch;
-use llscribe::sim::{Arguments, Counters, Simulator};
+use llscribe::sim::Counters;
 use llscribe::{Error, FinishedModule};
 
+use crate::running::{Buffers, run_named};
 use crate::{floats, noise, support, targets};
 
 #[track_caller]
-fn check<'a>(
+fn check(
     module: Result<FinishedModule, Error>,
     name: &str,
     launch: Launch,
-    args: impl Arguments<'a>,
+    args: impl Buffers,
 ) -> Counters {
     let module = module.unwrap();
     support::assemble(&module);
-    Simulator::new(&module).launch(name, launch, args).unwrap()
+    run_named(&module, name, launch, args)
 }
 
 #[test]

@@ -1,7 +1,11 @@
-//! The `gpu` layer: each helper runs in the simulator and passes llc and ptxas.
+//! The `gpu` layer: each helper runs in the simulator and as the PTX of every llc.
 
 #![cfg(feature = "sim")]
 
+#[path = "../support/pipeline.rs"]
+mod pipeline;
+#[path = "../ptx_on_cpu/mod.rs"]
+mod ptx_on_cpu;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -9,14 +13,15 @@ mod atomics;
 mod collectives;
 mod examples;
 mod launches;
+mod llc_faults;
 mod memory;
 mod parallel_loop;
 mod printing;
+mod running;
 mod warps;
 
-use llscribe::gpu::Launch;
-use llscribe::sim::{Arguments, Counters, Simulator};
 use llscribe::{Builder, FinishedModule, Module, Params, Target};
+use running::run;
 
 /// Part of a kernel's body, for tables of cases.
 type Step<'a, T = ()> = &'a dyn Fn(&Builder<'_>) -> T;
@@ -44,12 +49,6 @@ fn kernel<P: Params>(
     let module = Module::new("test", target.clone());
     module.kernel("k", params, body);
     module.finish().unwrap()
-}
-
-/// Runs `k`, which must give the simulator nothing to find.
-#[track_caller]
-fn run<'a>(module: &FinishedModule, launch: Launch, args: impl Arguments<'a>) -> Counters {
-    Simulator::new(module).launch("k", launch, args).unwrap()
 }
 
 /// The message for a mistake in a kernel, which must be put down to a line of these tests.

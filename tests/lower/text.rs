@@ -100,3 +100,18 @@ fn snapshots() {
     let serial = compile(&row_sum, Target::from_triple("x86_64-unknown-linux-gnu"));
     support::snapshot("lower_row_sum_serial", serial.module());
 }
+
+#[test]
+fn a_baseline_grid_has_at_most_65535_blocks_along_x() {
+    let count: u64 = (1 << 31) - 9;
+    let text = format!("main {{ x = u8[{count}] parameter(0)  y = reverse(x), dimensions={{0}} }}");
+    let program = compile(&text, llscribe::Target::nvptx64());
+    let [Step::Launch { kernel, grid, block, .. }] = &program.plan().steps[..] else { panic!() };
+    assert!(grid[0] <= 65_535 && grid[1] > 1, "{grid:?}");
+    assert!(!program.module().to_string().contains("-mcpu"));
+    let mut sim = Simulator::new(program.module());
+    let [x, y] = [(); 2].map(|()| sim.zeros(count).unwrap());
+    sim.write(x.offset(count - 2), &[3u8, 4]).unwrap();
+    sim.launch_sample(kernel, Launch::new(*grid, *block), [x, y], 2).unwrap();
+    assert_eq!(sim.read::<u8>(y, 2).unwrap(), [4, 3]);
+}

@@ -8,6 +8,8 @@
 
 #![cfg(feature = "run")]
 
+#[path = "../support/random.rs"]
+mod choices;
 mod control;
 mod elementwise;
 mod generator;

@@ -145,3 +145,13 @@ fn a_narrow_atomic_may_share_its_word_with_padding_and_other_threads_bytes() {
     let kinds = [0, 4, 7].map(|at| sim.launch("k", threads(32), (bytes, at)).unwrap_err().kind());
     assert_eq!(kinds, [Kind::UnwrittenRead, Kind::DataRace, Kind::OutOfBounds]);
 }
+
+#[test]
+fn an_index_must_stay_in_each_dimension() {
+    let (finding, words) = twins(Kind::OutOfBounds, threads(8), |b, words, id, bug| {
+        let column = b.add(id, i32::from(bug));
+        llscribe::array::IrArray::new(b, words, "s32[4,8]").write(b, (1, column), id);
+    });
+    assert!(finding.to_string().contains('8'), "{finding}");
+    assert_eq!(words[8..16], [0, 1, 2, 3, 4, 5, 6, 7]);
+}

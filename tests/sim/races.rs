@@ -1,8 +1,8 @@
 //! Data races, and the ways to order threads.
 
 use llscribe::gpu::{Axis, Launch};
-use llscribe::sim::Kind;
-use llscribe::{Access, AtomicOp, Builder, I8, Ordering, Scope, Value};
+use llscribe::sim::{Kind, Simulator};
+use llscribe::{Access, AtomicOp, Builder, I8, I32, Module, Ordering, Scope, Target, Value};
 
 use crate::{run, threads, twins};
 
@@ -90,6 +90,24 @@ fn atomics_race_only_with_plain_accesses() {
     assert_eq!(words[0], 1200);
 }
 
+#[test]
+fn an_atomic_read_does_not_hide_a_plain_one() {
+    let atomic = Access::new().atomic(Ordering::Monotonic);
+    twins(Kind::DataRace, threads(64), |b, words, id, bug| {
+        b.if_(b.eq(b.lane_id(), 0), || {
+            b.load_with(words, atomic);
+            b.load_with(words, if bug { Access::new() } else { atomic });
+            b.if_(b.eq(id, 32), || _ = b.atomic_combine(AtomicOp::Add, words, 1));
+        });
+    });
+    twins(Kind::DataRace, threads(8), |b, words, id, bug| {
+        b.atomic_combine(AtomicOp::Add, words, 1);
+        b.if_(b.eq(id, 1), || _ = b.load_with(words, atomic));
+        (!bug).then(|| b.barrier());
+        b.if_(b.eq(id, 0), || b.store(b.gep(words, [1]), b.load(words)));
+    });
+}
+
 fn count_under_a_lock(b: &Builder, words: Value, [acquire, release]: [Option<Scope>; 2]) {
     b.while_((), |()| b.not(b.cmpxchg(words, 0, 1, Ordering::Monotonic).1), |()| ());
     fence(b, acquire);
@@ -110,6 +128,21 @@ fn a_spin_lock_needs_both_its_fences_at_a_scope_that_is_wide_enough() {
     }
     let words = run(threads(1024), |b, words, _| count_under_a_lock(b, words, [block; 2]));
     assert_eq!(words.unwrap()[1], 1024);
+}
+
+#[test]
+fn before_sm_70_only_one_lane_of_a_warp_may_spin() {
+    let module = Module::new("test", Target::nvptx64());
+    module.kernel("k", [I32.global_ptr()], |b, [words]| {
+        count_under_a_lock(b, words, [Some(Scope::Device); 2]);
+    });
+    let (mut sim, mut words) = (Simulator::new(&module.finish().unwrap()), [0; 2]);
+    sim.set_step_limit(1 << 20);
+    sim.launch("k", Launch::new(9, 1), [&mut words]).unwrap();
+    assert_eq!(words, [0, 9]);
+    let finding = sim.launch("k", threads(2), [&mut words]).unwrap_err();
+    assert_eq!(finding.kind(), Kind::StepLimit);
+    assert!(finding.to_string().contains("before sm_70"), "{finding}");
 }
 
 #[test]

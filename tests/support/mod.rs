@@ -6,9 +6,11 @@
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
 use std::collections::BTreeSet;
+use std::fmt::Debug;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::str::FromStr;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
@@ -74,24 +76,49 @@ pub fn assemble(module: &FinishedModule) -> Vec<(u32, String)> {
 /// [`assemble`] for text that was written for `target`.
 #[track_caller]
 pub fn assemble_text(text: &str, target: &Target) -> Vec<(u32, String)> {
-    let oldest = target.llvm().max(match target.sm() {
-        None | Some(..=86) => 14,
-        Some(87 | 89 | 90) => 16,
-        Some(_) => 22,
-    });
+    let oldest = oldest_llc(target);
     let mut outputs = Vec::new();
     for (version, llc) in tools("llc").into_iter().filter(|(version, _)| *version >= oldest) {
         outputs.push((version, pipe(Command::new(llc).args(target.llc_flags()), text)));
     }
-    if let Some(ptxas) = target.is_gpu().then(ptxas).flatten() {
-        let arch = format!("-arch=sm_{}", target.sm().unwrap_or(0).max(90));
-        let scratch = Scratch::new();
-        for (version, ptx) in &outputs {
-            let file = scratch.write(&format!("from-llc-{version}.ptx"), ptx);
-            pipe(Command::new(&ptxas).arg(&arch).arg(file).arg("-o").arg(scratch.join("o")), "");
-        }
+    for (version, ptx) in outputs.iter().filter(|_| target.is_gpu()) {
+        check_ptx(ptx, target)
+            .unwrap_or_else(|why| panic!("from llc {version}: {why}\n{text:.9000}"));
     }
     outputs
+}
+
+/// The first llc that reads a target's text and knows its GPU.
+pub fn oldest_llc(target: &Target) -> u32 {
+    target.llvm().max(match target.sm() {
+        None | Some(..=86) => 14,
+        Some(87 | 89 | 90) => 16,
+        Some(_) => 22,
+    })
+}
+
+/// Has ptxas assemble some PTX, and gives its complaint.
+pub fn check_ptx(ptx: &str, target: &Target) -> Result<(), String> {
+    let Some(ptxas) = ptxas() else { return Ok(()) };
+    let (arch, scratch) =
+        (format!("-arch=sm_{}", target.sm().unwrap_or(0).max(90)), Scratch::new());
+    let mut command = Command::new(ptxas);
+    command.arg(arch).arg(scratch.write("code.ptx", ptx)).arg("-o").arg(scratch.join("code.o"));
+    try_pipe(&mut command, "").map(drop)
+}
+
+/// A number from the environment.
+pub fn setting<T: FromStr<Err: Debug>>(name: &str, default: T) -> T {
+    env::var(name).map_or(default, |text| text.parse().expect(name))
+}
+
+/// A number that differs from commit to commit, so that a test which samples tries something new.
+pub fn commit_seed() -> u64 {
+    let mut git = Command::new("git");
+    let head = git.args(["-C", env!("CARGO_MANIFEST_DIR"), "rev-parse", "HEAD"]).output();
+    let digits =
+        head.ok().and_then(|head| Some(str::from_utf8(head.stdout.get(..8)?).ok()?.to_owned()));
+    digits.and_then(|digits| u64::from_str_radix(&digits, 16).ok()).unwrap_or(0)
 }
 
 /// Runs a module's `main` with every lli that its target allows, and returns what each printed.
@@ -121,6 +148,10 @@ pub fn snapshot(name: &str, module: &FinishedModule) {
 /// reaches the limit on its time or its output.
 #[track_caller]
 pub fn pipe(command: &mut Command, input: &str) -> String {
+    try_pipe(command, input).unwrap_or_else(|why| panic!("{why}"))
+}
+
+fn try_pipe(command: &mut Command, input: &str) -> Result<String, String> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
     let (mut stdin, deadline) = (child.stdin.take().unwrap(), Instant::now() + TIME_LIMIT);
@@ -139,9 +170,11 @@ pub fn pipe(command: &mut Command, input: &str) -> String {
     if !status.success() || stderr.contains("not a recognized") {
         let head = |text: &str| text.lines().take(150).collect::<Vec<_>>().join("\n");
         let [stderr, stdout, input] = [&stderr, &stdout, input].map(head);
-        panic!("{command:?}: {status}\n{stderr}\n--- output\n{stdout}\n--- input\n{input}");
+        return Err(format!(
+            "{command:?}: {status}\n{stderr}\n--- output\n{stdout}\n--- input\n{input}"
+        ));
     }
-    stdout
+    Ok(stdout)
 }
 
 /// Closing the pipe at the limit ends a tool that goes on writing.

@@ -3,5 +3,6 @@
 mod dominators;
 mod flow_graph;
 mod references;
+mod stack;
 
-pub(crate) use self::{dominators::*, flow_graph::*, references::*};
+pub(crate) use self::{dominators::*, flow_graph::*, references::*, stack::*};

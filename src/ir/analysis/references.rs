@@ -24,17 +24,25 @@ pub(crate) fn check_taken_addresses(data: &ModuleData, forbidden: Filter, messag
     if !data.functions.iter().any(forbidden) {
         return Ok(());
     }
+    let mut taken = taken_addresses(data).map(|(id, caller)| (&data.functions[id], caller));
+    let Some((function, caller)) = taken.find(|it| forbidden(it.0)) else { return Ok(()) };
+    Err(Error::new(caller, message.replace("{symbol}", &function.symbol)))
+}
+
+/// The functions whose addresses are used as data, each with the line of its first such use.
+pub(crate) fn taken_addresses(data: &ModuleData) -> impl Iterator<Item = (FunctionId, Caller)> {
     let initializers = data.globals.iter().filter_map(|it| Some((it.initializer?, it.caller)));
-    let operands = data.bodies().flat_map(|body| body.insts.iter()).flat_map(|inst| {
+    let operands = data.bodies().flat_map(|body| body.insts.iter()).flat_map(move |inst| {
         let passed = inst.operands.iter().skip(matches!(inst.op, Op::Call(..)).into());
         let addresses = passed.filter(|it| matches!(it, Ref::Function(_) | Ref::Pooled(_)));
         addresses.map(move |&operand| (operand, data.origins[inst.origin].caller))
     });
     let mut seen = Seen::default();
-    initializers.chain(operands).try_for_each(|(value, caller)| {
+    initializers.chain(operands).flat_map(move |(value, caller)| {
         let within = constants_within(data, value, &mut seen).into_iter();
-        let found = within.filter_map(|it| data.function(it)).find(|it| forbidden(it));
-        found.map_or(Ok(()), |it| Err(Error::new(caller, message.replace("{symbol}", &it.symbol))))
+        within.filter_map(
+            move |it| if let Ref::Function(id) = it { Some((id, caller)) } else { None },
+        )
     })
 }
 

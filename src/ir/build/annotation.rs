@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::builder::Builder;
 use super::metadata::{Metadata, MetadataItem};
 use super::module::Module;
-use super::value::Instruction;
+use super::value::{Instruction, Value};
 use crate::ir::data::*;
 
 /// A promise about an instruction, for [`Builder::promise`]. Breaking one is undefined.
@@ -88,6 +88,17 @@ impl Builder<'_> {
             ensure!(kind != "dbg", "`dbg` has rules: use set_location");
             self.attach_node(self.defining_inst(instruction)?, kind, node)
         });
+    }
+
+    /// Has the simulator check a coordinate, if anything else uses it.
+    pub(crate) fn check_index(&self, dim: usize, coordinate: Value, size: u64) {
+        if self.as_u128(coordinate).is_none_or(|known| known >= size.into()) {
+            self.instruction(
+                Op::CheckIndex(dim as u32),
+                VOID,
+                &[coordinate, self.i64(size as i64)],
+            );
+        }
     }
 
     fn attach_node(&self, inst: InstId, kind: &str, node: Metadata) -> Checked {

@@ -1,6 +1,6 @@
 //! Unary and binary operations.
 
-use super::builder::Builder;
+use super::builder::{Builder, with_setting};
 use super::operand::{Given, Literal, Operand};
 use super::value::Value;
 use crate::ir::data::*;
@@ -46,10 +46,7 @@ impl Builder<'_> {
     #[track_caller]
     pub fn fast_math<R>(&self, flags: Flags, build: impl FnOnce() -> R) -> R {
         self.checked("fast_math", rules::check_flags(flags, Flags::FAST));
-        let outer = self.fast_math.replace(flags);
-        let result = build();
-        self.fast_math.set(outer);
-        result
+        with_setting(&self.fast_math, flags, build)
     }
 
     /// `-x` on floats, which flips the sign bit.

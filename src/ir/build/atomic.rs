@@ -44,6 +44,25 @@ impl Builder<'_> {
         (self.extractvalue(pair, 0), self.extractvalue(pair, 1))
     }
 
+    /// What an `atomicrmw` leaves in memory.
+    pub(crate) fn combine(&self, op: AtomicOp, old: Value, value: Value) -> Value {
+        match op {
+            AtomicOp::Xchg => value,
+            AtomicOp::Add => self.add(old, value),
+            AtomicOp::Sub => self.sub(old, value),
+            AtomicOp::And => self.and(old, value),
+            AtomicOp::Nand => self.not(self.and(old, value)),
+            AtomicOp::Or => self.or(old, value),
+            AtomicOp::Xor => self.xor(old, value),
+            AtomicOp::Max => self.smax(old, value),
+            AtomicOp::Min => self.smin(old, value),
+            AtomicOp::UMax => self.umax(old, value),
+            AtomicOp::UMin => self.umin(old, value),
+            AtomicOp::FAdd => self.fadd(old, value),
+            AtomicOp::FSub => self.fsub(old, value),
+        }
+    }
+
     /// Orders this thread's memory accesses as seen by the threads of a scope.
     #[track_caller]
     pub fn fence(&self, ordering: Ordering, scope: Scope) {

@@ -50,6 +50,18 @@ pub(crate) struct SharedScratch {
     pub turn: Option<Value>,
 }
 
+/// Runs `build` under a setting, which ends also if a panic leaves it.
+pub(super) fn with_setting<T: Copy, R>(cell: &Cell<T>, value: T, build: impl FnOnce() -> R) -> R {
+    struct Restore<'a, T: Copy>(&'a Cell<T>, T);
+    impl<T: Copy> Drop for Restore<'_, T> {
+        fn drop(&mut self) {
+            self.0.set(self.1);
+        }
+    }
+    let _restore = Restore(cell, cell.replace(value));
+    build()
+}
+
 /// A saved insertion point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position {
@@ -236,10 +248,7 @@ impl Builder<'_> {
     /// Runs `build`, and later drops the instructions that it made if they have no effect and
     /// nothing uses them. Other instructions always reach the text.
     pub fn only_if_used<R>(&self, build: impl FnOnce() -> R) -> R {
-        let outer = self.discardable.replace(true);
-        let result = build();
-        self.discardable.set(outer);
-        result
+        with_setting(&self.discardable, true, build)
     }
 
     /// Whether instructions follow the insertion point in its block.

@@ -41,7 +41,8 @@ impl CallOptions {
 /// # Calls
 impl Builder<'_> {
     /// Calls a [`Function`](crate::Function) or a function pointer. The result of a `void` call
-    /// cannot be used. Among variadic arguments a literal is an `i32` or a `double`, as in C.
+    /// cannot be used. Variadic arguments are promoted as in C: a float to `double`, and a narrow
+    /// integer to `i32`, with zeros unless the call gives it [`Attribute::SignExt`].
     #[track_caller]
     pub fn call(&self, callee: impl Into<Value>, args: impl Operands) -> Value {
         self.call_with(callee, args, &CallOptions::new())
@@ -65,8 +66,15 @@ impl Builder<'_> {
             for (index, arg) in args.into_operands().enumerate() {
                 let literal = if arg.int_literal().is_some() { I32 } else { F64 };
                 let ty = params.get(index).copied().or(arg.ty()).unwrap_or(literal);
-                let arg = self.operand(arg, ty);
-                operands.push(arg.map_err(|why| format!("argument {index}: {why}"))?);
+                let arg =
+                    self.operand(arg, ty).map_err(|why| format!("argument {index}: {why}"))?;
+                let is_signed =
+                    options.attributes.contains(&(Place::Param(index), Attribute::SignExt));
+                operands.push(if index < params.len() {
+                    arg
+                } else {
+                    self.promoted(arg, is_signed)
+                });
             }
             let call = self.call_id(callee, options)?;
             self.emit(Op::Call(call, Flags::NONE), result, &operands)
@@ -90,7 +98,12 @@ impl Builder<'_> {
     pub(super) fn call_id(&self, callee: Value, options: &CallOptions) -> Checked<CallId> {
         let signature = callee.ty.pointee().unwrap_or(VOID);
         let (mut convention, mut attributes) = (options.convention, Attributes::default());
-        for (place, attribute) in &options.attributes {
+        let fixed = signature.signature().1.len();
+        let was_promoted = |(place, attribute): &&(Place, Attribute)| {
+            matches!((place, attribute), (&Place::Param(at), Attribute::SignExt | Attribute::ZeroExt)
+                if at >= fixed && signature.signature().2)
+        };
+        for (place, attribute) in options.attributes.iter().filter(|it| !was_promoted(it)) {
             self.add_to(&mut attributes, signature, *place, attribute.clone())?;
         }
         let mut data = self.data.borrow_mut();
@@ -100,6 +113,15 @@ impl Builder<'_> {
         }
         let convention = convention.unwrap_or_default();
         Ok(data.calls.intern(CallData { signature, convention, attributes, tail: options.tail }))
+    }
+
+    fn promoted(&self, arg: Value, is_signed: bool) -> Value {
+        match arg.ty.bits() {
+            _ if arg.ty.is_float() => self.fpext(arg, F64),
+            Some(..32) if is_signed => self.sext(arg, I32),
+            Some(..32) => self.zext(arg, I32),
+            _ => arg,
+        }
     }
 
     fn emit_asm(&self, ty: Type, text: [&str; 2], args: &[Value], pure: bool) -> Checked<Value> {

@@ -90,6 +90,7 @@ impl Module {
     /// A function's symbol in the text: its name, unless the target cannot spell that.
     #[track_caller]
     pub fn symbol(&self, function: Function) -> String {
+        self.tables.borrow_mut().told.insert(function.0.at);
         self.edit("symbol", function, |data| Ok(data.symbol.clone())).unwrap_or_default()
     }
 
@@ -196,17 +197,18 @@ impl Module {
 
     /// The internal function of this name that the crate's helpers share, built on first use.
     #[track_caller]
-    pub(crate) fn helper_function(
+    pub(crate) fn helper_function<R: Values>(
         &self,
         name: &str,
         result: Type,
         params: &[Type],
-        body: impl FnOnce(&Builder<'_>, &[Value]) -> Value,
+        body: impl FnOnce(&Builder<'_>, &[Value]) -> R,
     ) -> Function {
         let _site = self.call_site();
         let name = format!("llscribe.{name}");
         self.get_function(&name).unwrap_or_else(|| {
-            let function = self.function(&name, result, params, |b, args| body(b, &args));
+            let function =
+                self.function(&name, result, params, |b, args| body(b, &args).to_values());
             self.set_linkage(function, Linkage::Internal);
             function
         })

@@ -97,7 +97,12 @@ impl Builder<'_> {
     }
 
     /// Only a conversion needs `stated`, the type of its result.
-    fn call_intrinsic(&self, intrinsic: Intrinsic, stated: Type, args: &[Value]) -> Checked<Value> {
+    pub(crate) fn call_intrinsic(
+        &self,
+        intrinsic: Intrinsic,
+        stated: Type,
+        args: &[Value],
+    ) -> Checked<Value> {
         let params: SmallVec<_> =
             args.iter().map(|&arg| Ok(self.own(arg)?.ty)).collect::<Checked<_>>()?;
         let result = intrinsic.result(&params, stated)?;

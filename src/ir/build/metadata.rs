@@ -79,7 +79,7 @@ impl Module {
         self.attempt("add_named_metadata", || {
             ensure!(!name.is_empty(), "the name is empty");
             let (id, data) = (self.node_id(node)?, &mut *self.data.borrow_mut());
-            rules::check_listed(data, self.target().llvm(), name, &data.metadata.nodes[id])?;
+            rules::check_listed(data, self.target(), name, &data.metadata.nodes[id])?;
             let MetadataTable { nodes, flag_keys, named, .. } = &mut data.metadata;
             if let (MODULE_FLAGS, [_, Member::String(key), _]) = (name, &nodes[id][..]) {
                 flag_keys.insert(key.clone());

@@ -25,6 +25,7 @@ mod operand;
 mod outcome;
 mod rewrite;
 mod seal;
+mod symbols;
 mod terminator;
 mod types;
 mod value;

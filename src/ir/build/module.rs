@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::draft::Draft;
@@ -47,6 +47,8 @@ pub(super) type IntrinsicKey = (Intrinsic, Type, SmallVec<[Type; 4]>);
 #[derive(Default)]
 pub(super) struct Tables {
     pub symbols: Namespace,
+    /// The functions whose symbols the user has been told, which therefore stay.
+    pub told: FxHashSet<Ref>,
     pub struct_names: Namespace,
     pub intrinsics: FxHashMap<IntrinsicKey, (Value, CallId)>,
     /// How many values and types the text of each pooled constant spells out.
@@ -57,7 +59,7 @@ impl Module {
     /// An empty module.
     #[track_caller]
     pub fn new(name: &str, target: Target) -> Module {
-        let types = TypeLayouts { data_layout: target.data_layout(), structs: IndexMap::default() };
+        let types = TypeLayouts::new(target.data_layout());
         let module = Module {
             owner: Owner::fresh(),
             data: ModuleData { name: name.to_owned(), types, ..Default::default() }.into(),
@@ -109,7 +111,7 @@ impl Module {
     }
 
     /// A constant of this module as a value.
-    pub(super) fn handle(&self, constant: Ref) -> Value {
+    pub(crate) fn handle(&self, constant: Ref) -> Value {
         self.constant_value(self.data.borrow().constant_type(constant), constant)
     }
 
@@ -119,17 +121,6 @@ impl Module {
             self.data.borrow_mut().names.insert(name.to_owned(), address);
         }
         self.handle(address)
-    }
-
-    /// A legal and unique symbol that is as near to `name` as the target allows.
-    pub(super) fn claim_symbol(&self, name: &str) -> Checked<String> {
-        ensure!(
-            !name.starts_with("llvm."),
-            "`{name}` is in LLVM's own namespace, where llc accepts any misspelling: \
-             use the builder's method for it, or declare_intrinsic"
-        );
-        let name = if name.is_empty() { "unnamed" } else { name };
-        Ok(self.target.claim_symbol(name, &mut self.tables.borrow_mut().symbols))
     }
 }
 

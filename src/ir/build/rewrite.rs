@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::builder::Builder;
 use super::draft::Cursor;
 use super::module::Module;
-use super::value::Value;
+use super::value::{Block, Value};
 use crate::ir::data::*;
 use crate::ir::rules::Intrinsic;
 
@@ -32,7 +32,8 @@ impl Module {
     /// A builder on a sealed function, in which each instruction keeps its id.
     pub(crate) fn reopen(&self, id: FunctionId) -> Builder<'_> {
         let (mut draft, function) = (self.spare_draft.take(), self.function_handle(id));
-        let FunctionData { definition, caller, .. } = &mut self.data.borrow_mut().functions[id];
+        let mut data = self.data.borrow_mut();
+        let FunctionData { definition, caller, .. } = data.function_to_rewrite(id);
         if let Definition::Sealed(body) = std::mem::replace(definition, Definition::Begun) {
             let params = body.insts.iter().take_while(|inst| inst.op == Op::Param);
             params.for_each(|param| draft.add_param(param.ty, param.origin));
@@ -83,7 +84,32 @@ impl Builder<'_> {
 
     /// Emits the same instruction again, for a rewrite that only adds to it.
     pub(crate) fn copy(&self, it: &Original) -> Value {
-        self.build(it.op.mnemonic(), || self.emit(it.op, it.result.ty, &it.operands))
+        self.instruction(it.op, it.result.ty, &it.operands)
+    }
+
+    pub(crate) fn instruction(&self, op: Op, ty: Type, operands: &[Value]) -> Value {
+        self.build(op.mnemonic(), || self.emit(op, ty, operands))
+    }
+
+    /// Changes an operand of the instruction that is being rewritten, and gives its result.
+    pub(crate) fn amend_operand(&self, it: &Original, index: usize, value: Value) -> Value {
+        if let Ref::Local(id) = it.result.at {
+            self.draft.borrow_mut().insts.operands_mut(id.index()..id.index() + 1)[index] =
+                value.at;
+        }
+        it.result
+    }
+
+    /// Gives a parameter the type that the function now has for it. Its users get what `convert`
+    /// makes of it.
+    pub(crate) fn retype_param(&self, index: usize, convert: impl FnOnce(Value) -> Value) {
+        let (param, users) = (self.params()[index], 0..self.draft.borrow().insts.len());
+        self.draft.borrow_mut().insts.set_type(InstId::new(index), param.ty);
+        self.position_at_start(Block { owner: self.local_owner, id: BlockId::ENTRY });
+        let (converted, draft) = (convert(param).at, &mut *self.draft.borrow_mut());
+        let incoming = draft.incoming.iter_mut().map(|it| &mut it.value);
+        let operands = draft.insts.operands_mut(users).iter_mut().chain(incoming);
+        operands.filter(|it| **it == param.at).for_each(|it| *it = converted);
     }
 
     /// Changes the attributes of the call that is being rewritten, and gives its result.

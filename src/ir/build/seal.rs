@@ -37,7 +37,11 @@ fn incoming_of(draft: &Draft, phi: InstId) -> impl Iterator<Item = &Incoming> {
 fn liveness(draft: &Draft) -> IdVec<InstId, bool> {
     let mut live = draft.links.map(|link| !link.discardable);
     let mut pending = Vec::new();
+    // A check of an index does not keep its operand alive, but goes with it.
+    let mut checks = Vec::new();
     if live.contains(&false) {
+        checks.extend(live.ids().filter(|&inst| matches!(draft.insts.op(inst), Op::CheckIndex(_))));
+        checks.iter().for_each(|&check| live[check] = false);
         pending.extend(live.ids().filter(|&inst| live[inst]));
     }
     while let Some(user) = pending.pop() {
@@ -50,6 +54,10 @@ fn liveness(draft: &Draft) -> IdVec<InstId, bool> {
                 pending.push(used);
             }
         }
+    }
+    for check in checks {
+        let coordinate = draft.resolve(draft.insts.get(check).operands[0]);
+        live[check] = !matches!(coordinate, Ref::Local(it) if !live[it]);
     }
     live
 }

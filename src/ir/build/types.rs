@@ -1,7 +1,15 @@
 //! Named structs, the sizes of types, and the check of each type that a user names.
 
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
 use super::module::Module;
 use crate::ir::data::*;
+
+/// A tag of its own for every module would fill the process's table of types, so they take turns.
+fn next_tag() -> u8 {
+    static MODULES: AtomicU8 = AtomicU8::new(0);
+    MODULES.fetch_add(1, Relaxed) % 16
+}
 
 impl Module {
     /// A new named struct. It is opaque until [`set_fields`](Self::set_fields), so that its fields
@@ -19,8 +27,10 @@ impl Module {
     /// ```
     pub fn named_struct(&self, name: &str) -> Type {
         let taken = &mut self.tables.borrow_mut().struct_names;
-        let ty = Type::named(claim_local(name, taken, &mut String::new()));
-        self.data.borrow_mut().types.structs.insert(ty, None);
+        let types = &mut self.data.borrow_mut().types;
+        let tag = *types.tag.get_or_insert_with(next_tag);
+        let ty = Type::named(claim_local(name, taken, &mut String::new()), tag);
+        types.structs.insert(ty, None);
         ty
     }
 
@@ -28,12 +38,15 @@ impl Module {
     #[track_caller]
     pub fn set_fields(&self, named: Type, fields: Type) {
         self.attempt("set_fields", || {
-            let layout = self.layout(fields)?;
+            self.layout(fields)?;
             let is_literal = matches!(fields.kind(), TypeKind::Struct { .. });
             ensure!(is_literal, "{fields} is no literal struct");
-            let structs = &mut self.data.borrow_mut().types.structs;
-            let body = structs.get_mut(&named).ok_or(format!("{named} is not of this module"))?;
-            require!(body.replace((fields, layout)).is_none(), "{named} has fields already")
+            let types = &mut self.data.borrow_mut().types;
+            let own =
+                types.namesake(named).ok_or_else(|| format!("{named} is not of this module"))?;
+            own.given_fields().into_iter().for_each(|mut given| *given = Some(fields));
+            types.remember(fields);
+            require!(types.structs[&own].replace(fields).is_none(), "{named} has fields already")
         });
     }
 
@@ -55,9 +68,9 @@ impl Module {
         let offset = self.attempt("offset_of", || {
             self.fixed_layout(ty)?;
             let types = &self.data.borrow().types;
-            let Some((fields, packed)) = types.fields(ty) else { bail!("{ty} is no struct") };
+            ensure!(types.fields(ty).is_some(), "{ty} is no struct");
             types.member(ty, field.into())?;
-            Ok(types.place_fields(fields, packed)?.0[field as usize])
+            Ok(types.struct_layout(ty)?.offsets[field as usize])
         });
         offset.unwrap_or(0)
     }
@@ -69,7 +82,7 @@ impl Module {
         if is_everywhere || self.data.borrow().used_types.contains_key(&ty) {
             return Ok(());
         }
-        let known = self.data.borrow().types.structs.contains_key(&ty);
+        let known = self.data.borrow().types.namesake(ty).is_some();
         match ty.kind() {
             TypeKind::Invalid(reason) => bail!("{reason}"),
             TypeKind::Named(_) => ensure!(known, "{ty} belongs to another module"),
@@ -77,6 +90,9 @@ impl Module {
         }
         for part in ty.kind().parts() {
             self.check_type(part)?;
+        }
+        if matches!(ty.kind(), TypeKind::Struct { .. }) {
+            self.data.borrow_mut().types.remember(ty);
         }
         if self.error().is_none() {
             self.data.borrow_mut().used_types.insert(ty, self.caller());

@@ -56,6 +56,22 @@ impl Builder<'_> {
         self.shufflevector(self.insertelement(empty, value, 0), empty, &vec![0; lanes])
     }
 
+    /// A lane of a vector, which for a constant is a constant. A scalar stands for every lane.
+    pub(crate) fn lane(&self, x: Value, lane: u32) -> Value {
+        if x.ty.lanes().is_none() {
+            return x;
+        }
+        let known = match self.data.borrow().constant(x.at) {
+            Some(Constant::Aggregate(lanes)) => lanes.get(lane as usize).copied().map(Some),
+            constant => (constant == Some(&Constant::Zero)).then_some(None),
+        };
+        match known {
+            Some(Some(constant)) => self.handle(constant),
+            Some(None) => self.zero(x.ty.scalar()),
+            None => self.extractelement(x, lane),
+        }
+    }
+
     /// Applies a scalar operation to each lane of some vectors, or once to scalars.
     pub(crate) fn per_lane<const N: usize>(
         &self,
@@ -63,7 +79,7 @@ impl Builder<'_> {
         scalar: impl Fn([Value; N]) -> Value,
     ) -> Value {
         let Some(lanes) = operands[0].ty.lanes() else { return scalar(operands) };
-        let lane = |lane| scalar(operands.map(|vector| self.extractelement(vector, lane)));
+        let lane = |lane| scalar(operands.map(|vector| self.lane(vector, lane)));
         let results: Vec<_> = (0..lanes).map(lane).collect();
         self.aggregate(results[0].ty.vector(lanes), results)
     }

@@ -55,6 +55,7 @@ attributes! {
     WillReturn "willreturn" [FUNCTION] "It always returns."
     NoUnwind "nounwind" [FUNCTION] "It never throws."
     NoRecurse "norecurse" [FUNCTION] "It never calls itself, directly or not."
+    NoBuiltin "nobuiltin" [FUNCTION] "It is not the C library's function of the same name."
     Convergent "convergent" [FUNCTION] "The set of threads that reach it must not change. Every GPU function has this."
     ArgMemOnly "argmemonly" [FUNCTION] "It touches only memory that its pointer arguments lead to."
     ReadNone "readnone" [FUNCTION | PARAM | POINTER] "It touches no memory, or none through this pointer."
@@ -103,15 +104,26 @@ impl Attributes {
         self.at(place).iter().find(|it| it.attribute == *attribute)
     }
 
-    /// Adds an attribute, in place of any with the same key.
+    /// Adds an attribute, in place of any with the same keyword. Custom ones can be many, so they are
+    /// not searched: the last of each key counts.
     pub fn set(&mut self, new: PlacedAttribute) {
         let (here, mut end) = (self.at(new.place), self.end_of(new.place));
-        let same = here.iter().rev().position(|it| it.attribute.key() == new.attribute.key());
-        if let Some(same) = same {
+        let keyword = Some(new.attribute.facts().0).filter(|keyword| !keyword.is_empty());
+        let find = |keyword| here.iter().rev().position(|it| it.attribute.facts().0 == keyword);
+        if let Some(same) = keyword.and_then(find) {
             end -= 1;
             self.0.remove(end - same);
         }
         self.0.insert(end, new);
+    }
+
+    /// Adds an attribute that names no type.
+    pub fn add(&mut self, place: Place, attribute: Attribute) {
+        self.set(PlacedAttribute { place, attribute, ty: None });
+    }
+
+    pub fn remove(&mut self, place: Place, attribute: &Attribute) {
+        self.0.retain(|it| it.place != place || it.attribute != *attribute);
     }
 
     pub fn clear(&mut self, place: Place) {

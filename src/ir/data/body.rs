@@ -104,6 +104,16 @@ impl Instructions {
         self.insts[id].ty
     }
 
+    pub fn set_type(&mut self, id: InstId, ty: Type) {
+        self.insts[id].ty = ty;
+    }
+
+    /// The operands of the instructions with these indices.
+    pub fn operands_mut(&mut self, insts: Range<usize>) -> &mut [Ref] {
+        let operands = self.operands_start(insts.start)..self.operands_start(insts.end);
+        &mut self.operands[operands]
+    }
+
     pub fn len(&self) -> usize {
         self.insts.len()
     }

@@ -1,5 +1,11 @@
 //! The members of aggregate types, and the size and alignment of every type.
 
+use std::borrow::Cow;
+
+use itertools::{Either, Itertools};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
 use super::error::{Checked, bail, ensure};
 use super::id::IndexMap;
 use super::types::{Type, TypeKind};
@@ -24,24 +30,53 @@ pub(crate) struct Layout {
     pub align: u64,
     /// Whether the size or a field's offset depends on the version of LLVM.
     pub varies: bool,
+    /// Whether some of its bits belong to no number or pointer.
+    pub padded: bool,
+    /// Whether it has a field of a packed struct that needs more alignment than a byte's.
+    pub packed: bool,
     nesting: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct StructLayout {
+    pub whole: Layout,
+    pub offsets: SmallVec<[u64; 2]>,
+    /// The distinct types within it that are no structs or arrays.
+    leaves: SmallVec<[Type; 4]>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TypeLayouts {
     pub data_layout: DataLayout,
     /// Each named struct, with the literal struct that has its fields unless it is still opaque.
-    pub structs: IndexMap<Type, Option<(Type, Layout)>>,
+    pub structs: IndexMap<Type, Option<Type>>,
+    /// The tag of this module's named structs, once it has one.
+    pub tag: Option<u8>,
+    /// Literal structs that have been laid out, since that takes time for each field.
+    remembered: FxHashMap<Type, StructLayout>,
 }
 
 impl TypeLayouts {
+    pub fn new(data_layout: DataLayout) -> TypeLayouts {
+        TypeLayouts { data_layout, ..TypeLayouts::default() }
+    }
+
+    /// This module's struct that has the name of a named struct, which may be another module's.
+    pub fn namesake(&self, named: Type) -> Option<Type> {
+        let TypeKind::Named(name) = named.kind() else { return None };
+        let known = |ty: &Type| self.structs.contains_key(ty);
+        Some(named).filter(known).or_else(|| Some(Type::named(name, self.tag?)).filter(known))
+    }
+
+    /// The literal struct that holds the fields of a named one. Any other type is its own.
+    pub fn literal(&self, ty: Type) -> Type {
+        self.namesake(ty).and_then(|own| self.structs[&own]).unwrap_or(ty)
+    }
+
     /// The fields of a literal or a named struct, and whether it is packed.
     pub fn fields(&self, ty: Type) -> Option<(&'static [Type], bool)> {
-        match ty.kind() {
-            TypeKind::Struct { fields, packed } => Some((fields, packed)),
-            TypeKind::Named(_) => self.fields(self.structs.get(&ty)?.as_ref()?.0),
-            _ => None,
-        }
+        let TypeKind::Struct { fields, packed } = self.literal(ty).kind() else { return None };
+        Some((fields, packed))
     }
 
     /// The number of a struct's fields, an array's elements or a vector's lanes.
@@ -64,26 +99,51 @@ impl TypeLayouts {
         })
     }
 
+    /// The offset and the type of each field of a struct, or each element of an array.
+    pub fn members(&self, ty: Type) -> Option<Vec<(u64, Type)>> {
+        if let TypeKind::Array { element, len } = ty.kind() {
+            let stride = self.layout(element).ok()?.size;
+            return Some((0..len).map(|index| (index * stride, element)).collect());
+        }
+        let (fields, _) = self.fields(ty)?;
+        Some(self.struct_layout(ty).ok()?.offsets.iter().copied().zip(fields.to_vec()).collect())
+    }
+
+    /// The distinct numbers, pointers and vectors that a type is made of.
+    pub fn leaves(&self, ty: Type) -> impl Iterator<Item = Type> + use<> {
+        match ty.kind() {
+            TypeKind::Array { element, .. } => self.leaves(element),
+            TypeKind::Struct { .. } | TypeKind::Named(_) => {
+                let leaves = self.struct_layout(ty).map(|it| it.leaves.clone());
+                Either::Left(leaves.unwrap_or_default().into_iter())
+            }
+            _ => Either::Right(std::iter::once(ty)),
+        }
+    }
+
     pub fn layout(&self, ty: Type) -> Checked<Layout> {
         let DataLayout { pointer_bytes, i128_align, .. } = self.data_layout;
         let natural = |bits: u64| {
             let size = bits.div_ceil(8).next_power_of_two();
-            Layout { size, align: size, varies: false, nesting: 0 }
+            Layout {
+                size,
+                align: size,
+                varies: false,
+                padded: bits != 8 * size,
+                packed: false,
+                nesting: 0,
+            }
         };
         let bits = |scalar: Type| scalar.bits().map_or(pointer_bytes * 8, u64::from);
         let layout = match ty.kind() {
-            TypeKind::Int(65..) => Layout { align: i128_align, ..natural(128) },
+            TypeKind::Int(bits @ 65..) => Layout { align: i128_align, ..natural(bits.into()) },
             TypeKind::Vector { element, lanes } => natural(bits(element) * u64::from(lanes)),
             TypeKind::Array { element, len } => {
                 let element = self.layout(element)?;
                 let size = element.size.saturating_mul(len);
                 Layout { size, nesting: element.nesting + 1, ..element }
             }
-            TypeKind::Struct { fields, packed } => self.place_fields(fields, packed)?.1,
-            TypeKind::Named(_) => match self.structs.get(&ty) {
-                Some(&Some((_, layout))) => layout,
-                _ => bail!("{ty} has no size until set_fields gives it fields"),
-            },
+            TypeKind::Struct { .. } | TypeKind::Named(_) => self.struct_layout(ty)?.whole,
             _ if ty.is_first_class() => natural(bits(ty)),
             _ => bail!("{ty} has no size"),
         };
@@ -92,21 +152,47 @@ impl TypeLayouts {
         Ok(layout)
     }
 
-    /// Lays out a struct, and gives the offset of each field too.
-    pub fn place_fields(&self, fields: &[Type], packed: bool) -> Checked<(Vec<u64>, Layout)> {
-        let mut offsets = Vec::with_capacity(fields.len());
-        let mut whole = Layout { size: 0, align: 1, varies: false, nesting: 1 };
+    pub fn struct_layout(&self, ty: Type) -> Checked<Cow<'_, StructLayout>> {
+        if let Some(known) = self.remembered.get(&self.literal(ty)) {
+            return Ok(Cow::Borrowed(known));
+        }
+        let Some((fields, packed)) = self.fields(ty) else {
+            bail!("{ty} has no size until set_fields gives it fields");
+        };
+        self.place_fields(fields, packed).map(Cow::Owned)
+    }
+
+    /// Keeps the layout of a literal struct, if it has one yet.
+    pub fn remember(&mut self, literal: Type) {
+        if let Ok(Cow::Owned(layout)) = self.struct_layout(literal) {
+            self.remembered.insert(literal, layout);
+        }
+    }
+
+    pub fn place_fields(&self, fields: &[Type], packed: bool) -> Checked<StructLayout> {
+        let mut offsets = SmallVec::with_capacity(fields.len());
+        let mut whole =
+            Layout { size: 0, align: 1, varies: false, padded: false, packed: false, nesting: 1 };
         for &ty in fields {
             let field = self.layout(ty)?;
             let align = if packed { 1 } else { field.align };
             let offset = whole.size.next_multiple_of(align);
             offsets.push(offset);
+            whole.packed |= field.packed || align < field.align;
+            whole.padded |= field.padded || offset > whole.size;
             whole.size = (offset + field.size).min(MAX_BYTES + 1);
             whole.align = whole.align.max(align);
             whole.nesting = whole.nesting.max(field.nesting + 1);
             whole.varies |= field.varies || !packed && self.alignment_varies(ty);
         }
-        Ok((offsets, Layout { size: whole.size.next_multiple_of(whole.align), ..whole }))
+        whole.padded |= !whole.size.is_multiple_of(whole.align);
+        whole.size = whole.size.next_multiple_of(whole.align);
+        let leaves = fields.iter().dedup().flat_map(|&field| self.leaves(field));
+        Ok(StructLayout {
+            whole,
+            offsets,
+            leaves: leaves.unique_with_hasher(FxBuildHasher).collect(),
+        })
     }
 
     fn alignment_varies(&self, ty: Type) -> bool {

@@ -8,7 +8,7 @@ use super::id::*;
 use super::layout::TypeLayouts;
 use super::metadata::{LineTables, MetadataTable};
 use super::opcode::Op;
-use super::symbol::{Convention, FunctionData, GlobalData};
+use super::symbol::{Convention, FunctionData, GlobalData, Linkage};
 use super::types::{F32, I1, I32, I64, Type, VOID};
 
 /// What a call holds besides operands. Equal calls share one.
@@ -37,6 +37,12 @@ pub(crate) struct ModuleData {
     pub functions: IdVec<FunctionId, FunctionData>,
     /// The addresses of functions and globals, by the names that the user gave them.
     pub names: IndexMap<String, Ref>,
+    /// Further symbols for functions and globals. Any other definition of one wins over it.
+    pub aliases: Vec<(String, Ref)>,
+    /// The symbols that no other library may replace or provide.
+    pub bound_locally: IndexSet<Ref>,
+    /// The symbols that LLVM must treat as if code that it cannot see used them.
+    pub used: Vec<Ref>,
     pub calls: IdSet<CallId, CallData>,
     pub assembly: IdSet<AssemblyId, Assembly>,
     pub metadata: MetadataTable,
@@ -46,6 +52,9 @@ pub(crate) struct ModuleData {
     /// Each type in use, with the line that first named it. Integers, `float` and `double` are left
     /// out, since every target has them.
     pub used_types: IndexMap<Type, Caller>,
+    /// The functions and globals that legalizing has changed, as they were before.
+    pub original_functions: IndexMap<FunctionId, FunctionData>,
+    pub original_globals: IndexMap<GlobalId, GlobalData>,
 }
 
 impl ModuleData {
@@ -98,6 +107,40 @@ impl ModuleData {
             Ref::Global(id) => Some(&self.globals[id].symbol),
             _ => Some(&self.function(operand)?.symbol),
         }
+    }
+
+    /// Every function and global, with its linkage if this module defines it.
+    pub fn symbols(&self) -> impl Iterator<Item = (Ref, Option<Linkage>)> {
+        let functions = self.functions.ids().map(Ref::Function);
+        functions.chain(self.globals.ids().map(Ref::Global)).map(|it| (it, self.definition(it)))
+    }
+
+    /// The linkage of a function or a global that this module defines.
+    pub fn definition(&self, address: Ref) -> Option<Linkage> {
+        match address {
+            Ref::Global(id) => self.globals[id].initializer.map(|_| self.globals[id].linkage),
+            _ => self.function(address).and_then(|it| it.body().map(|_| it.linkage)),
+        }
+    }
+
+    pub fn set_symbol(&mut self, address: Ref, symbol: String) {
+        match address {
+            Ref::Function(id) => self.functions[id].symbol = symbol,
+            Ref::Global(id) => self.globals[id].symbol = symbol,
+            _ => {}
+        }
+    }
+
+    /// A function that a rewrite is about to change.
+    pub fn function_to_rewrite(&mut self, id: FunctionId) -> &mut FunctionData {
+        self.original_functions.entry(id).or_insert_with(|| self.functions[id].clone());
+        &mut self.functions[id]
+    }
+
+    /// A global that a rewrite is about to change.
+    pub fn global_to_rewrite(&mut self, id: GlobalId) -> &mut GlobalData {
+        self.original_globals.entry(id).or_insert_with(|| self.globals[id].clone());
+        &mut self.globals[id]
     }
 
     pub fn bodies(&self) -> impl Iterator<Item = &Body> {

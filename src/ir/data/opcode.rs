@@ -230,6 +230,16 @@ keywords! {
     }
 }
 
+impl Ordering {
+    pub(crate) fn acquires(self) -> bool {
+        matches!(self, Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst)
+    }
+
+    pub(crate) fn releases(self) -> bool {
+        matches!(self, Ordering::Release | Ordering::AcqRel | Ordering::SeqCst)
+    }
+}
+
 keywords! {
     /// How [`Builder::atomicrmw`](crate::Builder::atomicrmw) combines memory with a value.
     AtomicOp {
@@ -334,6 +344,7 @@ opcodes! {
     Ret "ret" "A value, or none."
     Unreachable "unreachable" "None."
     Comment(StringId) ";" "None."
+    CheckIndex(u32) "index" "coordinate, size of this dimension. It is for the simulator, and is not in the text."
 }
 
 impl Op {

@@ -19,6 +19,12 @@ keywords! {
     }
 }
 
+impl Linkage {
+    pub(crate) fn is_local(self) -> bool {
+        matches!(self, Linkage::Internal | Linkage::Private)
+    }
+}
+
 keywords! {
     /// How arguments and results are passed.
     #[derive(Default)]

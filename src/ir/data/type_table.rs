@@ -19,12 +19,17 @@ pub(super) struct Entry {
     pub depth: u32,
     /// How many types its text spells out.
     pub text_size: u32,
+    /// For a named struct, the fields that its module gave it.
+    pub fields: Mutex<Option<Type>>,
 }
+
+/// A type, and for a named struct its tag.
+type Key<'a> = (TypeKind<'a>, u8);
 
 /// Chunk `n` holds the ids that have their highest bit at `n`, so entries never move.
 static CHUNKS: [OnceLock<Vec<OnceLock<Entry>>>; ID_BITS as usize] =
     [const { OnceLock::new() }; ID_BITS as usize];
-static IDS: LazyLock<Mutex<FxHashMap<TypeKind<'static>, u32>>> = LazyLock::new(Mutex::default);
+static IDS: LazyLock<Mutex<FxHashMap<Key<'static>, u32>>> = LazyLock::new(Mutex::default);
 
 fn slot(id: u32) -> &'static OnceLock<Entry> {
     let len = 1 << id.ilog2();
@@ -37,13 +42,14 @@ pub(super) fn entry(id: u32) -> Option<&'static Entry> {
 }
 
 /// The id of a type, or `None` once the table is full.
-pub(super) fn intern(kind: TypeKind<'_>, depth: u32, text_size: u32) -> Option<u32> {
+pub(super) fn intern((kind, tag): Key<'_>, depth: u32, text_size: u32) -> Option<u32> {
     let mut ids = IDS.lock().unwrap_or_else(PoisonError::into_inner);
     // With a shorter lifetime for the keys, a borrowed `kind` can be looked up.
-    let known: &FxHashMap<TypeKind<'_>, u32> = &ids;
-    known.get(&kind).copied().or_else(|| {
+    let known: &FxHashMap<Key<'_>, u32> = &ids;
+    known.get(&(kind, tag)).copied().or_else(|| {
         let id = Some(FIRST_ID + ids.len() as u32).filter(|id| id >> ID_BITS == 0)?;
-        ids.insert(slot(id).get_or_init(|| Entry { kind: leak(kind), depth, text_size }).kind, id);
+        let entry = || Entry { kind: leak(kind), depth, text_size, fields: Mutex::default() };
+        ids.insert((slot(id).get_or_init(entry).kind, tag), id);
         Some(id)
     })
 }

@@ -1,5 +1,7 @@
 //! LLVM's types, as handles into the process-wide type table.
 
+use std::sync::MutexGuard;
+
 use super::float::FloatFormat;
 use super::type_table::{self, Entry, ID_BITS};
 
@@ -307,8 +309,14 @@ impl Type {
         type_table::entry(self.0 & ((1 << ID_BITS) - 1))
     }
 
-    pub(crate) fn named(name: &str) -> Type {
-        Self::compound(TypeKind::Named(name))
+    /// The tag tells the structs of different modules apart.
+    pub(crate) fn named(name: &str, tag: u8) -> Type {
+        type_table::intern((TypeKind::Named(name), tag), 1, 1).map_or(Self::INVALID, Type)
+    }
+
+    /// The fields that a named struct was given in its own module.
+    pub(crate) fn given_fields(self) -> Option<MutexGuard<'static, Option<Type>>> {
+        self.entry()?.fields.lock().ok()
     }
 
     fn invalid(reason: &str) -> Type {
@@ -340,7 +348,7 @@ impl Type {
                  use named structs"
             ));
         }
-        type_table::intern(kind, depth, text_size).map_or(Self::INVALID, Type)
+        type_table::intern((kind, 0), depth, text_size).map_or(Self::INVALID, Type)
     }
 }
 

@@ -5,7 +5,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::list::quirks;
-use super::quirk::{Finds, Group, Quirk, Remedy, Site};
+use super::quirk::{BodyFacts, Facts, Finds, Group, Quirk, Remedy, Site, has_stem};
+use super::retype::retype_all;
 use crate::ir::analysis::initializer_parts;
 use crate::ir::build::Module;
 use crate::ir::data::*;
@@ -14,6 +15,12 @@ use crate::ir::verify::verify_function;
 
 /// The quirks that look at each group of instructions, with their places in the list.
 type ByGroup = [Vec<(usize, &'static Quirk)>; Group::Others as usize + 1];
+
+#[derive(Default)]
+struct Search {
+    by_group: ByGroup,
+    facts: Facts,
+}
 
 /// This needs no valid module, so it can name a refused type that later mistakes followed from.
 pub(crate) fn refuse_types(module: &Module) -> Blamed {
@@ -24,22 +31,32 @@ pub(crate) fn refuse_types(module: &Module) -> Blamed {
 #[track_caller]
 pub(crate) fn legalize(module: &Module) -> Blamed {
     let (_site, mut by_group) = (module.call_site(), ByGroup::default());
+    let has_vectors = module.data.borrow().used_types.keys().any(|ty| ty.lanes().is_some());
     for (place, quirk) in quirks(module.target()).enumerate() {
         refuse_outside_bodies(module, quirk)?;
         let group = match quirk.finds {
-            Finds::Binary(..) => Group::Binaries,
+            Finds::Binary(ops, _) => Group::of(Op::Binary(ops[0], Flags::NONE)),
             Finds::Cast(..) => Group::Casts,
             Finds::CallOf(..) | Finds::InSignature(_) => Group::Calls,
             Finds::Among(group, _) => group,
+            Finds::OnVectors(_) if has_vectors => {
+                by_group.iter_mut().for_each(|group| group.push((place, quirk)));
+                continue;
+            }
             _ => continue,
         };
         by_group[group as usize].push((place, quirk));
     }
-    let mut replaced = FxHashSet::default();
+    let retypings = quirks(module.target()).filter_map(|quirk| match quirk.remedy {
+        Remedy::Retype(retype) => Some(retype),
+        _ => None,
+    });
+    retype_all(module, &retypings.collect_vec())?;
+    let (mut replaced, search) = (FxHashSet::default(), Search { by_group, ..Search::default() });
     // A rewrite may add a function, which then gets its turn.
     let exists = |id: &FunctionId| id.index() < module.data.borrow().functions.len();
     for function in (0..).map(FunctionId::new).take_while(exists) {
-        replaced.extend(legalize_body(module, function, &by_group)?);
+        replaced.extend(legalize_body(module, function, &search)?);
     }
     drop_unused(&mut module.data.borrow_mut(), replaced);
     for quirk in quirks(module.target()) {
@@ -71,11 +88,7 @@ fn refuse_outside_bodies(module: &Module, quirk: &Quirk) -> Blamed {
         Finds::InSignature(find) => {
             function(&|it| find(&data.types, it.ty).filter(|_| it.intrinsic.is_none()))
         }
-        Finds::Declared(stems) => function(&|it| {
-            let name = it.intrinsic.as_ref()?;
-            let mut rests = stems.split(' ').filter_map(|stem| name.strip_prefix(stem));
-            rests.any(|rest| rest.is_empty() || rest.starts_with('.')).then_some(it.ty)
-        }),
+        Finds::Declared(stems) => function(&|it| has_stem(it, stems).then_some(it.ty)),
         Finds::Variable(test) => global(&|it| test(data, it).then_some(it.ty)),
         Finds::InInitializer(test) => global(&|it| {
             let found = initializer_parts(data, it).into_iter().find(|&part| test(data, it, part));
@@ -91,8 +104,8 @@ fn about(ty: Type, message: &str) -> String {
 }
 
 /// Gives the intrinsics whose calls it has rewritten.
-fn legalize_body(module: &Module, id: FunctionId, quirks: &ByGroup) -> Blamed<Vec<Ref>> {
-    let (mut found, mut replaced) = (find(module, id, quirks, 0)?, Vec::new());
+fn legalize_body(module: &Module, id: FunctionId, search: &Search) -> Blamed<Vec<Ref>> {
+    let (mut found, mut replaced) = (find(module, id, search, 0)?, Vec::new());
     while let Some(&(place, Quirk { remedy: Remedy::Rewrite(rewrite), .. }, _)) = found.first() {
         let b = module.reopen(id);
         for (.., inst) in found {
@@ -105,7 +118,7 @@ fn legalize_body(module: &Module, id: FunctionId, quirks: &ByGroup) -> Blamed<Ve
         module.error().cloned().map_or(Ok(()), Err)?;
         let data = module.data.borrow();
         verify_function(&data, &data.functions[id])?;
-        found = find(module, id, quirks, place + 1)?;
+        found = find(module, id, search, place + 1)?;
     }
     Ok(replaced)
 }
@@ -114,17 +127,20 @@ fn legalize_body(module: &Module, id: FunctionId, quirks: &ByGroup) -> Blamed<Ve
 type Found = (usize, &'static Quirk, InstId);
 
 /// Applies the refusals, and gives what the first rewrite from the place `first` on finds.
-fn find(module: &Module, id: FunctionId, quirks: &ByGroup, first: usize) -> Blamed<Vec<Found>> {
+fn find(module: &Module, id: FunctionId, search: &Search, first: usize) -> Blamed<Vec<Found>> {
     let (data, mut found) = (&*module.data.borrow(), Vec::new());
+    let (function, target, facts) = (id, module.target(), &search.facts);
     let Some(body) = data.functions[id].body() else { return Ok(found) };
-    let watching = |op| &quirks[Group::of(op) as usize];
+    let body_facts = &BodyFacts::default();
+    let watching = |op| &search.by_group[Group::of(op) as usize];
     for (id, op, _) in body.insts.headers().filter(|it| !watching(it.1).is_empty()) {
-        let site = Site { data, target: module.target(), body, inst: body.insts.get(id) };
-        let intrinsic = data.callee(site.inst).and_then(Intrinsic::of);
+        let inst = body.insts.get(id);
+        let site = Site { data, target, function, body, inst, facts, body_facts };
+        let intrinsic = data.callee(inst).and_then(Intrinsic::of);
         for &(place, quirk) in watching(op) {
             match (find_at(&quirk.finds, &site, intrinsic), &quirk.remedy) {
                 (Some(ty), Remedy::Refuse(message)) => {
-                    return Err(data.blame(site.inst, about(ty, message)));
+                    return Err(data.blame(inst, about(ty, message)));
                 }
                 (Some(_), _) if place >= first => found.push((place, quirk, id)),
                 _ => {}
@@ -141,7 +157,7 @@ fn find_at(finds: &Finds, site: &Site<'_>, intrinsic: Option<Intrinsic>) -> Opti
         (Finds::Binary(ops, test), Op::Binary(op, _)) => ops.contains(&op) && test(site),
         (Finds::Cast(ops, test), Op::Cast(op)) => ops.contains(&op) && test(site),
         (Finds::CallOf(rows, test), _) => rows.contains(&intrinsic?) && test(site),
-        (Finds::Among(_, test), _) => test(site),
+        (Finds::Among(_, test) | Finds::OnVectors(test), _) => test(site),
         (Finds::InSignature(find), Op::Call(call, _)) if data.callee(inst).is_none() => {
             return find(&data.types, data.calls[call].signature);
         }
@@ -170,10 +186,10 @@ fn a_faulty_rewrite_is_caught_before_it_can_print() {
         let module = Module::new("test", crate::ir::target::Target::host());
         module.function("f", I32, [I32], |b, [x]| b.mul(b.add(x, 1), x));
         let (finds, remedy) = (Finds::Binary(&[BinaryOp::Add], |_| true), Remedy::Rewrite(rewrite));
-        let mut quirks = ByGroup::default();
+        let mut search = Search::default();
         let quirk = Box::new(Quirk { name: "", affects: ANY, symptom: "", finds, remedy });
-        quirks[Group::Binaries as usize].push((0, Box::leak(quirk)));
-        legalize_body(&module, FunctionId::new(0), &quirks).map_err(|it| it.message().to_owned())
+        search.by_group[Group::IntegerBinaries as usize].push((0, Box::leak(quirk)));
+        legalize_body(&module, FunctionId::new(0), &search).map_err(|it| it.message().to_owned())
     };
     assert_eq!(verdict(|b, it| b.sub(it.arg(0), -1)), Ok(vec![]));
     assert_eq!(verdict(|b, _| b.i64(1)).unwrap_err(), "mul: operands are i64 and i32");

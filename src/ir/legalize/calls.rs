@@ -1,9 +1,10 @@
-//! Faults in calls, in what they can pass, and in what they can call.
+//! Faults in calls.
 
-use rustc_hash::FxHashSet;
+use itertools::Itertools;
 
 use super::quirk::{Finds::*, Group::Calls, Remedy::*, *};
-use crate::ir::build::{Builder, Original, Value};
+use crate::ir::analysis::taken_addresses;
+use crate::ir::build::{Builder, Module, Original, Value};
 use crate::ir::data::*;
 use crate::ir::rules::Intrinsic;
 
@@ -16,6 +17,13 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(repeat_by_value),
     },
     Quirk {
+        name: "The address of an internal function that passes an aggregate, a vector or `half`",
+        affects: GPU,
+        symptom: "If llc drops the use as dead, it aligns the parameters in two ways",
+        finds: Anywhere,
+        remedy: RewriteModule(keep_addresses_taken),
+    },
+    Quirk {
         name: "`unreachable`",
         affects: GPU.before_llvm(19),
         symptom: "llc emits nothing, so ptxas sees control fall through",
@@ -26,29 +34,6 @@ pub(super) const QUIRKS: &[Quirk] = &[
         }),
     },
     Quirk {
-        name: "A variadic function",
-        affects: GPU,
-        symptom: "ptxas refuses what llc 14 and 15 write",
-        finds: InSignature(|_, ty| ty.signature().2.then_some(ty)),
-        remedy: Refuse("a GPU has no variadic functions: use a pointer to the arguments"),
-    },
-    Quirk {
-        name: "An empty parameter or result",
-        affects: GPU,
-        symptom: "llc or ptxas fails",
-        finds: InSignature(|types, ty| {
-            ty.kind().parts().find(|&it| types.layout(it).is_ok_and(|it| it.size == 0))
-        }),
-        remedy: Refuse("llc cannot pass {ty} on a GPU: use void or i8"),
-    },
-    Quirk {
-        name: "Passing odd-width integers, or vectors of `i1`, `i128` or `i8` not in fours",
-        affects: GPU,
-        symptom: "llc 14 fails",
-        finds: InSignature(part_that_cannot_be_passed),
-        remedy: Refuse("not every llc can pass {ty} on a GPU: use a wider type"),
-    },
-    Quirk {
         name: "A call through a cast of a function",
         affects: GPU,
         symptom: "ptxas refuses what llc 14 to 19 write",
@@ -56,37 +41,18 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Refuse("a GPU calls a function only as its own type"),
     },
     Quirk {
-        name: "`llvm.exp`, `llvm.log`, `llvm.sin`, `llvm.pow` and their kin",
-        affects: GPU,
-        symptom: "llc fails, or silently approximates",
-        finds: Declared(ELEMENTARY),
-        remedy: Refuse("llc has no accurate form of it for a GPU: use the math module"),
-    },
-    Quirk {
-        name: "`llvm.roundeven`",
-        affects: GPU,
-        symptom: "llc 14 and 15 fail",
-        finds: Declared("roundeven"),
-        remedy: Refuse("not every llc has it for a GPU: use rint"),
-    },
-    Quirk {
-        name: "The intrinsics of a warp, and `ldg`",
-        affects: GPU.before_sm(70),
-        symptom: "llc fails",
-        finds: Declared("nvvm.shfl nvvm.vote nvvm.match nvvm.bar.warp nvvm.barrier.sync nvvm.ldg"),
-        remedy: Refuse("it needs a target with_sm(70)"),
-    },
-    Quirk {
-        name: "`llvm.nvvm.redux`",
-        affects: GPU.before_sm(80),
-        symptom: "llc fails",
-        finds: Declared("nvvm.redux"),
-        remedy: Refuse("it needs a target with_sm(80)"),
+        name: "A call through a pointer outside the generic address space",
+        affects: ANY,
+        symptom: "llc refuses the text",
+        finds: Among(Calls, |it| {
+            matches!(it.inst.op, Op::Call(..))
+                && it.operand_type(0).address_space() != Some(AddressSpace::GENERIC)
+        }),
+        remedy: Rewrite(|b, it| {
+            b.amend_operand(it, 0, b.inttoptr(b.ptrtoint(it.operands[0], I64), I8.ptr()))
+        }),
     },
 ];
-
-const ELEMENTARY: &str = "acos asin atan atan2 cos cosh exp exp10 exp2 log log10 log2 pow powi sin \
-                          sincos sincospi sinh tan tanh";
 
 /// All the attributes of those of a function's parameters that are `byval`.
 fn by_value(callee: Option<&FunctionData>) -> Vec<PlacedAttribute> {
@@ -104,6 +70,30 @@ fn repeat_by_value(b: &Builder<'_>, call: &Original) -> Value {
     })
 }
 
+/// Each such function gives its own address to empty assembly, which llc cannot drop.
+fn keep_addresses_taken(module: &Module) {
+    let data = module.data.borrow();
+    let is_in_memory =
+        |ty: Type| !matches!(ty, VOID | I1 | I8 | I16 | I32 | I64 | F32 | F64) && !ty.is_pointer();
+    let is_exposed = |it: &FunctionData| {
+        it.linkage.is_local()
+            && (it.ty.kind().parts().any(is_in_memory) || !by_value(Some(it)).is_empty())
+    };
+    if !data.functions.iter().any(is_exposed) {
+        return;
+    }
+    let taken = taken_addresses(&data).filter(|it| is_exposed(&data.functions[it.0]));
+    let taken = taken.map(|(id, _)| (id, data.functions[id].ty.signature().1.len())).collect_vec();
+    drop(data);
+    for (id, params) in taken {
+        let b = module.reopen(id);
+        b.rewrite(InstId::new(params), |first| {
+            b.asm(VOID, "", "l", &[b.ptrtoint(module.function_handle(id).into(), I64)]);
+            first.result
+        });
+    }
+}
+
 fn follows_a_trap(it: &Site<'_>) -> bool {
     let previous = it.body.insts.get(InstId::new(it.inst.id.index().saturating_sub(1)));
     it.data.callee(previous).and_then(Intrinsic::of) == Some(Intrinsic::Trap)
@@ -112,19 +102,4 @@ fn follows_a_trap(it: &Site<'_>) -> bool {
 fn calls_a_cast(Site { data, inst, .. }: &Site<'_>) -> bool {
     matches!(inst.op, Op::Call(..))
         && matches!(data.constant(inst.operands[0]), Some(Constant::PointerCast(_)))
-}
-
-fn part_that_cannot_be_passed(types: &TypeLayouts, signature: Type) -> Option<Type> {
-    let (mut pending, mut seen) = (Vec::from_iter(signature.kind().parts()), FxHashSet::default());
-    while let Some(ty) = pending.pop() {
-        match (ty.kind(), types.fields(ty), width(ty)) {
-            (TypeKind::Array { element, .. }, ..) => pending.push(element),
-            (_, Some((all, _)), _) => pending.extend(all.iter().filter(|&&it| seen.insert(it))),
-            (TypeKind::Vector { .. }, _, 1 | 128) => return Some(ty),
-            (TypeKind::Vector { lanes, .. }, _, 8) if lanes % 4 != 0 => return Some(ty),
-            _ if ty != I1 && !fills_bytes(ty) => return Some(ty),
-            _ => {}
-        }
-    }
-    None
 }

@@ -1,7 +1,7 @@
 //! Faults in conversions, and the types that an llc lacks.
 
+use super::opaque::{hide_first_operand, opaque};
 use super::quirk::{Finds::*, Remedy::*, *};
-use crate::ir::build::{Builder, Original, Value};
 use crate::ir::data::{CastOp::*, *};
 use crate::ir::rules::Intrinsic::{FptosiSat, FptouiSat};
 
@@ -52,6 +52,29 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(|b, it| b.foge(b.fabs(it.arg(0)), 1)),
     },
     Quirk {
+        name: "`fptosi`, `fptoui` to a vector of `i8` or `i16`",
+        affects: GPU,
+        symptom: "With llc 17, a lane that is out of range spoils its neighbours",
+        finds: Cast(&[FPToSI, FPToUI], |it| {
+            it.inst.ty.lanes().is_some() && matches!(it.inst.ty.scalar(), I8 | I16)
+        }),
+        remedy: Rewrite(|b, it| {
+            let words = b.fptosi(it.arg(0), it.result.ty.with_scalar(I32));
+            b.trunc(opaque(b, words), it.result.ty)
+        }),
+    },
+    Quirk {
+        name: "`fpext`, in a module with vectors of 8 floats or more",
+        affects: GPU.before_llvm(21),
+        symptom: "`opt` makes one of a vector from several, which llc drops",
+        finds: Cast(&[FPExt], |it| {
+            let is_long = |ty: &Type| ty.scalar().is_float() && ty.lanes() >= Some(8);
+            let search = || it.data.used_types.keys().any(is_long);
+            it.definition(0).is_some() && *it.facts.has_eight_floats.get_or_init(search)
+        }),
+        remedy: Rewrite(hide_first_operand),
+    },
+    Quirk {
         name: "`sitofp` from `i1`",
         affects: GPU,
         symptom: "llc gives 1 for `true`",
@@ -59,37 +82,20 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(|b, it| b.select(it.arg(0), b.constant(it.result.ty, -1), 0)),
     },
     Quirk {
-        name: "`fpext`, `fptrunc` of a vector, from or to 16 bits",
-        affects: GPU,
-        symptom: "llc 14 and 16 can merge it with a load or a store, and drop the conversion",
-        finds: Cast(&[FPExt, FPTrunc], converts_narrow_lanes),
-        remedy: Rewrite(cast_each_lane),
-    },
-    Quirk {
-        name: "`trunc` of a vector to lanes under 8 bits",
-        affects: GPU,
-        symptom: "llc 19 and 22 merge it with a store, and write whole bytes",
-        finds: Cast(&[Trunc], |it| it.inst.ty.lanes().is_some() && width(it.inst.ty) < 8),
-        remedy: Rewrite(cast_each_lane),
-    },
-    Quirk {
-        name: "`addrspacecast` of a vector",
-        affects: ANY,
-        symptom: "llc 14 to 18 fail",
-        finds: Cast(&[AddrSpaceCast], |it| it.inst.ty.lanes().is_some()),
-        remedy: Rewrite(cast_each_lane),
+        name: "`fptosi` to one bit more than the float's precision",
+        affects: ANY.before_llvm(15),
+        symptom: "llc cancels it against an inexact `sitofp`",
+        finds: Cast(&[FPToSI], |it| {
+            let format = it.operand_type(0).scalar().float_format();
+            format.is_some_and(|format| width(it.inst.ty) == format.mantissa_bits + 2)
+        }),
+        remedy: Rewrite(|b, it| {
+            let wider = Type::int(width(it.result.ty).next_power_of_two());
+            b.trunc(b.fptosi(it.arg(0), it.result.ty.with_scalar(wider)), it.result.ty)
+        }),
     },
 ];
 
 fn converts_a_wide_integer(it: &Site<'_>) -> bool {
     width(it.inst.ty).max(width(it.operand_type(0))) > 64
-}
-
-fn converts_narrow_lanes(it: &Site<'_>) -> bool {
-    it.inst.ty.lanes().is_some() && width(it.inst.ty).min(width(it.operand_type(0))) == 16
-}
-
-fn cast_each_lane(b: &Builder<'_>, cast: &Original) -> Value {
-    let Op::Cast(op) = cast.op else { return cast.result };
-    b.per_lane(cast.args(), |[lane]| b.cast(op, lane, cast.result.ty.scalar()))
 }

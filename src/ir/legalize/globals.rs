@@ -1,4 +1,4 @@
-//! The globals, initialisers and symbols that an llc cannot write.
+//! The globals and initialisers that an llc cannot write.
 
 use rustc_hash::FxHashSet;
 
@@ -33,37 +33,11 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Refuse("shared memory cannot have an initial value: use undef and a store"),
     },
     Quirk {
-        name: "A global that is one odd-width integer",
-        affects: GPU,
-        symptom: "ptxas fails",
-        finds: Variable(|_, it| matches!(it.ty.bits(), Some(2..64)) && !fills_bytes(it.ty)),
-        remedy: Refuse("PTX has no variables of type {ty}: use a wider type"),
-    },
-    Quirk {
-        name: "A global that is one non-zero `half` or `bfloat`",
-        affects: GPU,
-        symptom: "llc writes it wrongly",
-        finds: InInitializer(|data, it, at| {
-            matches!(it.ty, F16 | BF16) && data.scalar_bits(at) > Some(0)
-        }),
-        remedy: Refuse("llc writes a lone {ty} wrongly in PTX: use an array of one"),
-    },
-    Quirk {
         name: "A non-zero vector of `i1` or other odd-width lanes in an initialiser",
-        affects: ANY,
+        affects: CPU,
         symptom: "llc lays it out wrongly",
         finds: InInitializer(|data, _, it| !listed_vector(data, it).is_none_or(fills_bytes)),
         remedy: Refuse("llc lays out a constant {ty} wrongly: use an integer"),
-    },
-    Quirk {
-        name: "A vector whose length is no power of two, inside an initialiser",
-        affects: GPU,
-        symptom: "llc drops its padding",
-        finds: InInitializer(|data, it, part| {
-            let inner = listed_vector(data, part).filter(|&ty| ty != it.ty);
-            inner.and_then(Type::lanes).is_some_and(|lanes| !lanes.is_power_of_two())
-        }),
-        remedy: Refuse("llc drops the padding after a {ty} in PTX: use an array"),
     },
     Quirk {
         name: "The address of shared memory in an initialiser",
@@ -87,13 +61,6 @@ pub(super) const QUIRKS: &[Quirk] = &[
         symptom: "llc fails",
         finds: Anywhere,
         remedy: RefuseModule(refuse_cycle),
-    },
-    Quirk {
-        name: "A declaration whose name is not a legal symbol, or is taken",
-        affects: ANY,
-        symptom: "It would link to another name",
-        finds: Anywhere,
-        remedy: RefuseModule(refuse_renamed_import),
     },
 ];
 
@@ -126,24 +93,6 @@ fn refuse_cycle(data: &ModuleData, _: &Target) -> Blamed {
             Some(Ref::Global(next)) => pending.push(next),
             Some(_) => {}
             None => _ = pending.pop(),
-        }
-    }
-    Ok(())
-}
-
-fn refuse_renamed_import(data: &ModuleData, target: &Target) -> Blamed {
-    // Dynamic shared memory is declared, but no module provides it.
-    let is_shared = |it: &GlobalData| target.is_gpu() && it.space == AddressSpace::SHARED;
-    let is_import = |it: &GlobalData| it.initializer.is_none() && !is_shared(it);
-    for (name, &address) in &data.names {
-        let caller = match address {
-            Ref::Function(id) if data.functions[id].body().is_none() => data.functions[id].caller,
-            Ref::Global(id) if is_import(&data.globals[id]) => data.globals[id].caller,
-            _ => continue,
-        };
-        if let Some(symbol) = data.symbol(address).filter(|symbol| symbol != name) {
-            let why = "its name is taken or not legal on the target";
-            return blame!(caller, "the undefined `{name}` would be linked as `{symbol}`: {why}");
         }
     }
     Ok(())

@@ -1,5 +1,6 @@
-//! Faults in arithmetic on `half`, and in converting to and from it.
+//! Faults in arithmetic on `half` and `bfloat`, and in converting to and from them.
 
+use super::opaque::opaque;
 use super::quirk::{Finds::*, Remedy::*, *};
 use crate::ir::build::{Builder, Module, Original, Value};
 use crate::ir::data::*;
@@ -12,6 +13,36 @@ pub(super) const QUIRKS: &[Quirk] = &[
         symptom: "llc computes in `float` and rounds twice",
         finds: CallOf(&[Fma], gives_half),
         remedy: Rewrite(fma_in_double),
+    },
+    Quirk {
+        name: "`fma` on `bfloat`",
+        affects: GPU.before_sm(80),
+        symptom: "llc computes in `float` and rounds twice",
+        finds: CallOf(&[Fma], |it| it.inst.ty.scalar() == BF16),
+        remedy: Rewrite(fma_rounded_to_odd),
+    },
+    Quirk {
+        name: "`sitofp`, `uitofp` from over 24 bits to `bfloat`",
+        affects: GPU.before_sm(90),
+        symptom: "llc goes by way of `float` and rounds twice",
+        finds: Cast(&[CastOp::SIToFP, CastOp::UIToFP], |it| {
+            it.inst.ty.scalar() == BF16 && (25..=64).contains(&width(it.operand_type(0)))
+        }),
+        remedy: Rewrite(convert_with_sticky_bit),
+    },
+    Quirk {
+        name: "`bitcast` to or from `bfloat`, in a module that has `half` too",
+        affects: GPU.before_llvm(21),
+        symptom: "llc 20 fails on a cast between the two",
+        finds: Cast(&[CastOp::BitCast], |it| {
+            [it.inst.ty, it.operand_type(0)].iter().any(|ty| ty.scalar() == BF16)
+                && it.data.used_types.contains_key(&F16)
+        }),
+        remedy: Rewrite(|b, it| {
+            let (x, to) = (it.arg(0), it.result.ty);
+            let bits = if to.scalar() == BF16 { to } else { x.ty }.with_scalar(I16);
+            b.bitcast(opaque(b, b.bitcast(x, bits)), to)
+        }),
     },
     Quirk {
         name: "`minnum`, `maxnum` on `half`",
@@ -37,8 +68,41 @@ pub(super) const QUIRKS: &[Quirk] = &[
 ];
 
 fn fma_in_double(b: &Builder<'_>, fma: &Original) -> Value {
-    let [x, y, z] = fma.args().map(|arg| b.fpext(arg, arg.ty.with_scalar(F64)));
-    b.fptrunc(b.fadd(b.fmul(x, y), z), fma.result.ty)
+    b.per_lane(fma.args(), |lanes| {
+        let [x, y, z] = lanes.map(|lane| b.fpext(lane, F64));
+        b.fptrunc(b.fadd(b.fmul(x, y), z), F16)
+    })
+}
+
+/// The product is exact as a `double`, but the sum is not. Its last bit is set if any was lost, so
+/// that the second rounding gives what a single one would.
+fn fma_rounded_to_odd(b: &Builder<'_>, fma: &Original) -> Value {
+    b.per_lane(fma.args(), |lanes| {
+        let [x, y, z] = lanes.map(|lane| b.fpext(lane, F64));
+        let product = b.fmul(x, y);
+        let sum = b.fadd(product, z);
+        let from_z = b.fsub(sum, product);
+        let error = b.fadd(b.fsub(product, b.fsub(sum, from_z)), b.fsub(z, from_z));
+        let bits = b.bitcast(sum, I64);
+        let rounded_away = b.lshr(b.xor(bits, b.bitcast(error, I64)), 63);
+        let odd = b.bitcast(b.or(b.sub(bits, rounded_away), 1), F64);
+        b.fptrunc(b.select(b.fone(error, 0), odd, sum), BF16)
+    })
+}
+
+/// Keeps the top 24 bits of the magnitude, which a `float` holds, and sets the last if any follow.
+fn convert_with_sticky_bit(b: &Builder<'_>, cast: &Original) -> Value {
+    let is_signed = cast.op == Op::Cast(CastOp::SIToFP);
+    b.per_lane(cast.args(), |[x]| {
+        let magnitude = if is_signed { b.abs(x) } else { x };
+        let below = b.usub_sat(width(x.ty) - 24, b.ctlz(magnitude));
+        let dropped = b.sub(b.shl(1, below), 1);
+        let sticky = b.add(b.and(magnitude, dropped), dropped);
+        let rounded = b.uitofp(b.and(b.or(magnitude, sticky), b.not(dropped)), F32);
+        let signed =
+            if is_signed { b.select(b.slt(x, 0), b.fneg(rounded), rounded) } else { rounded };
+        b.fptrunc(signed, BF16)
+    })
 }
 
 fn extremum_in_float(b: &Builder<'_>, call: &Original) -> Value {

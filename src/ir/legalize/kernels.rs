@@ -14,21 +14,11 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: RewriteModule(annotate_kernels),
     },
     Quirk {
-        name: "A function that is no kernel",
+        name: "A choice among addresses, in a module with shared memory",
         affects: GPU,
-        symptom: "`opt` could copy a call of it, and so a barrier, into branches",
+        symptom: "`opt` makes a table of shared addresses, which ptxas refuses",
         finds: Anywhere,
-        remedy: RewriteModule(make_functions_convergent),
-    },
-    Quirk {
-        name: "An indirect call, or assembly with side effects",
-        affects: GPU,
-        symptom: "`opt` could copy it, and so a barrier, into branches",
-        finds: Among(Group::Calls, |it| match it.inst.op {
-            Op::Asm(id) => it.data.assembly[id].side_effects,
-            _ => it.data.callee(it.inst).is_none(),
-        }),
-        remedy: Rewrite(|b, it| b.amend_call(it, |attributes| attributes.set(CONVERGENT))),
+        remedy: RewriteModule(forbid_tables),
     },
     Quirk {
         name: "Line tables",
@@ -70,12 +60,21 @@ fn annotate_kernels(module: &Module) {
     module.add_named_metadata("nvvmir.version", version);
 }
 
-const CONVERGENT: PlacedAttribute =
-    PlacedAttribute { place: Place::Function, attribute: Attribute::Convergent, ty: None };
-
-fn make_functions_convergent(module: &Module) {
-    let functions = &mut module.data.borrow_mut().functions;
-    for function in functions.iter_mut().filter(|it| it.intrinsic.is_none() && !it.is_kernel()) {
-        function.attributes.set(CONVERGENT);
+/// `opt` may inline the choice into any function, and may find one in stores to a stack slot.
+fn forbid_tables(module: &Module) {
+    let data = &mut *module.data.borrow_mut();
+    let may_choose = |inst: Inst<'_>| match inst.op {
+        Op::Phi | Op::Select | Op::Call(..) => inst.ty.is_pointer(),
+        Op::Store(ty, _) => ty.is_pointer(),
+        op => op == Op::Cast(CastOp::PtrToInt),
+    };
+    if data.globals.iter().any(|it| it.space == AddressSpace::SHARED)
+        && data.bodies().any(|body| body.insts.iter().any(may_choose))
+    {
+        for function in data.functions.iter_mut().filter(|it| it.body().is_some()) {
+            function
+                .attributes
+                .add(Place::Function, Attribute::Custom("no-jump-tables".into(), "true".into()));
+        }
     }
 }

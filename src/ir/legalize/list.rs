@@ -1,14 +1,34 @@
 //! The list of quirks.
 
 use super::quirk::Quirk;
-use super::{arithmetic, calls, capacity, conversions, globals, half, kernels, memory, remainder};
+use super::*;
 use crate::ir::target::Target;
 
 /// A rewrite may build what a later quirk finds, but nothing that needs an earlier one.
 fn all() -> impl Iterator<Item = &'static Quirk> {
-    let numbers = [remainder::QUIRKS, half::QUIRKS, arithmetic::QUIRKS, conversions::QUIRKS];
-    let rest = [memory::QUIRKS, calls::QUIRKS, kernels::QUIRKS, globals::QUIRKS, capacity::QUIRKS];
-    numbers.into_iter().chain(rest).flatten()
+    let lists = [
+        signatures::QUIRKS,
+        convergence::QUIRKS,
+        intrinsics::QUIRKS,
+        atomics::QUIRKS,
+        memory::QUIRKS,
+        vectors::QUIRKS,
+        remainder::QUIRKS,
+        half::QUIRKS,
+        arithmetic::QUIRKS,
+        conversions::QUIRKS,
+        accesses::QUIRKS,
+        comparisons::QUIRKS,
+        shifts::QUIRKS,
+        calls::QUIRKS,
+        kernels::QUIRKS,
+        globals::QUIRKS,
+        initializers::QUIRKS,
+        symbols::QUIRKS,
+        objects::QUIRKS,
+        capacity::QUIRKS,
+    ];
+    lists.into_iter().flatten()
 }
 
 pub(super) fn quirks(target: &Target) -> impl Iterator<Item = &'static Quirk> {
@@ -23,8 +43,8 @@ fn the_manual_lists_every_quirk_as_it_is() {
         let machine = affects.machines.0;
         let sm = affects.sm.map_or(String::new(), |sm| format!(", before sm_{sm}"));
         let llvm = affects.llvm.map_or(String::new(), |it| format!(", before LLVM {it}"));
-        let rewrites = matches!(remedy, Remedy::Rewrite(_) | Remedy::RewriteModule(_));
-        (!rewrites, format!("| {name} | {machine}{sm}{llvm} | {symptom}"))
+        let refuses = matches!(remedy, Remedy::Refuse(_) | Remedy::RefuseModule(_));
+        (refuses, format!("| {name} | {machine}{sm}{llvm} | {symptom}"))
     };
     let manual = include_str!("../../../docs/targets.md");
     let listed =

@@ -1,8 +1,10 @@
-//! What a GPU lacks of memory and atomics.
+//! What a GPU lacks of address spaces, its stack and bulk copies.
 
+use super::opaque::*;
 use super::quirk::{Finds::*, Group::Memory, Remedy::*, *};
+use crate::ir::analysis::{OnStack, points_to_stack};
 use crate::ir::build::{Builder, Original, Value};
-use crate::ir::data::{Ordering::*, *};
+use crate::ir::data::*;
 use crate::ir::rules::Intrinsic::*;
 
 pub(super) const QUIRKS: &[Quirk] = &[
@@ -37,48 +39,32 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Refuse("a kernel cannot write to constant memory"),
     },
     Quirk {
-        name: "`atomicrmw`, `cmpxchg` in local memory",
+        name: "A `memmove` of 128 bytes or more, or of a variable length",
         affects: GPU,
-        symptom: "PTX has no atomics there",
-        finds: Among(Memory, |it| updates(it.inst.op) && is_in(it, 0, AddressSpace::LOCAL)),
-        remedy: Refuse("a GPU has no atomics on local memory"),
+        symptom: "Between two address spaces, llc fails or deletes it",
+        finds: CallOf(&[Memmove], |it| !it.is_constant(3, |bytes| bytes < 128)),
+        remedy: Rewrite(call_memmove),
     },
     Quirk {
-        name: "An `atomicrmw` that the GPU lacks",
+        name: "A shorter `memmove`",
         affects: GPU,
-        symptom: "llc 14 or ptxas fails",
-        finds: Among(
-            Memory,
-            |Site { target, inst, .. }| matches!(inst.op, Op::AtomicRmw(op, _) if !target.has_atomicrmw(op, inst.ty)),
-        ),
-        remedy: Refuse("this GPU lacks it on {ty}: use atomic_update, or for 64 bits with_sm(70)"),
+        symptom: "`opt` 22 can delete it after a `memset`",
+        finds: CallOf(&[Memmove], |it| !it.is_constant(3, |bytes| bytes == 0)),
+        remedy: Rewrite(load_and_store),
     },
     Quirk {
-        name: "`cmpxchg` of 8 or 16 bits",
+        name: "A `memcpy` of 128 bytes or more, or of a variable length",
         affects: GPU,
-        symptom: "llc 14 fails",
-        finds: Among(Memory, |it| {
-            matches!(it.inst.op, Op::CmpXchg(_)) && matches!(it.operand_type(1), I8 | I16)
-        }),
-        remedy: Refuse("a GPU swaps 32 or 64 bits, not {ty}: use atomic_update"),
+        symptom: "`opt` makes such a `memmove` of two in a row",
+        finds: CallOf(&[Memcpy], |it| !it.is_constant(3, |bytes| bytes < 128)),
+        remedy: Rewrite(|b, it| b.amend_operand(it, 2, opaque(b, it.arg(1)))),
     },
     Quirk {
-        name: "`fence`",
-        affects: GPU,
-        symptom: "llc 14 to 19 fail",
-        finds: Among(Memory, |it| matches!(it.inst.op, Op::Fence(..))),
-        remedy: Rewrite(|b, it| match it.op {
-            Op::Fence(_, Scope::Block) => b.intrinsic(MembarBlock, &[]),
-            Op::Fence(_, Scope::Device) => b.intrinsic(MembarDevice, &[]),
-            _ => b.intrinsic(MembarSystem, &[]),
-        }),
-    },
-    Quirk {
-        name: "An ordering on an atomic",
-        affects: GPU,
-        symptom: "llc fails, or drops the ordering",
-        finds: Among(Memory, |it| ordering(it.inst.op).is_some_and(|it| it != Monotonic)),
-        remedy: Rewrite(between_membars),
+        name: "A `memcpy` to the stack, in a module with vectors of 16 bytes",
+        affects: GPU.before_llvm(20),
+        symptom: "llc 18 and 19 make a vector load of it, and assume an alignment of 16",
+        finds: CallOf(&[Memcpy], may_fill_a_vector),
+        remedy: Rewrite(hide_first_operand),
     },
 ];
 
@@ -86,23 +72,43 @@ fn is_in(it: &Site<'_>, operand: usize, space: AddressSpace) -> bool {
     it.operand_type(operand).address_space() == Some(space)
 }
 
-fn updates(op: Op) -> bool {
-    matches!(op, Op::AtomicRmw(..) | Op::CmpXchg(_))
+fn may_fill_a_vector(it @ Site { data, .. }: &Site<'_>) -> bool {
+    let is_wide =
+        |&ty: &Type| ty.lanes().is_some() && data.types.layout(ty).is_ok_and(|it| it.size >= 16);
+    !it.is_constant(3, |bytes| bytes < 16)
+        && *it.facts.has_wide_vectors.get_or_init(|| data.used_types.keys().any(is_wide))
+        && points_to_stack(data, it.function, it.inst.operands[1]) != OnStack::Never
 }
 
-fn ordering(mut op: Op) -> Option<Ordering> {
-    op.memory_use()?.ordering
+fn load_and_store(b: &Builder<'_>, call: &Original) -> Value {
+    let bytes = I8.array(b.as_u128(call.arg(2)).unwrap_or(0) as u64);
+    let [to, from] = call
+        .args()
+        .map(|it| b.bitcast(it, bytes.ptr_in(it.ty.address_space().unwrap_or_default())));
+    b.store(to, b.freeze(b.load(from)));
+    b.zero(I1)
 }
 
-fn between_membars(b: &Builder<'_>, access: &Original) -> Value {
-    let mut monotonic = access.op;
-    let ordering = monotonic.memory_use().and_then(|memory| memory.ordering.replace(Monotonic));
-    if matches!(ordering, Some(Release | AcqRel | SeqCst)) {
-        b.intrinsic(MembarDevice, &[]);
-    }
-    b.amend(monotonic);
-    if matches!(ordering, Some(Acquire | AcqRel | SeqCst)) {
-        b.intrinsic(MembarDevice, &[]);
-    }
-    access.result
+fn call_memmove(b: &Builder<'_>, call: &Original) -> Value {
+    let params = [I8.ptr(), I8.ptr(), I64];
+    let memmove = b.helper_function("memmove", VOID, &params, move_bytes);
+    let [to, from] = call.args().map(|pointer| b.pointer_cast(pointer, I8.ptr()));
+    b.call(memmove, [to, from, b.zext_or_trunc(call.arg(2), I64)])
+}
+
+/// Copies upwards if the destination is the lower, and else downwards.
+fn move_bytes(b: &Builder<'_>, args: &[Value]) {
+    let (to, from, len) = (args[0], args[1], args[2]);
+    let [entry, copy, done] = [b.current_block(), b.block("copy"), b.block("done")];
+    let upwards = b.ult(b.ptrtoint(to, I64), b.ptrtoint(from, I64));
+    b.cond_br(b.eq(len, 0), done, copy);
+
+    b.position_at_end(copy);
+    let left = b.phi_of([(len, entry)]);
+    let fewer = b.sub(left, 1);
+    let at = b.select(upwards, b.sub(len, left), fewer);
+    b.store(b.gep(to, [at]), b.load(b.gep(from, [at])));
+    b.add_incoming(left, fewer, copy);
+    b.cond_br(b.eq(fewer, 0), done, copy);
+    b.position_at_end(done);
 }

@@ -2,17 +2,31 @@
 //!
 //! `docs/targets.md` lists the quirks for users, and a test holds it to [`list`].
 
+mod accesses;
 mod apply;
 mod arithmetic;
+mod atomics;
+mod c_library;
 mod calls;
 mod capacity;
+mod comparisons;
+mod convergence;
 mod conversions;
 mod globals;
 mod half;
+mod initializers;
+mod intrinsics;
 mod kernels;
 mod list;
 mod memory;
+mod objects;
+mod opaque;
 mod quirk;
 mod remainder;
+mod retype;
+mod shifts;
+mod signatures;
+mod symbols;
+mod vectors;
 
 pub(crate) use apply::{legalize, refuse_types};

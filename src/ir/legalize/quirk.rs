@@ -1,5 +1,9 @@
 //! What a quirk is: whom it affects, how it is found, and what is done about it.
 
+use std::cell::OnceCell;
+
+use rustc_hash::FxHashSet;
+
 use crate::ir::build::{Builder, Module, Original, Value};
 use crate::ir::data::*;
 use crate::ir::rules::Intrinsic;
@@ -25,11 +29,13 @@ pub(super) enum Finds {
     CallOf(&'static [Intrinsic], Test),
     /// Any instruction of a group.
     Among(Group, Test),
+    /// Any instruction, in a module that has vectors.
+    OnVectors(Test),
     /// A type that the module uses, also as part of another.
     UsedType(fn(Type) -> bool),
     /// A part of the type of a function that is no intrinsic, or of an indirect call.
     InSignature(fn(&TypeLayouts, Type) -> Option<Type>),
-    /// A declared intrinsic whose name is one of these words, or goes on from one after a dot.
+    /// A declared intrinsic that [`has_stem`].
     Declared(&'static str),
     Variable(fn(&ModuleData, &GlobalData) -> bool),
     /// A constant anywhere in a global's initialiser, other than an immediate.
@@ -44,15 +50,27 @@ pub(super) enum Remedy {
     /// A message that names the way out. `{ty}` stands for the type of what was found, which for an
     /// instruction is that of its last operand.
     Refuse(&'static str),
+    /// Changes signatures, and the bodies with them, before those are legalized.
+    Retype(fn(&TypeLayouts, &mut Prototype)),
     /// Changes or adds something outside the bodies, once those are legal.
     RewriteModule(fn(&Module)),
     RefuseModule(fn(&ModuleData, &Target) -> Blamed),
 }
 
+/// What a function and its calls must agree on.
+#[derive(Clone, PartialEq)]
+pub(super) struct Prototype {
+    pub result: Type,
+    pub params: Vec<Type>,
+    pub convention: Convention,
+    pub attributes: Attributes,
+}
+
 /// Instructions are tested only by the quirks of their group, so most cost nothing.
 #[derive(Clone, Copy)]
 pub(super) enum Group {
-    Binaries,
+    IntegerBinaries,
+    FloatBinaries,
     Casts,
     Calls,
     Compares,
@@ -64,7 +82,8 @@ pub(super) enum Group {
 impl Group {
     pub fn of(op: Op) -> Group {
         match op {
-            Op::Binary(..) => Group::Binaries,
+            Op::Binary(op, _) if op.rules().0 == Class::Int => Group::IntegerBinaries,
+            Op::Binary(..) => Group::FloatBinaries,
             Op::Cast(_) => Group::Casts,
             Op::Call(..) | Op::Asm(_) => Group::Calls,
             Op::Compare(..) => Group::Compares,
@@ -75,19 +94,70 @@ impl Group {
     }
 }
 
+/// What takes a search of the whole module, and so is found only when a quirk first asks.
+#[derive(Default)]
+pub(super) struct Facts {
+    pub stack_escapes: OnceCell<bool>,
+    pub has_wide_vectors: OnceCell<bool>,
+    pub has_eight_floats: OnceCell<bool>,
+    pub has_tight_lanes: OnceCell<bool>,
+}
+
+/// The same, of the body that is being searched.
+#[derive(Default)]
+pub(super) struct BodyFacts {
+    pub chooses_zero: OnceCell<bool>,
+    pub tests_a_carry: OnceCell<bool>,
+    /// The vectors that are used other than by inserting a lane into them.
+    pub whole_vectors: OnceCell<FxHashSet<Ref>>,
+}
+
 /// An instruction in a sealed body.
+#[derive(Clone, Copy)]
 pub(super) struct Site<'a> {
     pub data: &'a ModuleData,
     pub target: &'a Target,
+    pub function: FunctionId,
     pub body: &'a Body,
     pub inst: Inst<'a>,
+    pub facts: &'a Facts,
+    pub body_facts: &'a BodyFacts,
 }
 
-impl Site<'_> {
+impl<'a> Site<'a> {
+    /// The instruction that gives an operand, unless that is a constant.
+    pub fn definition(&self, index: usize) -> Option<Site<'a>> {
+        let Ref::Local(id) = self.inst.operands[index] else { return None };
+        Some(Site { inst: self.body.insts.get(id), ..*self })
+    }
+
+    /// Whether an operand is a constant whose every lane has bits that pass a test.
+    pub fn is_constant(&self, index: usize, test: impl Fn(u128) -> bool) -> bool {
+        let (operand, passes) =
+            (self.inst.operands[index], |it| self.data.scalar_bits(it).is_some_and(&test));
+        match self.data.constant(operand) {
+            Some(Constant::Zero) => test(0),
+            Some(Constant::Aggregate(lanes)) => lanes.iter().all(|&lane| passes(lane)),
+            _ => passes(operand),
+        }
+    }
+
+    /// Whether this calls an intrinsic that [`has_stem`].
+    pub fn calls(&self, stems: &str) -> bool {
+        self.data.callee(self.inst).is_some_and(|callee| has_stem(callee, stems))
+    }
+
     /// For a call, the callee is operand 0.
     pub fn operand_type(&self, index: usize) -> Type {
         self.data.type_of(self.body, self.inst.operands[index])
     }
+}
+
+/// Whether an intrinsic's name is one of these words, or goes on from one after a dot.
+pub(super) fn has_stem(function: &FunctionData, stems: &str) -> bool {
+    let Some(name) = &function.intrinsic else { return false };
+    let mut rests = stems.split(' ').filter_map(|stem| name.strip_prefix(stem));
+    rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 pub(super) fn gives_half(it: &Site<'_>) -> bool {
@@ -115,9 +185,13 @@ pub(super) struct Affects {
 }
 
 pub(super) const ANY: Affects = Affects { machines: ("Any", |_| true), llvm: None, sm: None };
-pub(super) const GPU: Affects = Affects { machines: ("GPU", Target::is_gpu), ..ANY };
-pub(super) const CPU: Affects = Affects { machines: ("CPU", |it| !it.is_gpu()), ..ANY };
-pub(super) const X86: Affects = Affects { machines: ("x86-64", |it| it.arch() == "x86_64"), ..ANY };
+pub(super) const GPU: Affects = only("GPU", Target::is_gpu);
+pub(super) const CPU: Affects = only("CPU", |it| !it.is_gpu());
+pub(super) const X86: Affects = only("x86-64", |it| it.arch() == "x86_64");
+
+pub(super) const fn only(name: &'static str, test: fn(&Target) -> bool) -> Affects {
+    Affects { machines: (name, test), ..ANY }
+}
 
 impl Affects {
     pub const fn before_llvm(self, version: u32) -> Affects {

@@ -20,22 +20,34 @@ impl Printer<'_> {
                     None if members.is_empty() => ("zeroinitializer", ""),
                     None => ("[", "]"),
                 };
-                self.text(open).list(members.iter().copied(), Self::typed).text(close)
+                self.text(open).list((0..).zip(members), |printer, (index, &member)| {
+                    let ty = data.types.member(ty, index).unwrap_or(VOID);
+                    printer.ty(ty).text(" ").constant_as(member, ty)
+                });
+                self.text(close)
             }
             Some(Constant::Data(bytes)) if !bytes.is_empty() => {
                 self.elements(data.types.member(ty, 0).unwrap_or(I8), bytes)
             }
-            Some(&Constant::PointerCast(address)) => {
-                let cast = match data.constant_type(address).address_space() == ty.address_space() {
-                    true if self.opaque => return self.constant(address),
-                    true => "bitcast (",
-                    false => "addrspacecast (",
-                };
-                self.text(cast).typed(address).text(" to ").ty(ty).text(")")
-            }
+            Some(&Constant::PointerCast(address)) => self.pointer_cast(address, ty),
             Some(_) => self.text("zeroinitializer"),
             None => self.symbol(data.symbol(constant).unwrap_or_default()),
         }
+    }
+
+    pub(super) fn pointer_cast(&mut self, address: Ref, ty: Type) -> &mut Self {
+        if self.data.constant_type(address).address_space() == ty.address_space() {
+            return self.constant_as(address, ty);
+        }
+        self.text("addrspacecast (").typed(address).text(" to ").ty(ty).text(")")
+    }
+
+    /// Legalizing may have changed the pointee of an address since it was put in its place.
+    pub(super) fn constant_as(&mut self, constant: Ref, ty: Type) -> &mut Self {
+        if self.opaque || self.data.constant_type(constant) == ty {
+            return self.constant(constant);
+        }
+        self.text("bitcast (").typed(constant).text(" to ").ty(ty).text(")")
     }
 
     fn elements(&mut self, element: Type, bytes: &[u8]) -> &mut Self {
@@ -58,14 +70,19 @@ impl Printer<'_> {
         }
     }
 
+    /// LLVM 23 deprecates the hexadecimal floats that earlier versions read, and adds spellings that
+    /// they do not. Those read a decimal as a `double`, which must be exactly the value.
     fn float(&mut self, ty: Type, bits: u64, value: f64) -> &mut Self {
-        // LLVM takes a decimal only if it is exact, which a whole number of 256ths is.
-        let units = value.abs() * 256.0;
-        match ty {
-            _ if units as u32 as f64 == units => self.text(&format!("{value:?}")),
-            F16 => self.text("0xH").hex(bits, 4),
-            BF16 => self.text("0xR").hex(bits, 4),
-            _ => self.text("0x").hex(value.to_bits(), 16),
+        if !value.is_finite() {
+            let width = ty.bits().unwrap_or(64);
+            self.text("bitcast (i").number(width).text(" u0x").hex(bits, width as usize / 4);
+            return self.text(" to ").ty(ty).text(")");
+        }
+        let digits = format!("{value:?}");
+        if digits.contains('.') {
+            self.text(&digits)
+        } else {
+            self.text(&digits.replace('e', ".0e"))
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Declarations and definitions, and the names within a definition.
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::pointer_casts::{PointerCasts, definition};
 use super::printer::{Name, Names, Printer, Sink};
@@ -8,11 +9,12 @@ use super::words::{MAX_WORDS, Word};
 use crate::ir::data::*;
 
 impl Printer<'_> {
-    pub(super) fn define<E>(&mut self, function: &FunctionData, sink: Sink<E>) -> Result<(), E> {
-        let (data, Some(body)) = (self.data, function.body()) else { return Ok(()) };
+    pub(super) fn define<E>(&mut self, id: FunctionId, sink: Sink<E>) -> Result<(), E> {
+        let (data, function) = (self.data, &self.data.functions[id]);
+        let Some(body) = function.body() else { return Ok(()) };
         let casts = PointerCasts::new(data, function.ty.signature().0, body, !self.opaque);
         self.assign_names(body, &casts);
-        let scope = self.text("\ndefine").prototype(function).subprogram(function);
+        let scope = self.text("\ndefine").prototype(id).subprogram(function);
         self.text(" {\n");
         let mut unwritten = casts.list.iter().zip(body.insts.len()..).peekable();
         let (mut attachments, mut cast_operands) = (body.attachments.iter().peekable(), Vec::new());
@@ -28,11 +30,14 @@ impl Printer<'_> {
                     cast_operands.splice(.., casts.apply(inst));
                     inst.operands = &cast_operands;
                 }
-                if let Op::Comment(text) = inst.op {
-                    self.comment(body.strings.get(text));
-                    continue;
-                }
-                self.instruction(inst);
+                match inst.op {
+                    Op::Comment(text) => {
+                        self.comment(body.strings.get(text));
+                        continue;
+                    }
+                    Op::CheckIndex(_) => continue,
+                    _ => self.instruction(inst),
+                };
                 for it in attachments.peeking_take_while(|it| it.inst == inst.id) {
                     let kind = &data.metadata.kinds[it.kind];
                     self.text(", ").metadata_name(kind).text(" ").node(it.node);
@@ -47,12 +52,14 @@ impl Printer<'_> {
         Ok(())
     }
 
-    pub(super) fn prototype(&mut self, function: &FunctionData) -> &mut Self {
+    pub(super) fn prototype(&mut self, id: FunctionId) -> &mut Self {
+        let function = &self.data.functions[id];
         let ((result, params, variadic), attributes) =
             (function.ty.signature(), &function.attributes);
         if function.linkage != Linkage::External {
             self.keyword(function.linkage.keyword());
         }
+        self.binding(Ref::Function(id));
         self.convention(function.convention).attributes(attributes, Place::Result);
         self.then_type(result).text(" ").symbol(&function.symbol).text("(");
         self.list(params.iter().enumerate(), |printer, (index, &ty)| {
@@ -70,7 +77,14 @@ impl Printer<'_> {
 
     /// Writes the attributes of a place, each after a space.
     pub(super) fn attributes(&mut self, attributes: &Attributes, place: Place) -> &mut Self {
-        for PlacedAttribute { attribute, ty, .. } in attributes.at(place) {
+        let all = attributes.at(place);
+        let is_custom = |it: &(usize, &PlacedAttribute)| it.1.attribute.facts().0.is_empty();
+        let custom = all.iter().enumerate().filter(is_custom);
+        let last: FxHashMap<_, _> = custom.map(|(at, it)| (it.attribute.key(), at)).collect();
+        for (at, PlacedAttribute { attribute, ty, .. }) in all.iter().enumerate() {
+            if matches!(attribute, Attribute::Custom(key, _) if last[key.as_str()] != at) {
+                continue;
+            }
             self.keyword(attribute.facts().0);
             match (attribute, ty) {
                 (Attribute::Align(bytes), _) => self.text(" ").number(*bytes),

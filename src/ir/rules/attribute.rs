@@ -43,7 +43,9 @@ pub(crate) fn check_attribute(
         Attribute::ByVal | Attribute::StructRet => {
             let generic = ty.and_then(Type::address_space) == Some(AddressSpace::GENERIC);
             ensure!(generic, "{name} needs a pointer in the generic address space");
-            types.layout(new.ty.unwrap_or(VOID))?;
+            let size = types.layout(new.ty.unwrap_or(VOID))?.size;
+            let is_copied = *attribute == Attribute::ByVal;
+            ensure!(!is_copied || size < 1 << 32, "byval copies under 4 GiB: use a plain pointer");
         }
         _ => {}
     }

@@ -101,6 +101,9 @@ pub(crate) fn check_instruction(
             (result, []) => bail!("the function returns {result}, but no value is given"),
             (result, _) => check_is(operands[0].ty, result),
         },
+        (Op::CheckIndex(_), [at, size]) => {
+            check_integer("an index", at).and(check_is(size.ty, I64))
+        }
         (Op::Param | Op::Unreachable | Op::Comment(_), []) => Ok(()),
         _ => bail!("cannot take {} operands", operands.len()),
     }
@@ -202,7 +205,7 @@ fn check_call(data: &ModuleData, call: CallId, callee: &Typed, args: &[Typed]) -
         return check_signature(&data.types, signature, convention).map(|()| result);
     };
     ensure!(*own == convention, "`{symbol}` follows {}", own.keyword());
-    check_is(signature, *ty).map(|()| result)
+    require!(signature == *ty, "`{symbol}` has type {ty}, not {signature}").map(|()| result)
 }
 
 /// Matches the constraints of inline assembly with its result and its arguments.

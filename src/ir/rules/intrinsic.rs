@@ -42,6 +42,7 @@ macro_rules! intrinsics {
             Fshr "fshr" Uniform(Int, 3) => fshr(high, low, by) Either "The low half of `high:low` shifted right, modulo the width.";
             Expect "expect" Uniform(Int, 2) => expect(x, likely) Either "`x`, with a hint that it usually equals `likely`.";
             Nearbyint "nearbyint" Uniform(Float, 1);
+            Canonicalize "canonicalize" Uniform(Float, 1);
             Roundeven "roundeven" Uniform(Float, 1);
             SaddOverflow "sadd.with.overflow" Overflow, sadd_with_overflow Signed "Signed `x + y`";
             UaddOverflow "uadd.with.overflow" Overflow, uadd_with_overflow Unsigned "Unsigned `x + y`";
@@ -91,6 +92,7 @@ macro_rules! intrinsics {
             GridSizeZ "nvvm.read.ptx.sreg.nctaid.z" Pure(I32, &[]);
             LaneId "nvvm.read.ptx.sreg.laneid" Pure(I32, &[]);
             WarpSize "nvvm.read.ptx.sreg.warpsize" Pure(I32, &[]);
+            IsLocal "nvvm.isspacep.local" SpaceTest;
             ApproxEx2 "nvvm.ex2.approx.f" Pure(F32, &[F32]);
             ApproxEx2Ftz "nvvm.ex2.approx.ftz.f" Pure(F32, &[F32]);
             ApproxLg2 "nvvm.lg2.approx.f" Pure(F32, &[F32]);
@@ -129,6 +131,8 @@ pub(crate) enum Signature {
     Fill,
     /// A mask of lanes, an `i32` or a `float` to exchange, a lane and a clamp.
     Shuffle,
+    /// A generic pointer gives an `i1`.
+    SpaceTest,
     /// A fixed result and operands. It does nothing but compute.
     Pure(Type, &'static [Type]),
     /// A fixed result and operands.
@@ -191,6 +195,7 @@ impl Intrinsic {
             (Fill, &[to, I8, len, I1]) if is_span(to, len) => VOID,
             (Shuffle, &[I32, ty @ (I32 | F32), I32, I32]) => ty,
             (Pure(result, fixed) | Effect(result, fixed), _) if fixed == params => result,
+            (SpaceTest, &[ty]) if ty == I8.ptr() => I1,
             (Hint, _) => VOID,
             _ => bail!("llvm.{} cannot take {params:?}", self.name()),
         })
@@ -199,7 +204,8 @@ impl Intrinsic {
     /// The types that are mangled onto the name.
     pub fn overloads(self, result: Type, params: &[Type]) -> Vec<Type> {
         match self.signature() {
-            Signature::Pure(..) | Signature::Effect(..) | Signature::Hint => vec![],
+            Signature::Pure(..) | Signature::Effect(..) => vec![],
+            Signature::SpaceTest | Signature::Hint => vec![],
             Signature::Uniform(..) | Signature::WithPoisonFlag | Signature::Shuffle => vec![result],
             Signature::Overflow => vec![params[0]],
             Signature::Saturate => vec![result, params[0]],

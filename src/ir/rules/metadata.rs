@@ -1,15 +1,30 @@
 //! The form of the nodes in the named lists that LLVM reads.
 
 use crate::ir::data::*;
+use crate::ir::target::Target;
 
-pub(crate) fn check_listed(data: &ModuleData, llvm: u32, list: &str, node: &[Member]) -> Checked {
+/// The module flags on which llc fails unless their value is an integer, or a node.
+const INTEGER_FLAGS: &str = "wchar_size,PIC Level,PIE Level,Code Model,Dwarf Version,DWARF64,CodeView,\
+    SemanticInterposition,SmallDataLimit,branch-target-enforcement,sign-return-address,\
+    Objective-C Image Info Version";
+const NODE_FLAGS: &str = "Linker Options,CG Profile";
+
+pub(crate) fn check_listed(
+    data: &ModuleData,
+    target: &Target,
+    list: &str,
+    node: &[Member],
+) -> Checked {
     let is_string = |member: &Member| matches!(member, Member::String(_));
     let (fits, form) = match list {
         "llvm.ident" | "llvm.commandline" | "llvm.dependent-libraries" => {
             (node.len() == 1 && is_string(&node[0]), "one string")
         }
+        "llvm.linker.options" if target.is_elf() => {
+            (node.len() == 2 && node.iter().all(is_string), "two strings on this target")
+        }
         "llvm.linker.options" => (node.iter().all(is_string), "strings"),
-        MODULE_FLAGS => return check_module_flag(data, llvm, node),
+        MODULE_FLAGS => return check_module_flag(data, target.llvm(), node),
         "nvvm.annotations" => {
             let is_pair = |it: &[Member]| is_string(&it[0]) && as_i32(data, &it[1]).is_some();
             let fits = matches!(node, [Member::Constant(subject), rest @ ..]
@@ -33,6 +48,13 @@ fn check_module_flag(data: &ModuleData, llvm: u32, members: &[Member]) -> Checke
         _ => false,
     };
     ensure!(fits, "a flag's behaviour is 1, 2 or 4, or 5 or 6 with a node, or 7 with an i32");
+    let is_among = |keys: &str| keys.split(',').any(|it| it == &**key);
+    let is_integer = matches!(*value, Member::Constant(it) if data.constant_type(it).is_int());
+    ensure!(is_integer || !is_among(INTEGER_FLAGS), "the flag `{key}` holds an integer");
+    ensure!(
+        matches!(value, Member::Node(_)) || !is_among(NODE_FLAGS),
+        "the flag `{key}` holds a node"
+    );
     ensure!(&**key != "Debug Info Version", "set_line_tables sets the flag `{key}`");
     require!(!data.metadata.flag_keys.contains(key), "the flag `{key}` is set already")
 }

@@ -5,7 +5,7 @@ use std::env::consts::{ARCH, OS};
 use itertools::Itertools;
 
 use super::cpu::{CPUS, Cpu};
-use crate::ir::data::{Checked, DataLayout, ensure, require};
+use crate::ir::data::{Checked, DataLayout, ModuleData, ensure, require};
 
 /// The machine, and the oldest llc, that a module is written for.
 ///
@@ -22,11 +22,19 @@ pub struct Target {
     triple: String,
     sm: Option<u32>,
     llvm: Option<u32>,
+    /// Whether the module has a launch that needs more than bare llc 14 and 15 allow.
+    has_wide_grid: bool,
+    /// Whether the module names its RISC-V ABI itself.
+    states_abi: bool,
 }
 
 const NVPTX: &str = "nvptx64-nvidia-cuda";
 const OLDEST_LLVM: u32 = 14;
-const KNOWN_SMS: [u32; 14] = [70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121];
+/// Below sm_90 no more will come. From there on, every number is left to llc.
+const OLDER_SMS: [u32; 8] = [70, 72, 75, 80, 86, 87, 88, 89];
+/// The oldest GPU that has 2^31 - 1 blocks along x. Bare llc 14 and 15 compile for an older one.
+pub(crate) const WIDE_GRID_FLAG: &str = "-mcpu=sm_30";
+pub(crate) const RISCV_FEATURES: &str = "+m,+a,+f,+d,+c";
 
 const NVPTX_LAYOUT: &str = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-\
                             f32:32:32-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64";
@@ -51,7 +59,13 @@ impl Target {
 
     /// The machine that an LLVM triple names, such as `aarch64-unknown-linux-gnu`.
     pub fn from_triple(triple: &str) -> Target {
-        Target { triple: triple.to_owned(), sm: None, llvm: None }
+        Target {
+            triple: triple.to_owned(),
+            sm: None,
+            llvm: None,
+            has_wide_grid: false,
+            states_abi: false,
+        }
     }
 
     /// Allows what GPUs have from this compute capability on, such as 80 for `sm_80`.
@@ -88,20 +102,58 @@ impl Target {
 
     /// The flags that llc needs for the text.
     pub fn llc_flags(&self) -> Vec<String> {
-        if !self.is_gpu() {
-            return vec!["-relocation-model=pic".into()];
-        }
-        let mut flags = vec!["-march=nvptx64".into()];
-        flags.extend(self.cpu_flag());
-        flags
+        let first = if self.is_gpu() { "-march=nvptx64" } else { "-relocation-model=pic" };
+        let abi = self
+            .riscv_abi()
+            .map(|abi| [format!("-mattr={RISCV_FEATURES}"), format!("-target-abi={abi}")]);
+        [first.into()].into_iter().chain(self.cpu_flag()).chain(abi.into_iter().flatten()).collect()
     }
 
     pub(crate) fn cpu_flag(&self) -> Option<String> {
-        self.sm.map(|sm| format!("-mcpu=sm_{sm}"))
+        let wide = self.has_wide_grid.then(|| WIDE_GRID_FLAG.into());
+        self.sm.map(|sm| format!("-mcpu=sm_{sm}")).or(wide)
+    }
+
+    /// This target with the flags that one module needs.
+    pub(crate) fn adapted_to(&self, data: &ModuleData) -> Target {
+        let mut grids = data.functions.iter().filter_map(|it| it.bounds.grid);
+        let has_wide_grid = grids.any(|[x, ..]| x > self.max_blocks_along_x());
+        let states_abi =
+            self.riscv_abi().is_some() && data.metadata.flag_keys.contains("target-abi");
+        Target { has_wide_grid, states_abi, ..self.clone() }
+    }
+
+    /// The ABI of the system's C on RISC-V, which passes floats in their own registers. llc's default
+    /// is that of a machine with no operating system.
+    pub(crate) fn riscv_abi(&self) -> Option<&'static str> {
+        let has_system =
+            ["linux", "freebsd", "openbsd", "netbsd"].iter().any(|it| self.has_part(it));
+        match self.arch() {
+            "riscv64" if has_system && !self.states_abi => Some("lp64d"),
+            "riscv32" if has_system && !self.states_abi => Some("ilp32d"),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_apple(&self) -> bool {
+        self.has_part("apple")
+    }
+
+    pub(crate) fn is_windows(&self) -> bool {
+        self.has_part("windows")
+    }
+
+    pub(crate) fn is_elf(&self) -> bool {
+        !self.is_gpu() && !self.is_apple() && !self.is_windows() && !self.arch().starts_with("wasm")
+    }
+
+    /// Whether a 64-bit CPU is used with 32-bit pointers.
+    fn is_ilp32(&self) -> bool {
+        self.triple.ends_with("x32") || self.triple.ends_with("_ilp32")
     }
 
     /// Whether the triple names a vendor or a system, such as `apple` or `windows`.
-    pub(super) fn has_part(&self, start: &str) -> bool {
+    fn has_part(&self, start: &str) -> bool {
         self.triple.split('-').skip(1).any(|part| part.starts_with(start))
     }
 
@@ -113,6 +165,10 @@ impl Target {
         self.triple.split('-').next().unwrap_or_default()
     }
 
+    pub(crate) fn is_aarch64(&self) -> bool {
+        matches!(self.arch(), "aarch64" | "arm64")
+    }
+
     pub(crate) fn opaque_pointers(&self) -> bool {
         self.llvm() >= 15
     }
@@ -120,6 +176,7 @@ impl Target {
     pub(crate) fn data_layout(&self) -> DataLayout {
         let (pointer_bytes, since) =
             self.cpu().map_or((8, Some(0)), |cpu| (cpu.pointer_bytes, cpu.i128_aligned_since));
+        let pointer_bytes = if self.is_ilp32() && !self.is_gpu() { 4 } else { pointer_bytes };
         let i128_align = if since.is_some_and(|since| since <= self.llvm()) { 16 } else { 8 };
         let i128_changes_in = since.filter(|&since| since > self.llvm());
         DataLayout { pointer_bytes, i128_align, i128_changes_in }
@@ -130,11 +187,12 @@ impl Target {
     pub(crate) fn data_layout_text(&self) -> Option<String> {
         let Some(cpu) = self.cpu() else { return Some(NVPTX_LAYOUT.into()) };
         let mangling = match () {
-            _ if self.has_part("apple") => 'o',
-            _ if self.has_part("windows") => 'w',
+            _ if self.is_apple() => 'o',
+            _ if self.is_windows() => 'w',
             _ => 'e',
         };
-        (self.llvm() < 18).then(|| format!("e-m:{mangling}-{}", cpu.layout))
+        let pointers = if self.is_ilp32() { "p:32:32-" } else { "" };
+        (self.llvm() < 18).then(|| format!("e-m:{mangling}-{pointers}{}", cpu.layout))
     }
 
     fn cpu(&self) -> Option<&'static Cpu> {
@@ -152,7 +210,9 @@ impl Target {
         let Some(sm) = self.sm else { return Ok(()) };
         ensure!(self.is_gpu(), "sm_{sm} is a GPU, but {triple} is not");
         ensure!(sm >= 70, "sm_{sm} is below sm_70: use the baseline target");
-        let exists = KNOWN_SMS.contains(&sm) || sm > KNOWN_SMS[KNOWN_SMS.len() - 1];
-        require!(exists, "there is no sm_{sm}: choose one of {KNOWN_SMS:?}")
+        require!(
+            sm >= 90 || OLDER_SMS.contains(&sm),
+            "there is no sm_{sm}: below 90 there are {OLDER_SMS:?}"
+        )
     }
 }

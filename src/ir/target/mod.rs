@@ -6,4 +6,5 @@ mod llvm;
 mod machine;
 mod symbols;
 
+pub(crate) use self::machine::{RISCV_FEATURES, WIDE_GRID_FLAG};
 pub use self::{gpu::*, machine::Target};

@@ -4,10 +4,22 @@ use super::machine::Target;
 use crate::ir::data::Namespace;
 
 impl Target {
+    /// The symbol that is as near to `name` as the target allows.
+    pub(crate) fn legal_symbol(&self, name: &str) -> String {
+        let is_legal =
+            |c: char| !c.is_control() && !"\"\\".contains(c) && (c != '@' || self.is_windows());
+        if self.is_gpu() { ptx_symbol(name) } else { cpu_symbol(name, is_legal) }
+    }
+
+    /// The symbol that C could spell, with `_` for all else.
+    pub(crate) fn plain_symbol(&self, name: &str) -> String {
+        let marks = if self.is_windows() { "_.$?@" } else { "_.$" };
+        cpu_symbol(name, |c| c.is_alphanumeric() || marks.contains(c))
+    }
+
     /// Takes a legal and unique symbol that is as near to `name` as the target allows.
     pub(crate) fn claim_symbol(&self, name: &str, taken: &mut Namespace) -> String {
-        let gpu = self.is_gpu();
-        let mut symbol = if gpu { ptx_symbol(name) } else { cpu_symbol(name, self) };
+        let (gpu, mut symbol) = (self.is_gpu(), self.legal_symbol(name));
         taken.claim(&mut symbol, if gpu { '_' } else { '.' });
         // A suffix can make a name that llc keeps for itself, such as `k_param_1`.
         while gpu && ptx_symbol(&symbol) != symbol {
@@ -40,9 +52,8 @@ fn ptx_symbol(name: &str) -> String {
 }
 
 /// A form of `name` that a CPU's assembler accepts as a symbol, and that llc does not make itself.
-fn cpu_symbol(name: &str, target: &Target) -> String {
-    let marks = if target.has_part("windows") { "_.$?@" } else { "_.$" };
-    let mut symbol = name.replace(|c: char| !c.is_alphanumeric() && !marks.contains(c), "_");
+fn cpu_symbol(name: &str, is_legal: impl Fn(char) -> bool) -> String {
+    let mut symbol = name.replace(|c| !is_legal(c), "_");
     if symbol.starts_with(|first: char| matches!(first, '0'..='9' | '.' | '$'))
         || ["BB", "CPI", "JTI"].iter().any(|prefix| is_label(&symbol, prefix))
         || symbol == "_GLOBAL_OFFSET_TABLE_"

@@ -10,7 +10,7 @@ use crate::lower::error::Error;
 use crate::lower::offset::Offset;
 use crate::lower::plan::{Buffer, Plan, Step};
 use crate::lower::schedule::Work;
-use crate::{Attribute, Module, Place};
+use crate::{Attribute, Flags, Module, Place};
 
 pub(super) const WARP: u64 = 32;
 /// The unit in which a GPU reads and writes global memory.
@@ -20,7 +20,7 @@ pub(super) const AMORTIZATION: u64 = 16;
 /// The block size where threads do not cooperate.
 pub(super) const PLAIN_BLOCK: u64 = 128;
 
-/// The most blocks that a grid can have along x.
+/// The most blocks, so that their numbers fit in an `i32`.
 const MAX_BLOCKS: u64 = i32::MAX as u64;
 /// A kernel's parameters take at most 4 KiB.
 const MAX_ARGUMENTS: usize = 512;
@@ -75,7 +75,10 @@ impl<'a> Launcher<'a> {
                 || Error::at(origin, "needs more blocks or arrays than a launch can have");
             self.module.fail(self.refusal.get_or_init(refusal));
         }
-        let launch = Launch::new(grid.blocks as u32, grid.threads as u32)
+        // Blocks that do not fit along x form rows, the last of which may have some to spare.
+        let rows = grid.blocks.div_ceil(self.module.target().max_blocks_along_x().into()).max(1);
+        let columns = grid.blocks.div_ceil(rows);
+        let launch = Launch::new([columns as u32, rows as u32], grid.threads as u32)
             .with_shared_bytes(grid.shared_bytes as u32);
         let name = self.context.globals.unique_name(&format!("{strategy}_{}", origin.name));
         let types =
@@ -86,14 +89,15 @@ impl<'a> Launcher<'a> {
                 let array = array.aligned(Plan::ALIGNMENT);
                 if read_only { array.invariant() } else { array }
             });
-            let (block, thread) = b.only_if_used(|| (b.block_id(Axis::X), b.thread_id(Axis::X)));
-            body(
-                &e,
-                ThreadIds {
-                    block: e.bind(block, grid.blocks),
-                    thread: e.bind(thread, grid.threads),
-                },
-            );
+            let (block, thread) = b.only_if_used(|| {
+                let before = b.with(Flags::NUW).mul(b.block_id(Axis::Y), columns);
+                (b.with(Flags::NUW).add(before, b.block_id(Axis::X)), b.thread_id(Axis::X))
+            });
+            if rows * columns > grid.blocks {
+                b.if_(b.uge(block, grid.blocks), || b.ret_void());
+            }
+            let (block, thread) = (e.bind(block, grid.blocks), e.bind(thread, grid.threads));
+            body(&e, ThreadIds { block, thread });
         });
         for (at, &id) in arguments.iter().enumerate() {
             let read_only = (!work.writes(id)).then_some(Attribute::ReadOnly);

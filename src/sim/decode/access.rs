@@ -47,7 +47,7 @@ impl Decoder<'_, '_> {
                 (0, _) => {}
                 (_, TypeKind::Array { element, .. }) => ty = element,
                 _ => {
-                    let fields = self.linker.members(ty)?.unwrap_or_default();
+                    let fields = self.data.types.members(ty).unwrap_or_default();
                     let (offset, field) = fields[constant.unwrap_or(0) as usize];
                     (fixed, ty) = (fixed.wrapping_add(offset), field);
                     continue;
@@ -173,7 +173,7 @@ impl Decoder<'_, '_> {
         let shared = Access { volatile: memory.volatile, sub_word, space, ..self.access(kind) };
         let (mut pending, mut accesses) = (vec![(0, whole)], Vec::new());
         while let Some((offset, ty)) = pending.pop() {
-            if let Some(members) = self.linker.members(ty)? {
+            if let Some(members) = self.data.types.members(ty) {
                 pending.extend(members.into_iter().rev().map(|(place, ty)| (offset + place, ty)));
                 continue;
             }

@@ -23,7 +23,9 @@ impl Decoder<'_, '_> {
                 .body
                 .insts_of(block)
                 .filter(|inst| !matches!(inst.op, Op::Phi | Op::Comment(_)));
-            for (inst, count) in code.zip(1..) {
+            let mut count = 0;
+            for inst in code {
+                count += u32::from(!matches!(inst.op, Op::CheckIndex(_)));
                 self.source = Source { origin: self.data.origins[inst.origin].caller, op: inst.op };
                 match inst.op.is_terminator() {
                     true => self.terminator(block, inst, count)?,

@@ -146,17 +146,6 @@ impl<'m> Linker<'m> {
         }
     }
 
-    /// The offset and type of each member of a struct or an array.
-    pub(super) fn members(&self, ty: Type) -> Decoded<Option<Vec<(u64, Type)>>> {
-        if let TypeKind::Array { element, len } = ty.kind() {
-            let stride = self.data.types.layout(element)?.size;
-            return Ok(Some((0..len).map(|index| (index * stride, element)).collect()));
-        }
-        let Some((fields, packed)) = self.data.types.fields(ty) else { return Ok(None) };
-        let (offsets, _) = self.data.types.place_fields(fields, packed)?;
-        Ok(Some(offsets.into_iter().zip(fields.iter().copied()).collect()))
-    }
-
     /// Writes an initializer into an allocation that starts as zeros.
     fn initialize(&self, allocation: &mut Allocation, offset: u64, constant: Ref) -> Decoded<()> {
         let ty = self.data.constant_type(constant);
@@ -166,7 +155,7 @@ impl<'m> Linker<'m> {
                 allocation.mark(offset, self.data.types.layout(ty)?.size, ByteState::Unwritten);
             }
             Some(Constant::Data(bytes)) => allocation.write(offset, bytes),
-            Some(Constant::Aggregate(members)) => match self.members(ty)? {
+            Some(Constant::Aggregate(members)) => match self.data.types.members(ty) {
                 Some(places) => {
                     for (&member, (member_offset, _)) in members.iter().zip(places) {
                         self.initialize(allocation, offset + member_offset, member)?;

@@ -1,15 +1,17 @@
 //! Decodes a whole module, and indexes its functions by name.
 
+use std::borrow::Cow;
+
 use super::function::decode_function;
 use super::linker::Linker;
-use crate::ir::{FinishedModule, Id, Ref};
+use crate::ir::{FinishedModule, Id, ModuleData, Ref};
 use crate::sim::code::Program;
 use crate::sim::finding::{Finding, Kind};
 use crate::sim::memory::Memory;
 
 /// Decodes every function, and puts the globals in memory.
 pub fn decode(module: &FinishedModule, memory: &mut Memory) -> Result<Program, Finding> {
-    let (data, target) = (&module.data, module.target());
+    let (data, target) = (&*as_written(&module.data), module.target());
     if data.types.data_layout.pointer_bytes != 8 {
         let message = format!("cannot simulate the 32-bit pointers of {}", target.triple());
         return Err(Finding::new(Kind::Unsupported, message));
@@ -21,11 +23,25 @@ pub fn decode(module: &FinishedModule, memory: &mut Memory) -> Result<Program, F
     }
     let mut program = linker.program;
     let symbols = data.functions.iter().map(|function| function.symbol.clone()).zip(0..);
-    let names = data.names.iter().filter_map(|(name, address)| match address {
+    let names = data.aliases.iter().map(|(alias, address)| (alias, address)).chain(&data.names);
+    let names = names.filter_map(|(name, address)| match address {
         Ref::Function(id) => Some((name.clone(), id.index())),
         _ => None,
     });
     // The name that the caller chose wins over a symbol that was made up for another function.
     program.names = symbols.chain(names).collect();
     Ok(program)
+}
+
+/// The module before it was legalized. A rewrite could hide a mistake of the author's, as a `freeze`
+/// hides poison, and may use assembly.
+fn as_written(data: &ModuleData) -> Cow<'_, ModuleData> {
+    let mut written = Cow::Borrowed(data);
+    for (&id, function) in &data.original_functions {
+        written.to_mut().functions[id] = function.clone();
+    }
+    for (&id, global) in &data.original_globals {
+        written.to_mut().globals[id] = global.clone();
+    }
+    written
 }

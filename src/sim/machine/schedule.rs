@@ -1,8 +1,9 @@
 //! Chooses which lanes run next, and splits them at divergent branches.
 //!
 //! Warps take turns. Within a warp, the group in the deepest call runs first, and then the one at
-//! the lowest position, which makes divergent lanes reconverge. A group that seems to spin yields,
-//! so a spin lock works even within a warp.
+//! the lowest position, which makes divergent lanes reconverge. A group that seems to spin yields.
+//! From sm_70 the other lanes of its warp run meanwhile, so that a spin lock works within a warp.
+//! On an older GPU they wait with it.
 
 use std::cmp::Reverse;
 
@@ -79,11 +80,23 @@ impl Scheduler {
         machine.begin_turn();
         while let Some((group, others)) = self.next_group(machine.warp) {
             let outcome = self.run_group(machine, group, others);
+            let outcome = outcome.map_err(|finding| self.explain_spin(machine, finding));
             outcome.map_err(|finding| self.with_callers(machine, finding, group))?;
         }
         let warp = &mut self.warps[machine.warp];
         std::mem::swap(&mut warp.ready, &mut warp.yielded);
         Ok(!warp.ready.is_empty())
+    }
+
+    fn explain_spin(&self, machine: &Machine, finding: Finding) -> Finding {
+        let holds_lanes_back = !self.warps[machine.warp].ready.is_empty();
+        if finding.kind() != Kind::StepLimit
+            || machine.program.target.has_sm(70)
+            || !holds_lanes_back
+        {
+            return finding;
+        }
+        finding.with_hint("before sm_70, the other lanes of its warp cannot run until it ends")
     }
 
     /// Takes the next group to run, merged with all others at its step. Also returns the lowest
@@ -152,23 +165,27 @@ impl Scheduler {
 
     /// Splits a group by each lane's target.
     fn branch(&mut self, machine: &mut Machine, group: LaneGroup, target: impl Fn(usize) -> Pc) {
-        let (warp, mut rest) = (&mut self.warps[machine.warp], group.mask);
+        let (warp, mut rest, mut spinning) = (&mut self.warps[machine.warp], group.mask, None);
         while rest != 0 {
             let pc = target(first(rest));
             let part =
                 LaneGroup { pc, mask: lanes_where(rest, |lane| target(lane) == pc), ..group };
-            match pc <= group.pc && machine.should_yield() {
-                true => warp.yield_turn(machine, part),
+            match pc <= group.pc && spinning.is_none() && machine.should_yield() {
+                true => spinning = Some(part),
                 false => warp.ready.push(part),
             }
             rest &= !part.mask;
         }
+        spinning.into_iter().for_each(|part| warp.yield_turn(machine, part));
     }
 }
 
 impl Warp {
     fn yield_turn(&mut self, machine: &mut Machine, group: LaneGroup) {
         self.yielded.push(group);
+        if machine.program.target.sm().is_none() {
+            self.yielded.append(&mut self.ready);
+        }
         machine.begin_turn();
     }
 }

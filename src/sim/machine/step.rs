@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::poison::{propagate_poison, update_poison};
 use super::state::Machine;
-use crate::ir::mask;
+use crate::ir::{mask, signed};
 use crate::sim::code::{Action, Pc, SlowOp, SpecialRegister};
 use crate::sim::finding::{Finding, Kind};
 use crate::sim::lane_ops::OpParams;
@@ -100,6 +100,7 @@ impl Machine<'_> {
             Action::Select => select(cx),
             Action::Freeze => freeze(cx),
             Action::CheckDivision { width, signed } => self.check_division(cx, *width, *signed)?,
+            Action::CheckIndex { dim, width, size } => self.check_index(cx, *dim, *width, *size)?,
             Action::Assume => self.assume(cx)?,
             Action::Offset { params, inbounds } => self.gep_offset(cx, *params, *inbounds),
             Action::Load(access) => self.load(cx, access)?,
@@ -135,6 +136,17 @@ impl Machine<'_> {
             }
         }
         Ok(())
+    }
+
+    fn check_index(&self, cx: &Context, dim: u32, width: u32, size: u64) -> Result<(), Finding> {
+        let at = self.defined_input(cx, 0, "the index")?;
+        let outside = lanes_where(cx.mask, |lane| at.get(lane) >= size);
+        if outside == 0 {
+            return Ok(());
+        }
+        let at = signed(at.get(first(outside)).into(), width);
+        let message = format!("out-of-bounds index {at} in dimension {dim}, whose size is {size}");
+        Err(self.finding(Kind::OutOfBounds, cx.pc, first(outside), message))
     }
 
     fn assume(&self, cx: &Context) -> Result<(), Finding> {

@@ -1,6 +1,7 @@
 //! Shadow memory: the recent accesses to each byte, against which a new access is checked for
 //! races.
 
+use std::iter::repeat_n;
 use std::ops::Range;
 
 use super::event::{AccessKind, Event};
@@ -18,37 +19,30 @@ fn conflicts(earlier: Event, later: Event, order: &mut HappensBefore) -> bool {
             || !order.precedes(earlier, later))
 }
 
-/// The last non-atomic write to some bytes, and two of the accesses since then.
+/// Two of the accesses of one kind that some bytes have had since their last plain write.
 ///
 /// Two are enough if only barriers order the threads: of two accesses by different threads, at
 /// least one is not by the thread that comes next.
 #[derive(Clone, Copy, Default)]
-struct ShadowCell {
-    write: Event,
-    others: [Event; 2],
-}
+struct Recent([Event; 2]);
 
-impl ShadowCell {
-    fn record(&mut self, new: Event, order: &mut HappensBefore) -> Option<Event> {
-        for old in [&self.write, &self.others[0], &self.others[1]] {
-            if conflicts(*old, new, order) {
-                return Some(*old);
-            }
-        }
-        if new.kind == AccessKind::Write {
-            *self = ShadowCell { write: new, ..ShadowCell::default() };
-        } else if let Some(slot) = self.slot_for(new, order) {
-            self.others[slot] = new;
-        }
-        None
+impl Recent {
+    fn conflict(&self, new: Event, order: &mut HappensBefore) -> Option<Event> {
+        self.0.into_iter().find(|&old| conflicts(old, new, order))
     }
 
-    /// Which of `others` the new access replaces, if either.
+    fn add(&mut self, new: Event, order: &HappensBefore) {
+        if let Some(slot) = self.slot_for(new, order) {
+            self.0[slot] = new;
+        }
+    }
+
+    /// Which of the two the new access replaces, if either.
     ///
     /// An access from an earlier launch, or one that happens before the new one, is replaced first.
-    /// Otherwise the pair is kept diverse: of two kinds, and from two warps.
+    /// Otherwise the pair is kept from two warps.
     fn slot_for(&self, new: Event, order: &HappensBefore) -> Option<usize> {
-        let [first, second] = self.others;
+        let [first, second] = self.0;
         if first.time < order.launch_start || new.kind == AccessKind::Invariant {
             return Some(0);
         }
@@ -60,8 +54,48 @@ impl ShadowCell {
             first.time >= order.block_start && first.thread() / WARP == other.thread() / WARP
         };
         let obsolete = second.time < order.launch_start || order.directly_precedes(second, new);
-        let keeps_kinds = new.kind != first.kind || second.kind == first.kind;
-        (obsolete || keeps_kinds && (in_first_warp(second) || !in_first_warp(new))).then_some(1)
+        (obsolete || in_first_warp(second) || !in_first_warp(new)).then_some(1)
+    }
+}
+
+/// The last plain write to some bytes, and the plain reads since then.
+#[derive(Clone, Copy, Default)]
+struct ShadowCell {
+    write: Event,
+    reads: Recent,
+}
+
+#[derive(Clone, Copy, Default)]
+struct AtomicCell {
+    reads: Recent,
+    writes: Recent,
+}
+
+impl ShadowCell {
+    fn record(&mut self, new: Event, order: &mut HappensBefore) -> Option<Event> {
+        if conflicts(self.write, new, order) {
+            return Some(self.write);
+        }
+        let conflict = new.kind.writes().then(|| self.reads.conflict(new, order)).flatten();
+        match new.kind {
+            AccessKind::Write => *self = ShadowCell { write: new, reads: Recent::default() },
+            AccessKind::Read | AccessKind::Invariant => self.reads.add(new, order),
+            AccessKind::AtomicRead | AccessKind::AtomicWrite => {}
+        }
+        conflict
+    }
+}
+
+impl AtomicCell {
+    fn record(&mut self, new: Event, order: &mut HappensBefore) -> Option<Event> {
+        let conflict = self.writes.conflict(new, order).or_else(|| self.reads.conflict(new, order));
+        match new.kind {
+            AccessKind::Write => *self = AtomicCell::default(),
+            AccessKind::AtomicRead => self.reads.add(new, order),
+            AccessKind::AtomicWrite => self.writes.add(new, order),
+            AccessKind::Read | AccessKind::Invariant => {}
+        }
+        conflict
     }
 }
 
@@ -70,12 +104,15 @@ impl ShadowCell {
 #[derive(Default)]
 pub(super) struct Shadow {
     cells: Vec<ShadowCell>,
+    /// As many, once the page has had an atomic access.
+    atomics: Vec<AtomicCell>,
     shift: u32,
 }
 
 impl Shadow {
     pub fn clear(&mut self) {
         self.cells.clear();
+        self.atomics.clear();
     }
 
     pub fn record(
@@ -89,12 +126,13 @@ impl Shadow {
         if shift < self.shift || self.cells.is_empty() {
             self.split(page_len, shift);
         }
-        for cell in &mut self.cells[bytes.start >> self.shift..bytes.end >> self.shift] {
-            if let Some(conflict) = cell.record(event, order) {
-                return Some(conflict);
-            }
+        if event.kind.is_atomic() {
+            self.atomics.resize(self.cells.len(), AtomicCell::default());
         }
-        None
+        (bytes.start >> self.shift..bytes.end >> self.shift).find_map(|index| {
+            let conflict = self.cells[index].record(event, order);
+            conflict.or_else(|| self.atomics.get_mut(index)?.record(event, order))
+        })
     }
 
     #[cold]
@@ -102,8 +140,9 @@ impl Shadow {
         if self.cells.is_empty() {
             self.cells.resize(page_len >> shift, ShadowCell::default());
         } else {
-            let parts = |&cell| std::iter::repeat_n(cell, 1 << (self.shift - shift));
-            self.cells = self.cells.iter().flat_map(parts).collect();
+            let parts = 1 << (self.shift - shift);
+            self.cells = self.cells.iter().flat_map(|&cell| repeat_n(cell, parts)).collect();
+            self.atomics = self.atomics.iter().flat_map(|&cell| repeat_n(cell, parts)).collect();
         }
         self.shift = shift;
     }

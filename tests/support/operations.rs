@@ -1,5 +1,7 @@
 //! Every operation of the builder, each guarded so that it is defined on all inputs.
 
+#![allow(dead_code, reason = "each test binary uses its own part")]
+
 use llscribe::{
     Access, AtomicOp, Builder, F32, Flags, Global, I1, I8, I32, I64, Linkage, Ordering, Scope,
     Type, TypeKind, Value,
@@ -172,19 +174,25 @@ const ATOMIC: &[(&str, Apply)] = operations! {;
     },
 };
 
-/// The operations that suit a type.
+/// The operations that suit a type, other than atomic ones.
 pub fn operations(ty: Type) -> Vec<(&'static str, Apply)> {
-    let atomic = matches!(ty.bits(), Some(8 | 16 | 32 | 64));
-    let groups = [
+    chosen([
         (INTEGER, ty.scalar().is_int()),
         (FLOAT, ty.scalar().is_float()),
         (VECTOR, ty.lanes().is_some()),
         (SCALAR_INTEGER, ty.is_int()),
-        (ATOMIC_INTEGER, atomic && ty.is_int()),
-        (ATOMIC_FLOAT, atomic && ty.is_float()),
-        (ATOMIC, atomic),
         (ANY, true),
-    ];
+    ])
+}
+
+/// The atomic operations on a type. Each works on a global, so only one thread may run it.
+pub fn atomic_operations(ty: Type) -> Vec<(&'static str, Apply)> {
+    let atomic = matches!(ty.bits(), Some(8 | 16 | 32 | 64));
+    let [int, float] = [ty.is_int(), ty.is_float()].map(|suits| atomic && suits);
+    chosen([(ATOMIC_INTEGER, int), (ATOMIC_FLOAT, float), (ATOMIC, atomic)])
+}
+
+fn chosen<T: Copy, const N: usize>(groups: [(&[T], bool); N]) -> Vec<T> {
     groups.into_iter().filter(|group| group.1).flat_map(|group| group.0).copied().collect()
 }
 
@@ -289,16 +297,16 @@ fn choose(b: &Builder<'_>, condition: Value, x: Value, y: Value) -> Value {
     b.phi_of([(x, then), (y, from)])
 }
 
-fn width(x: Value) -> u32 {
+pub fn width(x: Value) -> u32 {
     x.ty().scalar().bits().unwrap_or(1)
 }
 
-fn lanes(x: Value) -> u32 {
+pub fn lanes(x: Value) -> u32 {
     x.ty().lanes().unwrap_or(1)
 }
 
 /// An `i32` that depends on the first number in a value.
-fn digit(b: &Builder<'_>, x: Value) -> Value {
+pub fn digit(b: &Builder<'_>, x: Value) -> Value {
     match x.ty().kind() {
         TypeKind::Vector { .. } => digit(b, b.extractelement(x, 0)),
         TypeKind::Array { len: 1.., .. } | TypeKind::Struct { fields: [_, ..], .. } => {
@@ -325,12 +333,12 @@ fn flagged(b: &Builder<'_>, (value, flag): (Value, Value)) -> Value {
     b.xor(value, b.sext(flag, value.ty()))
 }
 
-fn quiet(b: &Builder<'_>, x: Value) -> Value {
+pub fn quiet(b: &Builder<'_>, x: Value) -> Value {
     b.select(b.funo(x, x), f64::NAN, x)
 }
 
 /// `x` if the signed integer type can hold it, and otherwise 0.
-fn in_range(b: &Builder<'_>, x: Value, to: Type) -> Value {
+pub fn in_range(b: &Builder<'_>, x: Value, to: Type) -> Value {
     let exponent = (to.scalar().bits().unwrap_or(1) - 1).min(if width(x) > 16 { 127 } else { 15 });
     b.select(b.folt(b.fabs(x), 2f64.powi(exponent as i32)), x, 0.0)
 }

@@ -1,0 +1,122 @@
+//! What a GPU lacks of atomic operations and their orderings.
+
+use super::opaque::opaque;
+use super::quirk::{Finds::*, Group::Memory, Remedy::*, *};
+use crate::ir::analysis::{OnStack, points_to_stack, stack_escapes};
+use crate::ir::build::{Builder, Original, Value};
+use crate::ir::data::{Ordering::Monotonic, *};
+use crate::ir::rules::Intrinsic::*;
+
+pub(super) const QUIRKS: &[Quirk] = &[
+    Quirk {
+        name: "An `atomicrmw` that the GPU lacks",
+        affects: GPU,
+        symptom: "llc 14 or ptxas fails",
+        finds: Among(
+            Memory,
+            |Site { target, inst, .. }| matches!(inst.op, Op::AtomicRmw(op, _) if !target.has_atomicrmw(op, inst.ty)),
+        ),
+        remedy: Refuse("this GPU lacks it on {ty}: use atomic_update, or for 64 bits with_sm(70)"),
+    },
+    Quirk {
+        name: "`cmpxchg` of 8 or 16 bits",
+        affects: GPU,
+        symptom: "llc 14 fails",
+        finds: Among(Memory, |it| {
+            matches!(it.inst.op, Op::CmpXchg(_)) && matches!(it.operand_type(1), I8 | I16)
+        }),
+        remedy: Refuse("a GPU swaps 32 or 64 bits, not {ty}: use atomic_update"),
+    },
+    Quirk {
+        name: "`fence`",
+        affects: GPU,
+        symptom: "llc 14 to 19 fail",
+        finds: Among(Memory, |it| matches!(it.inst.op, Op::Fence(..))),
+        remedy: Rewrite(|b, it| match it.op {
+            Op::Fence(_, Scope::Block) => b.intrinsic(MembarBlock, &[]),
+            Op::Fence(_, Scope::Device) => b.intrinsic(MembarDevice, &[]),
+            _ => b.intrinsic(MembarSystem, &[]),
+        }),
+    },
+    Quirk {
+        name: "An ordering on an atomic",
+        affects: GPU,
+        symptom: "llc fails, or drops the ordering",
+        finds: Among(Memory, |it| ordering(it.inst.op).is_some_and(|it| it != Monotonic)),
+        remedy: Rewrite(between_membars),
+    },
+    Quirk {
+        name: "`atomicrmw`, `cmpxchg` on the stack",
+        affects: GPU,
+        symptom: "PTX has no atomics there",
+        finds: Among(Memory, |it| updates_stack(it) == OnStack::Always),
+        remedy: Rewrite(|b, it| update_plainly(b, it.op, &it.operands)),
+    },
+    Quirk {
+        name: "The same through a pointer that may lead to the stack",
+        affects: GPU,
+        symptom: "The kernel may fault",
+        finds: Among(Memory, |it| {
+            updates_stack(it) == OnStack::Perhaps
+                && *it.facts.stack_escapes.get_or_init(|| stack_escapes(it.data))
+        }),
+        remedy: Rewrite(update_in_any_space),
+    },
+];
+
+fn ordering(mut op: Op) -> Option<Ordering> {
+    op.memory_use()?.ordering
+}
+
+fn between_membars(b: &Builder<'_>, access: &Original) -> Value {
+    let mut monotonic = access.op;
+    let ordering = monotonic.memory_use().and_then(|memory| memory.ordering.replace(Monotonic));
+    if ordering.is_some_and(Ordering::releases) {
+        b.intrinsic(MembarDevice, &[]);
+    }
+    b.amend(monotonic);
+    if ordering.is_some_and(Ordering::acquires) {
+        b.intrinsic(MembarDevice, &[]);
+    }
+    access.result
+}
+
+/// The helpers of `update_in_any_space` have asked at run time.
+fn updates_stack(it: &Site<'_>) -> OnStack {
+    let is_ours = it.data.functions[it.function].symbol.starts_with("llscribe_atomic");
+    match it.inst.op {
+        Op::AtomicRmw(..) | Op::CmpXchg(_) if !is_ours => {
+            points_to_stack(it.data, it.function, it.inst.operands[0])
+        }
+        _ => OnStack::Never,
+    }
+}
+
+/// No other thread can see a stack slot, so a load and a store are enough.
+fn update_plainly(b: &Builder<'_>, op: Op, operands: &[Value]) -> Value {
+    let (new, space) = (operands[operands.len() - 1], operands[0].ty.address_space());
+    let slot = b.bitcast(operands[0], new.ty.ptr_in(space.unwrap_or_default()));
+    let old = b.load(slot);
+    if let Op::AtomicRmw(op, _) = op {
+        b.store(slot, b.combine(op, old, new));
+        return old;
+    }
+    let swaps = b.eq(old, b.bitcast(operands[1], new.ty));
+    b.store(slot, b.select(swaps, new, old));
+    b.aggregate(Type::structure(&[new.ty, I1]), [old, swaps])
+}
+
+fn update_in_any_space(b: &Builder<'_>, it: &Original) -> Value {
+    let (params, result) = (Vec::from_iter(it.operands.iter().map(|it| it.ty)), it.result.ty);
+    let what = if let Op::AtomicRmw(op, _) = it.op { op.keyword() } else { "cmpxchg" };
+    let name = format!("atomic.{what}.{}", mangled(Type::function(result, &params), false));
+    let function = b.helper_function(&name, result, &params, |b, args| {
+        let [local, shared] = ["local", "shared"].map(|name| b.block(name));
+        b.cond_br(b.intrinsic(IsLocal, &[b.bitcast(args[0], I8.ptr())]), local, shared);
+        b.position_at_end(local);
+        b.ret(update_plainly(b, it.op, args));
+        b.position_at_end(shared);
+        b.instruction(it.op, result, &[&[opaque(b, args[0])], &args[1..]].concat())
+    });
+    b.call(function, it.operands.clone())
+}

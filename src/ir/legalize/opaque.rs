@@ -1,0 +1,66 @@
+//! Hides a value from llc and `opt`, so that they cannot find a pattern that they would get wrong.
+
+use super::quirk::width;
+use crate::ir::build::{Builder, Original, Value};
+use crate::ir::data::*;
+
+/// The same value, through a `mov` in inline assembly. ptxas removes the `mov`.
+///
+/// An odd width is extended by its sign, since a mask after `ashr` is itself such a pattern.
+pub(super) fn opaque(b: &Builder<'_>, x: Value) -> Value {
+    if let Some(words) = bytes_as_words(x.ty) {
+        return b.bitcast(opaque(b, b.bitcast(x, words)), x.ty);
+    }
+    b.per_lane([x], |[x]| match (x.ty, width(x.ty)) {
+        (I16, _) => copy(b, x, 16, 'h'),
+        (I32, _) => copy(b, x, 32, 'r'),
+        (F32, _) => copy(b, x, 32, 'f'),
+        (F64, _) => copy(b, x, 64, 'd'),
+        (I64, _) | (_, 0) => copy(b, x, 64, 'l'),
+        (F16 | BF16, _) => b.bitcast(opaque(b, b.bitcast(x, I16)), x.ty),
+        (_, bits @ ..64) => {
+            b.trunc(opaque(b, b.sext(x, Type::int(bits.next_power_of_two().max(16)))), x.ty)
+        }
+        _ => {
+            let [low, high] =
+                [x, b.ashr(x, 64)].map(|it| b.zext(opaque(b, b.trunc(it, I64)), x.ty));
+            b.or(b.shl(high, 64), low)
+        }
+    })
+}
+
+/// The 32-bit words in which a GPU keeps a vector of bytes, if it fills them.
+pub(super) fn bytes_as_words(ty: Type) -> Option<Type> {
+    match ty.lanes().filter(|lanes| width(ty) == 8 && lanes % 4 == 0)? {
+        4 => Some(I32),
+        lanes => Some(I32.vector(lanes / 4)),
+    }
+}
+
+/// Hides an instruction's result.
+pub(super) fn hide_result(b: &Builder<'_>, it: &Original) -> Value {
+    opaque(b, b.copy(it))
+}
+
+/// Hides an instruction's first operand.
+pub(super) fn hide_first_operand(b: &Builder<'_>, it: &Original) -> Value {
+    b.amend_operand(it, usize::from(it.intrinsic.is_some()), opaque(b, it.arg(0)))
+}
+
+/// Hides whichever of an instruction's two operands is a constant.
+pub(super) fn hide_constant(b: &Builder<'_>, it: &Original) -> Value {
+    let index = usize::from(it.arg(1).is_constant());
+    b.amend_operand(it, index, opaque(b, it.arg(index)))
+}
+
+fn copy(b: &Builder<'_>, x: Value, bits: u32, register: char) -> Value {
+    let mut attributes = Attributes::default();
+    for attribute in [Attribute::ReadNone, Attribute::NoUnwind, Attribute::WillReturn] {
+        attributes.add(Place::Function, attribute);
+    }
+    let (template, constraints) =
+        (format!("mov.b{bits} $0, $1;"), format!("={register},{register}"));
+    let assembly = Assembly { template, constraints, side_effects: false, attributes };
+    let id = b.data.borrow_mut().assembly.intern(assembly);
+    b.instruction(Op::Asm(id), x.ty, &[x])
+}

@@ -1,0 +1,144 @@
+//! Faults in shifts, and in the instructions that llc makes of a shift and its neighbours.
+
+use super::opaque::*;
+use super::quirk::{Finds::*, Remedy::*, *};
+use crate::ir::build::{Builder, Original, Value};
+use crate::ir::data::{BinaryOp::*, *};
+use crate::ir::rules::Intrinsic::*;
+
+pub(super) const QUIRKS: &[Quirk] = &[
+    Quirk {
+        name: "`fshl`, `fshr` on 65 to 127 bits",
+        affects: GPU,
+        symptom: "The rewrite for odd widths would need a wide division",
+        finds: CallOf(&[Fshl, Fshr], |it| (65..128).contains(&width(it.inst.ty))),
+        remedy: Refuse("a GPU has no funnel shift of {ty}: use i128"),
+    },
+    Quirk {
+        name: "`fshl`, `fshr` on a width that is no power of two",
+        affects: ANY,
+        symptom: "llc 14 gives wrong values",
+        finds: CallOf(&[Fshl, Fshr], |it| !width(it.inst.ty).is_power_of_two()),
+        remedy: Rewrite(two_shifts),
+    },
+    Quirk {
+        name: "`fshl`, `fshr` on 32 or 64 bits, by a variable",
+        affects: GPU.before_llvm(22),
+        symptom: "llc can leave a rotation's count unreduced",
+        finds: CallOf(&[Fshl, Fshr], shifts_a_word_by_a_variable),
+        remedy: Rewrite(two_shifts),
+    },
+    Quirk {
+        name: "A shift by a variable that has, or may be cut from, over 32 bits",
+        affects: GPU,
+        symptom: "llc 22 drops a guard on the count and keeps its low 32 bits, and llc 14 to 19 rotate by an unreduced count",
+        finds: Binary(&[Shl, LShr, AShr], has_a_wide_count),
+        remedy: Rewrite(hide_count),
+    },
+    Quirk {
+        name: "A shift of over 64 bits by a variable",
+        affects: GPU,
+        symptom: "llc 22 moves known bits between the halves when the count is 0",
+        finds: Binary(&[Shl, LShr, AShr], |it| {
+            width(it.inst.ty) > 64 && it.definition(1).is_some()
+        }),
+        remedy: Rewrite(hide_first_operand),
+    },
+    Quirk {
+        name: "`lshr` of 32 bits by a variable",
+        affects: GPU.before_sm(70).before_llvm(22),
+        symptom: "llc can make a rotation of it, by an unreduced count",
+        finds: Binary(&[LShr], |it| width(it.inst.ty) == 32 && it.definition(1).is_some()),
+        remedy: Rewrite(hide_count),
+    },
+    Quirk {
+        name: "`ashr` of over 32 bits",
+        affects: GPU.before_llvm(17),
+        symptom: "llc merges it with a mask, and loses copies of the sign",
+        finds: Binary(&[AShr], |it| {
+            let is_short = fills_bytes(it.inst.ty) && it.is_constant(1, |count| count <= 32);
+            width(it.inst.ty) > 32 && !is_short
+        }),
+        remedy: Rewrite(hide_result),
+    },
+    Quirk {
+        name: "`sext` from an odd width, or to over 32 bits unless from whole bytes to `i64`",
+        affects: GPU.before_llvm(17),
+        symptom: "llc makes such an `ashr` of it",
+        finds: Cast(&[CastOp::SExt], |it| {
+            let from = it.operand_type(0);
+            let is_native = width(it.inst.ty) == 64 && fills_bytes(from);
+            width(it.inst.ty) > 32 && !is_native || width(from) > 1 && !fills_bytes(from)
+        }),
+        remedy: Rewrite(hide_result),
+    },
+    Quirk {
+        name: "A test of the sign of over 32 bits",
+        affects: GPU.before_llvm(17),
+        symptom: "llc makes such an `ashr` of it",
+        finds: Among(Group::Compares, tests_a_wide_sign),
+        remedy: Rewrite(hide_constant),
+    },
+    Quirk {
+        name: "`shl nsw` into the top bit",
+        affects: GPU,
+        symptom: "llc 22 widens it as a product with a negative number",
+        finds: Binary(&[Shl], may_shift_into_the_sign),
+        remedy: Rewrite(|b, it| {
+            b.amend(Op::Binary(Shl, it.op.flags().without(Flags::NSW)));
+            it.result
+        }),
+    },
+];
+
+fn shifts_a_word_by_a_variable(it: &Site<'_>) -> bool {
+    matches!(width(it.inst.ty), 32 | 64) && it.data.scalar_bits(it.inst.operands[3]).is_none()
+}
+
+/// They are joined by `xor`, since with `or` llc would find the funnel shift again.
+fn two_shifts(b: &Builder<'_>, call: &Original) -> Value {
+    let ([high, low, by], bits) = (call.args(), width(call.result.ty));
+    let by = b.urem(by, bits);
+    let rest = b.sub(bits - 1, by);
+    match call.intrinsic {
+        Some(Fshl) => b.xor(b.shl(high, by), b.lshr(b.lshr(low, 1), rest)),
+        _ => b.xor(b.shl(b.shl(high, 1), rest), b.lshr(low, by)),
+    }
+}
+
+fn has_a_wide_count(it: &Site<'_>) -> bool {
+    it.definition(1).is_some_and(|count| width(it.inst.ty) > 32 || may_be_cut(&count))
+}
+
+/// Whether a value is cut from over 32 bits, or llc could find that it is.
+fn may_be_cut(it: &Site<'_>) -> bool {
+    match it.inst.op {
+        Op::Cast(CastOp::Trunc) => width(it.operand_type(0)) > 32,
+        Op::Load(_) => matches!(it.operand_type(0).address_space(), Some(AddressSpace(0 | 5))),
+        Op::Binary(..) | Op::Cast(CastOp::ZExt | CastOp::SExt) => false,
+        _ => it.data.callee(it.inst).is_none_or(|callee| callee.intrinsic.is_none()),
+    }
+}
+
+fn hide_count(b: &Builder<'_>, shift: &Original) -> Value {
+    let count = shift.arg(1);
+    let low = if width(count.ty) > 32 { b.trunc(count, count.ty.with_scalar(I32)) } else { count };
+    b.amend_operand(shift, 1, b.zext(opaque(b, low), count.ty))
+}
+
+fn may_shift_into_the_sign(it: &Site<'_>) -> bool {
+    let top = u128::from(width(it.inst.ty) - 1);
+    it.inst.op.flags().contains(Flags::NSW) && top < 32 && !it.is_constant(1, |count| count < top)
+}
+
+/// A comparison with one of the numbers at which the top bit changes, signed or not.
+fn tests_a_wide_sign(it: &Site<'_>) -> bool {
+    let (ty, Op::Compare(predicate, _)) = (it.operand_type(0), it.inst.op) else { return false };
+    let bounds = match predicate.rules().1 {
+        _ if width(ty) <= 32 => return false,
+        Sign::Signed => [0, mask(width(ty))],
+        Sign::Unsigned => [mask(width(ty) - 1), 1 << (width(ty) - 1)],
+        Sign::Either => return false,
+    };
+    (0..2).any(|index| it.is_constant(index, |bits| bounds.contains(&bits)))
+}

@@ -1,0 +1,386 @@
+//! Kernels that some llc or `opt` gets wrong unless they are legalized, each with its right value.
+//!
+//! A kernel has one buffer. It reads its operands there, and writes its results at the start.
+
+use llscribe::gpu::{Axis, Launch};
+use llscribe::{
+    Access, AddressSpace, AtomicOp, Attribute, BF16, Builder, F16, F32, F64, Flags, Global, I1, I8,
+    I16, I32, I64, I128, Linkage, Ordering, Place, Promise, Target, Type, VOID, Value,
+};
+
+use crate::running::{Number, run_ptx};
+use crate::{baseline, kernel, sm_80, support};
+
+/// The kernel's buffer, by byte.
+struct Bytes<'a>(&'a Builder<'a>, Value);
+
+impl Bytes<'_> {
+    fn at(&self, ty: Type, byte: u64) -> Value {
+        self.0.bitcast(self.0.gep(self.1, [byte]), ty.global_ptr())
+    }
+
+    fn get(&self, ty: Type, byte: u64) -> Value {
+        self.0.load(self.at(ty, byte))
+    }
+
+    fn put(&self, byte: u64, value: Value) {
+        self.0.store(self.at(value.ty(), byte), value);
+    }
+
+    /// Starts a new block, which llc cannot merge with the last.
+    fn branch(&self, byte: u64) {
+        let (b, flag) = (self.0, self.at(I8, byte));
+        b.if_(b.eq(b.load(flag), 77), || b.store_with(flag, 0, Access::new().volatile()));
+    }
+}
+
+#[track_caller]
+fn gives_on<T: Number>(
+    (target, threads): (Target, u32),
+    before: &[T],
+    wanted: &[T],
+    body: impl Fn(&Builder<'_>, Bytes<'_>),
+) {
+    let module = kernel(&target, [I8.global_ptr()], |b, [bytes]| body(b, Bytes(b, bytes)));
+    support::assemble(&module);
+    let wanted = T::bytes(wanted);
+    for (pipeline, after) in run_ptx(&module, "k", Launch::new(1, threads), &[T::bytes(before)]) {
+        assert_eq!(after[0][..wanted.len()], wanted, "{pipeline}");
+    }
+}
+
+#[track_caller]
+fn gives<T: Number>(before: &[T], wanted: &[T], body: impl Fn(&Builder<'_>, Bytes<'_>)) {
+    gives_on((baseline(), 1), before, wanted, body);
+}
+
+fn ramp(len: u8) -> Vec<u8> {
+    (1..=len).collect()
+}
+
+#[test]
+fn a_large_aggregate_is_read_before_any_of_it_is_written() {
+    let half = I16.array(64);
+    let words: Vec<u16> = (0..128).collect();
+    gives(&words, &[&[0], &words[..64]].concat(), |_, io| io.put(2, io.get(half, 0)));
+    gives(&words, &[&words[64..], &words[..64]].concat(), |_, io| {
+        let (first, second) = (io.get(half, 0), io.get(half, 128));
+        io.put(0, second);
+        io.put(128, first);
+    });
+}
+
+#[test]
+fn bytes_move_between_address_spaces() {
+    gives(&ramp(160), &[&[1, 2, 3], &ramp(150)[..]].concat(), |b, io| {
+        let slide = b.function("slide", VOID, [I8.ptr(), I8.global_ptr()], |b, [to, from]| {
+            b.memmove(to, from, 150);
+        });
+        b.call(slide, [b.addrspacecast(io.at(I8, 3), I8.ptr()), io.at(I8, 0)]);
+    });
+    gives(&ramp(160), &ramp(160)[10..], |b, io| {
+        let staged = b.shared_array("staged", "u8[150]").base();
+        b.memmove(staged, io.at(I8, 10), 150);
+        b.memcpy(io.at(I8, 0), staged, 150);
+    });
+    gives(&ramp(160), &ramp(160)[10..], |b, io| {
+        let through = b.function("through", VOID, [I8.global_ptr(), I8.ptr()], |b, [to, from]| {
+            let copy = b.alloca(I8.array(150));
+            b.memcpy(copy, from, 150);
+            b.memcpy(to, copy, 150);
+        });
+        b.add_attribute(through, Place::Function, Attribute::NoInline);
+        b.call(through, [io.at(I8, 0), b.addrspacecast(io.at(I8, 10), I8.ptr())]);
+    });
+}
+
+#[test]
+fn a_guard_on_a_shift_sees_the_whole_count() {
+    gives(&[3u64, 1 << 32 | 2], &[0], |b, io| {
+        let count = io.get(I64, 8);
+        io.put(0, b.select(b.ult(count, 64), b.shl(io.get(I64, 0), count), 0));
+    });
+    gives(&[3u32, 0, 2, 1], &[0], |b, io| {
+        let count = io.get(I64, 8);
+        let low = b.variable("low", b.trunc(count, I32));
+        io.put(0, b.select(b.ugt(count, 31), 0, b.shl(io.get(I32, 0), low.get(b))));
+    });
+}
+
+#[test]
+fn shifts_keep_their_edge_bits() {
+    gives(&[-1i64], &[-1 << 31], |b, io| {
+        io.put(0, b.sext(b.with(Flags::NSW).shl(io.get(I32, 0), 31), I64));
+    });
+    gives(&[i64::MIN], &[0xf_e000], |b, io| io.put(0, b.and(b.ashr(io.get(I64, 0), 50), 0xf_ffff)));
+    gives(&[0u128], &[u64::MAX.into()], |b, io| {
+        let ones = b.constant(Type::int(65), u64::MAX);
+        io.put(0, b.zext(b.shl(ones, b.zext(io.get(I32, 0), ones.ty())), I128));
+    });
+}
+
+#[test]
+fn an_unused_promise_does_not_hide_a_carry() {
+    gives(&[u128::MAX - 1, 5], &[7], |b, io| {
+        let (x, y) = (b.shl(b.lshr(io.get(I128, 0), 1), 1), io.get(I128, 16));
+        let promised = b.with(Flags::NUW).add(x, y);
+        io.put(0, b.select(b.ult(b.add(x, y), x), 7, promised));
+    });
+}
+
+#[test]
+fn initial_values_have_their_bytes() {
+    gives(&[2u32], &[0x77_8899], |b, io| {
+        let table = b.const_aggregate(Type::int(24).array(3), [0x11_2233, 0x44_5566, 0x77_8899]);
+        let table = b.global("table", Global::new(table));
+        io.put(0, b.zext(b.load(b.gep(table, (0, io.get(I32, 0)))), I32));
+    });
+    gives(&[0u16; 2], &[1, 0x3e00], |b, io| {
+        io.put(0, b.zext(b.load(b.global("yes", Global::new(b.bool(true)))), I16));
+        io.put(2, b.load(b.global("half", Global::new(b.constant(F16, 1.5)))));
+    });
+}
+
+#[test]
+fn a_copy_by_value_has_its_padding() {
+    gives(&ramp(16), &ramp(16)[8..], |b, io| {
+        let padded = Type::structure(&[I8, I32]).ptr();
+        let whole = b.declare("whole", Type::function(I64, &[padded]));
+        b.add_attribute(whole, Place::Param(0), Attribute::ByVal);
+        b.add_attribute(whole, Place::Param(0), Attribute::Align(8));
+        b.define(whole, |b, params| b.load(b.bitcast(params[0], I64.ptr())));
+        io.put(0, b.call(whole, [b.pointer_cast(io.at(I8, 8), padded)]));
+    });
+}
+
+#[test]
+fn odd_types_are_passed_whole() {
+    for ty in [Type::int(24), I128, I1.vector(16), I8.vector(3), I32.vector(64), F16.array(3)] {
+        let data: Vec<u8> = (0..512).map(|at| (at / 256 * (at % 61 + 1)) as u8).collect();
+        gives(&data, &data[256..258], |b, io| {
+            let same = b.function("same", ty, [ty], |_, [x]| x);
+            b.add_attribute(same, Place::Function, Attribute::NoInline);
+            io.put(0, b.call(same, [io.get(ty, 256)]));
+        });
+    }
+}
+
+#[test]
+fn a_function_whose_address_is_dead_keeps_one_prototype() {
+    gives(&[0u8, 9], &[9], |b, io| {
+        let ty = I8.array(1);
+        let same = b.declare("same", Type::function(ty, &[ty]));
+        b.set_linkage(same, Linkage::Internal);
+        b.kernel("earlier", [], |b, []| _ = b.freeze(same.into()));
+        io.put(0, b.call(same, [io.get(ty, 1)]));
+        b.define(same, |_, params| params[0]);
+    });
+}
+
+#[test]
+fn a_vector_is_read_at_the_alignment_that_it_has() {
+    gives(&ramp(32), &ramp(32)[3..19], |b, io| {
+        io.put(0, b.load_with(io.at(I8.vector(16), 3), Access::new().align(1)));
+    });
+}
+
+#[test]
+fn odd_lanes_are_packed() {
+    gives(&[[255u8; 16].as_slice(), &[0; 240]].concat(), &[255; 240], |b, io| {
+        io.put(0, b.splat(b.trunc(io.get(I128, 0), Type::int(113)), 17));
+    });
+    gives(&[0u64, 0, 0, 0, 0x71, 0x72, 0x73, 0x74], &[0x4321], |b, io| {
+        io.put(0, b.trunc(io.get(I64.vector(4), 32), Type::int(4).vector(4)));
+    });
+}
+
+#[test]
+fn conversions_round_once() {
+    let above_a_tie = (1 << 25) + (1 << 17) + 1;
+    gives_on((sm_80().with_llvm(19), 1), &[above_a_tie], &[0x4c01], |b, io| {
+        io.put(0, b.zext(b.bitcast(b.sitofp(io.get(I32, 0), BF16), I16), I32));
+    });
+    gives(&[-(1 << 24) - 1], &[-1 << 24], |b, io| {
+        io.put(0, b.sext(b.fptosi(b.sitofp(io.get(I32, 0), F32), Type::int(25)), I32));
+    });
+    // The square of 1.0625 is a tie, which 2^-60 breaks.
+    gives_on((baseline().with_llvm(19), 1), &[0x3f88u16, 0x2180], &[0x3f91], |b, io| {
+        io.put(0, b.fma(io.get(BF16, 0), io.get(BF16, 0), io.get(BF16, 2)));
+    });
+}
+
+#[test]
+fn a_lane_out_of_range_leaves_its_neighbours_alone() {
+    let floats = [70_000f32, 9.0, 1e6, 24.0].map(f32::to_bits);
+    gives(&floats, &[0x1800_0900], |b, io| {
+        let x = io.get(F32.vector(4), 0);
+        io.put(0, b.select(b.folt(x, 128.0), b.fptoui(x, I8.vector(4)), 0));
+    });
+}
+
+#[test]
+fn a_choice_of_zero_keeps_its_sign() {
+    gives(&[-0f32], &[0.0], |b, io| {
+        let x = io.get(F32, 0);
+        io.put(0, b.select(b.folt(x, 0.0), x, 0.0));
+    });
+}
+
+#[test]
+fn narrow_lanes_compare_as_themselves() {
+    gives(&[1i8, 5, -127, 5, 3, 3, 3, 3], &[1, 3, -127, 3], |b, io| {
+        let [x, y] = [0, 4].map(|byte| io.get(I8.vector(4), byte));
+        io.put(0, b.select(b.slt(x, y), x, y));
+    });
+    gives(&[9u8, 1, 1, 1, 8, 200, 0, 0], &[0], |b, io| {
+        let [x, y] = [0, 4].map(|byte| b.extractelement(io.get(I8.vector(4), byte), 0));
+        io.put(0, b.zext(b.ult(x, y), I8));
+    });
+    gives(&[2u16, 7, 4, 4], &[0xffff, 0], |b, io| {
+        let [x, y] = [0, 4].map(|byte| io.get(I16.vector(2), byte));
+        io.put(0, b.sext(b.ult(x, y), x.ty()));
+    });
+}
+
+#[test]
+fn a_zero_in_the_first_lane_says_nothing_of_the_others() {
+    gives(&[1u8, 2, 3, 4, 0], &[0, 2, 9, 28], |b, io| {
+        let factors = b.const_aggregate(I8.vector(4), [0, 1, 3, 7]);
+        let products = b.mul(io.get(I8.vector(4), 0), factors);
+        io.branch(4);
+        io.put(0, products);
+    });
+}
+
+#[test]
+fn flags_are_ordered_and_loaded() {
+    gives(&[0u32, 1], &[7], |b, io| {
+        let [x, y] = [0, 4].map(|byte| b.ne(io.get(I32, byte), 0));
+        b.if_(b.ult(x, y), || io.put(0, b.i32(7)));
+    });
+    gives_on((sm_80(), 1), &[9u32, 1], &[0], |b, io| {
+        let flag = io.get(I1, 4);
+        b.promise(flag, Promise::Invariant);
+        io.put(0, b.and(b.add(b.zext(flag, I32), 1), 1));
+    });
+}
+
+/// Only lane 0 uses the result, so the operation would sink into the branch.
+#[track_caller]
+fn the_whole_warp_gives(wanted: u32, operation: impl Fn(&Builder<'_>, Value) -> Value) {
+    gives_on((sm_80(), 32), &[0x3c00_3c00], &[wanted], |b, io| {
+        let result = operation(b, io.get(I32, 0));
+        b.if_(b.eq(b.lane_id(), 0), || io.put(0, result));
+    });
+}
+
+#[test]
+fn what_a_warp_does_together_stays_before_a_branch() {
+    the_whole_warp_gives(0x3c00_3c05, |b, x| {
+        let own = b.add(x, b.lane_id());
+        b.pure_asm(I32, "shfl.sync.bfly.b32 $0, $1, 5, 31, -1;", "=r,r", &[own])
+    });
+    the_whole_warp_gives(8f32.to_bits(), |b, ones| {
+        let (ones, sums) = (b.bitcast(ones, F16.vector(2)), Type::structure(&[F32; 4]));
+        let ty = Type::function(sums, &[&[ones.ty(); 3][..], &[F32; 4]].concat());
+        let mma = b.declare_intrinsic("llvm.nvvm.mma.m16n8k8.row.col.f32.f32", &[], ty);
+        b.extractvalue(b.call(mma, (ones, ones, ones, 0.0, 0.0, 0.0, 0.0)), 0)
+    });
+    the_whole_warp_gives(0x3c00_3c00, |b, x| {
+        let matrix = b.shared_array("matrix", "u32[32]").aligned(16);
+        matrix.write(b, [b.lane_id()], x);
+        b.barrier();
+        let row = I8.ptr_in(AddressSpace::SHARED);
+        let name = "llvm.nvvm.ldmatrix.sync.aligned.m8n8.x1.b16";
+        let ldmatrix = b.declare_intrinsic(name, &[row], Type::function(I32, &[row]));
+        b.call(ldmatrix, [b.bitcast(matrix.base(), row)])
+    });
+}
+
+#[test]
+fn another_threads_write_shows_through_a_noalias_parameter() {
+    gives_on((baseline(), 2), &[1u32, 2], &[12, 21], |b, io| {
+        let exchange = b.function("exchange", VOID, [I32.global_ptr()], |b, [pair]| {
+            let thread = b.thread_id(Axis::X);
+            let [own, other] = [thread, b.xor(thread, 1)].map(|at| b.gep(pair, [at]));
+            let (first, early) = (b.load(own), b.load(other));
+            b.barrier();
+            b.store(own, b.mul(first, 10));
+            b.barrier();
+            let late = b.load(other);
+            b.barrier();
+            b.store(own, b.add(b.mul(first, 10), b.udiv(b.add(late, early), 11)));
+        });
+        b.add_attribute(exchange, Place::Param(0), Attribute::NoAlias);
+        b.call(exchange, [io.at(I32, 0)]);
+    });
+}
+
+#[test]
+fn another_threads_write_shows_in_a_shared_scalar() {
+    gives_on((baseline(), 2), &[0u32, 0], &[12, 12], |b, io| {
+        let (slot, thread) = (b.shared_array("slot", "u32[1]"), b.thread_id(Axis::X));
+        let [first, second] = [1, 2].map(|value| {
+            b.if_(b.eq(thread, 0), || slot.write(b, [0], value));
+            b.barrier();
+            let seen = slot.read(b, [0]);
+            b.barrier();
+            seen
+        });
+        b.store(b.gep(io.at(I32, 0), [thread]), b.add(b.mul(first, 10), second));
+    });
+}
+
+#[test]
+fn a_choice_of_shared_arrays_makes_no_table() {
+    gives_on((sm_80(), 1), &[1u32], &[21], |b, io| {
+        let slots = [20, 21, 22, 23].map(|value| {
+            let slot =
+                b.bitcast(b.shared_array("", "u32[2]").base(), I32.ptr_in(AddressSpace::SHARED));
+            b.store(slot, value);
+            slot
+        });
+        b.barrier();
+        let slot = b.match_(io.get(I32, 0), 0..3, |case| slots[case.unwrap_or(3) as usize]);
+        io.put(0, b.load(slot));
+    });
+}
+
+#[test]
+fn intrinsics_that_llc_lacks_are_computed() {
+    let unary = |name: &str, overloads: &[Type], result, before: f64, wanted| {
+        gives(&[before.to_bits()], &[wanted], |b, io| {
+            let function = b.declare_intrinsic(name, overloads, Type::function(result, &[F64]));
+            io.put(0, b.call(function, [io.get(F64, 0)]));
+        });
+    };
+    unary("llvm.lround", &[I64, F64], I64, 2.5, 3);
+    unary("llvm.llrint", &[I64, F64], I64, 2.5, 2);
+    unary("llvm.canonicalize", &[F64], F64, 1.5, 1.5f64.to_bits());
+}
+
+#[test]
+fn atomics_work_on_the_stack() {
+    gives(&[5u32, 40], &[7, 41], |b, io| {
+        let bump = b.function("bump", VOID, [I32.ptr()], |b, [count]| {
+            b.atomicrmw(AtomicOp::Add, count, 1, Ordering::Monotonic);
+        });
+        let count = b.variable("count", io.get(I32, 0));
+        b.atomicrmw(AtomicOp::Add, count.address(), 1, Ordering::Monotonic);
+        b.call(bump, [count.address()]);
+        b.call(bump, [b.addrspacecast(io.at(I32, 4), I32.ptr())]);
+        io.put(0, count.get(b));
+    });
+}
+
+#[test]
+fn float_literals_are_exact() {
+    let doubles = [0.1, -0.0, 5e-324, f64::MAX, 1e22, 1e23, f64::NEG_INFINITY, f64::from_bits(!0)];
+    gives(&[0; 8], &doubles.map(f64::to_bits), |b, io| {
+        (0..).zip(doubles).for_each(|(at, x)| io.put(8 * at, b.f64(x)));
+    });
+    let floats = [0.1, 1e-45, f32::MAX, 16_777_216.0, f32::INFINITY, f32::from_bits(0x7fc0_0123)];
+    gives(&[0; 6], &floats.map(f32::to_bits), |b, io| {
+        (0..).zip(floats).for_each(|(at, x)| io.put(4 * at, b.f32(x)));
+    });
+}
