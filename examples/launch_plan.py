@@ -76,10 +76,10 @@ class Program:
             if step["kind"] == "launch":
                 self.launch(step)
             elif step["kind"] == "conditional":
-                self.take(step["branches"][int(self.read(step["selector"]))])
+                self.take(step["branches"][self.read(step["selector"]).item()])
             elif step["kind"] == "while":
                 self.take(step["condition"])
-                while self.read(step["predicate"]):
+                while self.read(step["predicate"]).item():
                     self.take(step["body"] + step["condition"])
             else:
                 raise LaunchError(f"cannot take a step of kind {step['kind']}")

@@ -15,8 +15,9 @@ impl Deadline {
         Deadline { started: Instant::now(), limit }
     }
 
-    /// The time that is left, or an error if there is none.
+    /// The time that is left, or an error if there is none or the run was interrupted.
     pub fn remaining(&self) -> Result<Duration, Error> {
+        crate::toolchain::check_interrupt()?;
         self.limit.checked_sub(self.started.elapsed()).ok_or_else(|| self.expired())
     }
 

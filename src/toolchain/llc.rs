@@ -12,6 +12,7 @@ use itertools::Itertools;
 use super::error::Error;
 use super::search;
 use super::tool::{Tool, leading_number};
+use crate::ir::WIDE_GRID_FLAG;
 use crate::{FinishedModule, Target};
 
 /// The functions that the CUDA driver supplies when it loads PTX.
@@ -126,7 +127,12 @@ impl Llc {
     pub fn compile_text(&self, text: impl Into<String>, target: &Target) -> Result<String, Error> {
         self.tool.check_version(target.llvm())?;
         let ir = self.optimised(self.linked(text.into().into_bytes())?, target)?;
-        let output = self.tool.output(target.llc_flags(), ir)?;
+        let mut flags = target.llc_flags();
+        // The launch may be of any size, and these would allow it only 65,535 blocks.
+        if target.is_gpu() && target.cpu_flag().is_none() && self.tool.version() < 16 {
+            flags.push(WIDE_GRID_FLAG.into());
+        }
+        let output = self.tool.output(flags, ir)?;
         let warnings = String::from_utf8_lossy(&output.stderr);
         if warnings.contains("is not a recognized") {
             return Err(self.tool.failure("ignored -mcpu", &warnings));

@@ -18,6 +18,9 @@ mod tool;
 
 pub use error::Error;
 pub use llc::Llc;
+#[cfg(feature = "run")]
+pub(crate) use process::check_interrupt;
+pub use process::interrupt_flag;
 pub use tool::Tool;
 
 use crate::FinishedModule;

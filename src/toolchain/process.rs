@@ -2,6 +2,8 @@
 
 use std::io::{self, Read, Write};
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -15,6 +17,20 @@ pub struct Limits {
 impl Limits {
     /// For asking a program about itself.
     pub const QUERY: Limits = Limits { time: Duration::from_secs(60), output: 1 << 20 };
+}
+
+/// While this flag is set, every tool that runs is killed, and fails with an error of the kind
+/// [`io::ErrorKind::Interrupted`].
+///
+/// A signal that ends a program does not end its children. Have the program's handler set the flag.
+pub fn interrupt_flag() -> &'static Arc<AtomicBool> {
+    static FLAG: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+    &FLAG
+}
+
+/// Fails if the [`interrupt_flag`] is set.
+pub(crate) fn check_interrupt() -> io::Result<()> {
+    if interrupt_flag().load(Relaxed) { Err(io::ErrorKind::Interrupted.into()) } else { Ok(()) }
 }
 
 /// Runs a command with `input` on its standard input. Returns `None` if it was killed at the time
@@ -43,6 +59,7 @@ fn communicate(child: &mut Child, input: Vec<u8>, limits: Limits) -> io::Result<
     let stdout = drain(child.stdout.take(), limits.output)?;
     let stderr = drain(child.stderr.take(), limits.output)?;
     while start.elapsed() < limits.time {
+        check_interrupt()?;
         if stdout.is_finished()
             && stderr.is_finished()
             && let Some(status) = child.try_wait()?

@@ -22,7 +22,7 @@ pub fn override_variable(name: &str) -> String {
 pub fn candidates(name: &str) -> impl Iterator<Item = PathBuf> {
     let set = env::var_os(override_variable(name)).filter(|path| !path.is_empty());
     let places: &[fn(&str) -> Vec<PathBuf>] =
-        if set.is_some() { &[] } else { &[on_path, with_version_suffix, in_rustup] };
+        if set.is_some() { &[] } else { &[on_path, with_version_suffix, in_homebrew, in_rustup] };
     let found = places.iter().flat_map(move |search| search(name));
     set.map(PathBuf::from).into_iter().chain(found).unique_by(|path| real_path(path))
 }
@@ -63,6 +63,19 @@ fn with_version_suffix(name: &str) -> Vec<PathBuf> {
     let files = path_folders().into_iter().flat_map(|folder| entries(&folder));
     let versioned = files.filter(|path| version(path).is_some());
     versioned.sorted_by_key(|path| Reverse(version(path))).collect()
+}
+
+/// Homebrew keeps `llvm` and `llvm@19` off `PATH`, since macOS has its own. The newest comes first.
+fn in_homebrew(name: &str) -> Vec<PathBuf> {
+    let usual = ["/opt/homebrew", "/usr/local", "/home/linuxbrew/.linuxbrew"].map(PathBuf::from);
+    let prefixes = env::var_os("HOMEBREW_PREFIX").map(PathBuf::from).into_iter().chain(usual);
+    let version = |keg: &PathBuf| match keg.file_name()?.to_str()?.strip_prefix("llvm")? {
+        "" => Some(u32::MAX),
+        suffix => suffix.strip_prefix('@')?.parse().ok(),
+    };
+    let kegs = prefixes.flat_map(|prefix| entries(&prefix.join("opt")));
+    let kegs = kegs.filter(|keg| version(keg).is_some()).sorted_by_key(|keg| Reverse(version(keg)));
+    kegs.filter_map(|keg| in_folder(&keg.join("bin"), name)).collect()
 }
 
 /// `rustup component add llvm-tools` installs them in the sysroot.

@@ -32,7 +32,7 @@ impl Tool {
     ///
     /// If the environment variable `LLSCRIBE_LLC` (for `llc`, and likewise for others) is set, only
     /// that path is tried. Otherwise the order is `llc` on `PATH`, then `llc-22` and its like from
-    /// newest to oldest, then rustup's `llvm-tools`.
+    /// newest to oldest, then Homebrew's `llvm`, then rustup's `llvm-tools`.
     pub fn find(name: &str, oldest: u32) -> Result<Tool, Error> {
         Self::first(name, |tool| tool.check_version(oldest))
     }

@@ -128,7 +128,7 @@ fn a_loop_follows_its_predicate() {
 fn the_target_is_the_highest_that_suits_both_the_gpu_and_llc() {
     let project = Project::new(NEGATE, &[matrix()]);
     for (version, llc) in support::tools("llc") {
-        let by_age = |sms: [u32; 3]| sms[usize::from(version >= 16) + usize::from(version >= 22)];
+        let by_age = |sms: [u32; 3]| sms[usize::from(version >= 16) + usize::from(version >= 20)];
         for (gpu, shared_kib, chosen) in
             [(75, 64, 75), (90, 227, by_age([86, 90, 90])), (120, 99, by_age([86, 89, 120]))]
         {
@@ -191,7 +191,9 @@ fn every_call_is_checked_and_every_handle_released() {
     for call in ["cuInit", "cuDeviceGet", "cuDevicePrimaryCtxRetain"] {
         assert_says(&stderr_of(run.env("MOCK_FAIL", call), 1), &format!("error: {call} failed"));
     }
-    for (status, phrase) in [("34", "is the toolkit's stub"), ("100", "cuInit failed: error 100")] {
+    for (status, phrase) in
+        [("34", "the toolkit's stub"), ("100", "failed: error 100"), ("-98765", "error -98765")]
+    {
         let log = stderr_of(run.env("MOCK_FAIL", "cuInit").env("MOCK_STATUS", status), 1);
         assert_says(&log, phrase);
     }
@@ -211,6 +213,17 @@ fn every_call_is_checked_and_every_handle_released() {
     }
     assert!(!project.0.join("out").exists());
     assert_says(&stderr_of(run.env_remove("MOCK_FAIL"), 0), "released with 0 handles");
+}
+
+#[test]
+fn the_toolkits_stub_does_not_hide_the_driver() {
+    let project = Project::new(NEGATE, &[matrix()]);
+    let (Some(mut run), Some(driver)) = (mocked(&project, RUN), mock()) else { return };
+    let mut cc = Command::new("cc");
+    cc.args(["-shared", "-fPIC", "-xc", "-", "-o"]).arg(project.0.join("libcuda.so"));
+    support::pipe(&mut cc, "int cuInit(void) { return 34; }");
+    run.env("LD_LIBRARY_PATH", std::env::join_paths([&*project.0, driver]).unwrap());
+    assert_says(&stderr_of(&mut run, 0), "mock: launch");
 }
 
 #[test]

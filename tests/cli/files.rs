@@ -71,3 +71,14 @@ fn links_devices_and_permissions_are_kept() {
     let message = crate::stderr_of(project.command("emit m.hlo").stdout(full), 1);
     assert_says(&message, "cannot write standard output: No space");
 }
+
+#[test]
+fn a_read_only_file_is_not_replaced() {
+    let project = Project::new(NEGATE, &[]);
+    let path = project.0.write("kept.ll", "earlier");
+    let mut permissions = path.metadata().unwrap().permissions();
+    permissions.set_readonly(true);
+    fs::set_permissions(path, permissions).unwrap();
+    assert_says(&project.failure("emit m.hlo -o kept.ll"), "cannot write kept.ll");
+    assert_eq!(project.text("kept.ll"), "earlier");
+}

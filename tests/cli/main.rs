@@ -14,6 +14,8 @@ mod printing;
 mod progress;
 mod refusals;
 mod running;
+#[cfg(target_os = "linux")]
+mod tools;
 
 use std::fs::{self, File};
 use std::process::Command;

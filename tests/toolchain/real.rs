@@ -88,3 +88,11 @@ fn links_bitcode_and_optimises_on_request() {
         assert!(inlined.contains("mul.rn.f32") && !inlined.contains("square1"), "{inlined}");
     }
 }
+
+#[test]
+fn the_baseline_is_compiled_for_grids_of_any_width() {
+    for (version, llc) in each_llc() {
+        let ptx = llc.compile(&squares(1, Target::nvptx64())).unwrap();
+        assert!(ptx.contains(".target sm_") && !ptx.contains("sm_20"), "llc {version}");
+    }
+}

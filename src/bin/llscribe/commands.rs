@@ -10,6 +10,7 @@ use crate::arguments::{Bench, DeviceName, GpuCode, Limits, Print, Ptx, Run, Sour
 use crate::error::Result;
 use crate::input::{self, Hlo};
 use crate::progress::Spinner;
+use crate::signals::with_cleanup;
 use crate::{output, report, sample};
 
 pub fn emit(Print { source, output, target }: Print) -> Result {
@@ -27,9 +28,10 @@ pub fn ptx(Ptx { source, output, llc }: Ptx) -> Result {
         Some(path) => Llc::at(path).and_then(|llc| llc.check(target).map(|()| llc))?,
         None => Llc::find(target)?,
     };
-    let spinner = Spinner::new("llc");
-    let ptx = llc.compile_text(program.ir(), target)?;
-    drop(spinner);
+    let ptx = with_cleanup(|| {
+        let _spinner = Spinner::new("llc");
+        llc.compile_text(program.ir(), target)
+    })?;
     output::text(output.as_deref(), &ptx)
 }
 
@@ -50,11 +52,14 @@ pub fn run(run: Run) -> Result {
     output::check_folder(&run.out)?;
     let inputs = input::arrays(&run.inputs, program.plan())?;
 
-    let spinner = Spinner::new("loading");
-    let ran = device.with_progress(spinner.reporter()).run(&program, &inputs);
-    drop(spinner);
+    let work = || {
+        let spinner = Spinner::new("loading");
+        device.with_progress(spinner.reporter()).run(&program, &inputs)
+    };
+    // The simulator leaves nothing behind, and would notice a signal only between launches.
+    let ran = if run.device == DeviceName::Sim { work() } else { with_cleanup(work) };
     let ran = ran.map_err(|error| explain(error, &program))?;
-    output::arrays(&run.out, &ran.results)?;
+    with_cleanup(|| output::arrays(&run.out, &ran.results))?;
     if run.stats { output::text(None, &report::statistics(&ran.kernels)) } else { Ok(()) }
 }
 
@@ -68,10 +73,12 @@ pub fn bench(bench: Bench) -> Result {
     let count = if given == 0 { plan.parameters().count() } else { given };
     device.check(&program, count).map_err(|error| explain(error, &program))?;
 
-    let spinner = Spinner::new("timing");
     let inputs = if given == 0 { sample::inputs(plan) } else { input::arrays(&bench.inputs, plan) };
-    let timing = device.bench(&program, &inputs?, bench.runs as usize);
-    drop(spinner);
+    let inputs = inputs?;
+    let timing = with_cleanup(|| {
+        let _spinner = Spinner::new("timing");
+        device.bench(&program, &inputs, bench.runs as usize)
+    });
     let timing = timing.map_err(|error| explain(error, &program))?;
     output::text(None, &report::timing(&name, &program, bench.runs, timing)?)
 }

@@ -9,6 +9,7 @@ mod output;
 mod progress;
 mod report;
 mod sample;
+mod signals;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -8,11 +8,14 @@ use llscribe::run::Array;
 use tempfile::TempPath;
 
 use crate::error::Result;
+use crate::signals::with_cleanup;
 
 /// Writes to a file, or else to standard output.
 pub fn text(path: Option<&Path>, text: &str) -> Result {
     match path.filter(|path| *path != Path::new("-")) {
-        Some(path) => Staged::write(path, |file| file.write_all(text.as_bytes()))?.commit(),
+        Some(path) => {
+            with_cleanup(|| Staged::write(path, |file| file.write_all(text.as_bytes()))?.commit())
+        }
         None => {
             let mut stdout = io::stdout().lock();
             let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
@@ -63,6 +66,13 @@ impl Staged {
         {
             ignore_broken_pipe(fill(&mut File::options().append(true).open(path)?))?;
             return Ok(Staged { path: path.to_owned(), temporary: None });
+        }
+        // A rename asks only the folder for permission.
+        if let Some(existing) = &existing {
+            if existing.permissions().readonly() {
+                return Err(io::Error::new(ErrorKind::PermissionDenied, "it is read-only"));
+            }
+            File::options().write(true).open(path)?;
         }
         let path = follow_links(path)?;
         let folder = path.parent().unwrap_or(&path);

@@ -2,58 +2,84 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, c_char, c_void};
+use std::ffi::{CString, c_char, c_void};
 use std::marker::PhantomData;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 use std::time::Duration;
 
-pub use cudarc::driver::sys::CUdevice_attribute as Attribute;
-use cudarc::driver::sys::{self, CUfunction_attribute, CUjit_option, CUresult};
-
+use super::library::{self, Status};
 use crate::gpu::Launch;
 use crate::run::error::Error;
 
-/// Calls the driver and checks its status. The caller must pass pointers that are valid for the
-/// call, and handles that are still alive.
+/// A context, a module, a function, an event or a stream.
+type Handle = *mut c_void;
+
+/// Defines a module `api` with a checked call of each function, all of which every driver from CUDA
+/// 11 on has.
+macro_rules! functions {
+    ($($name:ident($($argument:ident: $ty:ty),*);)*) => {
+        #[allow(non_snake_case, clippy::too_many_arguments)]
+        mod api {
+            use super::*;
+
+            $(pub unsafe fn $name($($argument: $ty),*) -> Result<(), Error> {
+                type Function = unsafe extern "system" fn($($ty),*) -> Status;
+                // SAFETY: the type is that of `cuda.h`, and the caller vouches for the arguments.
+                let status = unsafe { library::function::<Function>(stringify!($name))?($($argument),*) };
+                library::checked(stringify!($name), status)
+            })*
+        }
+    };
+}
+
+functions! {
+    cuInit(flags: u32);
+    cuDeviceGet(device: *mut i32, ordinal: i32);
+    cuDeviceGetName(name: *mut c_char, len: i32, device: i32);
+    cuDeviceGetAttribute(value: *mut i32, attribute: Attribute, device: i32);
+    cuDeviceTotalMem_v2(bytes: *mut usize, device: i32);
+    cuDevicePrimaryCtxRetain(context: *mut Handle, device: i32);
+    cuDevicePrimaryCtxRelease_v2(device: i32);
+    cuCtxPushCurrent_v2(context: Handle);
+    cuCtxPopCurrent_v2(context: *mut Handle);
+    cuCtxSynchronize();
+    cuMemAlloc_v2(address: *mut u64, bytes: usize);
+    cuMemFree_v2(address: u64);
+    cuMemcpyHtoD_v2(to: u64, from: *const c_void, bytes: usize);
+    cuMemcpyDtoH_v2(to: *mut c_void, from: u64, bytes: usize);
+    cuModuleLoadDataEx(module: *mut Handle, image: *const c_void, count: u32, options: *mut u32, values: *mut Handle);
+    cuModuleUnload(module: Handle);
+    cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
+    cuFuncSetAttribute(function: Handle, attribute: u32, value: i32);
+    cuLaunchKernel(
+        function: Handle, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared_bytes: u32,
+        stream: Handle, arguments: *mut Handle, extra: *mut Handle
+    );
+    cuEventCreate(event: *mut Handle, flags: u32);
+    cuEventRecord(event: Handle, stream: Handle);
+    cuEventElapsedTime(milliseconds: *mut f32, start: Handle, end: Handle);
+    cuEventDestroy_v2(event: Handle);
+}
+
+/// What a GPU can be asked, with its number in `CUdevice_attribute`.
+#[repr(u32)]
+pub enum Attribute {
+    MajorVersion = 75,
+    MinorVersion = 76,
+    MaxSharedBytesPerBlock = 97,
+}
+
+const JIT_ERROR_LOG_BUFFER: u32 = 5;
+const JIT_ERROR_LOG_BUFFER_SIZE_BYTES: u32 = 6;
+const FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
+
+/// Calls the driver. The caller must pass pointers that are valid for the call, and handles that are
+/// still alive.
 macro_rules! driver {
     ($function:ident($($argument:expr),*)) => {
-        // SAFETY: as above. The library is there, since everything starts from `Context::open`.
-        checked(stringify!($function), unsafe { sys::$function($($argument),*) })
+        // SAFETY: as above.
+        unsafe { api::$function($($argument),*) }
     };
-}
-
-fn checked(function: &str, status: CUresult) -> Result<(), Error> {
-    match status {
-        CUresult::CUDA_SUCCESS => Ok(()),
-        // The stub cannot describe errors either.
-        CUresult::CUDA_ERROR_STUB_LIBRARY => {
-            Err(no_driver("the libcuda that was loaded is the toolkit's stub"))
-        }
-        _ => {
-            let name = description(sys::cuGetErrorName, status);
-            let meaning = description(sys::cuGetErrorString, status);
-            Err(Error::Device(format!("{function} failed: {name}: {meaning}")))
-        }
-    }
-}
-
-/// Asks the driver to describe a status, since it may know errors that the bindings do not.
-fn description(
-    ask: unsafe fn(CUresult, *mut *const c_char) -> CUresult,
-    status: CUresult,
-) -> String {
-    let mut text = null();
-    // SAFETY: the driver leaves `text` null, or points it at a static C string.
-    let text = unsafe {
-        ask(status, &mut text);
-        (!text.is_null()).then(|| CStr::from_ptr(text))
-    };
-    text.map_or_else(|| format!("error {}", status as u32), |text| text.to_string_lossy().into())
-}
-
-fn no_driver(detail: &str) -> Error {
-    let advice = "a GPU needs NVIDIA's driver; the sim and host devices need none";
-    Error::Device(format!("found no CUDA driver ({detail}): {advice}"))
 }
 
 fn text_before_nul(bytes: &[u8]) -> String {
@@ -67,8 +93,8 @@ fn c_string(text: &str) -> Result<CString, Error> {
 /// A reference to the primary context of the first visible GPU.
 #[derive(Debug)]
 pub struct Context {
-    device: sys::CUdevice,
-    handle: sys::CUcontext,
+    device: i32,
+    handle: Handle,
 }
 
 // SAFETY: a context may be current on any number of threads, and the driver locks what they share.
@@ -77,10 +103,6 @@ unsafe impl Sync for Context {}
 
 impl Context {
     pub fn open() -> Result<Context, Error> {
-        // SAFETY: this loads the system's driver library, whose initialisers are trusted.
-        if !unsafe { sys::is_culib_present() } {
-            return Err(no_driver("libcuda.so.1 or nvcuda.dll"));
-        }
         let (mut device, mut handle) = (0, null_mut());
         driver!(cuInit(0))?;
         driver!(cuDeviceGet(&mut device, 0))?;
@@ -113,7 +135,7 @@ impl Context {
 }
 
 /// A guard that keeps a context current on this thread. Dropping it restores the previous one.
-pub struct Current<'a>(PhantomData<(&'a Context, sys::CUcontext)>);
+pub struct Current<'a>(PhantomData<(&'a Context, Handle)>);
 
 impl Drop for Current<'_> {
     fn drop(&mut self) {
@@ -127,7 +149,7 @@ pub fn synchronize() -> Result<(), Error> {
     driver!(cuCtxSynchronize())
 }
 
-pub struct Memory(sys::CUdeviceptr);
+pub struct Memory(u64);
 
 impl Memory {
     pub fn new(bytes: u64, contents: &[u8]) -> Result<Memory, Error> {
@@ -155,15 +177,12 @@ impl Memory {
     }
 }
 
-pub struct Module(sys::CUmodule);
+pub struct Module(Handle);
 
 impl Module {
     pub fn load(ptx: &str) -> Result<Module, Error> {
         let (ptx, mut module, mut log) = (c_string(ptx)?, null_mut(), [0u8; 4096]);
-        let mut options = [
-            CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
-            CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-        ];
+        let mut options = [JIT_ERROR_LOG_BUFFER, JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), log.len() as *mut c_void];
         let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
         let loaded =
@@ -181,7 +200,7 @@ impl Module {
 }
 
 pub struct Kernel {
-    handle: sys::CUfunction,
+    handle: Handle,
     allowed_shared_bytes: u32,
 }
 
@@ -191,7 +210,7 @@ impl Kernel {
         let (kernel, shared) = (self.handle, launch.shared_bytes());
         // Static and dynamic shared memory together get more than 48 KiB only on request.
         if shared > self.allowed_shared_bytes {
-            let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            let attribute = FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             driver!(cuFuncSetAttribute(kernel, attribute, shared as i32))?;
             self.allowed_shared_bytes = shared;
         }
@@ -203,7 +222,7 @@ impl Kernel {
     }
 }
 
-pub struct Event(sys::CUevent);
+pub struct Event(Handle);
 
 impl Event {
     pub fn new() -> Result<Event, Error> {

@@ -45,13 +45,12 @@ impl Gpu {
     pub fn open() -> Result<Gpu, Error> {
         use Attribute::*;
         let context = Context::open()?;
-        let major = context.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-        let minor = context.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let major = context.attribute(MajorVersion)?;
+        let minor = context.attribute(MinorVersion)?;
         Ok(Gpu {
             name: context.name()?,
             sm: major * 10 + minor,
-            shared_bytes: context
-                .attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+            shared_bytes: context.attribute(MaxSharedBytesPerBlock)?,
             memory_bytes: context.memory_bytes()?,
             ptx_source: PtxSource::FromAnyLlc,
             context,

@@ -3,6 +3,7 @@
 mod backend;
 mod driver;
 mod gpu;
+mod library;
 mod stamp;
 mod timing;
 
