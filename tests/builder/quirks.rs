@@ -250,6 +250,8 @@ fn cases() -> Vec<Case> {
         case!("`ashr` of over 32 bits", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.ashr(get(b, I64), 50))),
         case!("`sext` from an odd width, or to over 32 bits unless from whole bytes to `i64`", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.sext(get(b, I1), I64))),
         case!("A test of the sign of over 32 bits", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.slt(get(b, I64), 0))),
+        case!("A `shl` or a `mul` of over 32 bits that scales by a power of two from 2^16 to 2^31", gpu() => gpu().with_llvm(16), HIDDEN, |b| put(b, b.mul(get(b, I64), 1u64 << 31))),
+        case!("A `getelementptr` in a type of 2 GiB or more", gpu() => gpu().with_llvm(16), HIDDEN, |b| put(b, b.gep(at(b, I8.array(1 << 31)), [get(b, I32)]))),
         case!("`shl nsw` into the top bit", gpu() => x86(), Rewritten("nsw", "shl i32"), |b| put(b, b.with(Flags::NSW).shl(get(b, I32), 31))),
     ]
 }

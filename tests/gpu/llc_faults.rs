@@ -95,6 +95,17 @@ fn bytes_move_between_address_spaces() {
 }
 
 #[test]
+fn scaling_by_2_to_the_31_keeps_the_sign() {
+    gives(&[3i64, 5, 7, 9], &[3 << 31, -5 << 31, 7 << 31, 9 << 31], |b, io| {
+        let [w, x, y, z] = [0, 8, 16, 24].map(|at| b.xor(io.get(I32, at), io.get(I32, 4)));
+        io.put(0, b.shl(b.sext(w, I64), 31));
+        io.put(8, b.mul(b.sext(x, I64), -1i64 << 31));
+        io.put(16, b.shl(b.mul(b.sext(y, I64), 1 << 15), 16));
+        io.put(24, b.ptrtoint(b.gep(b.zero(I8.array(1 << 31).global_ptr()), [z]), I64));
+    });
+}
+
+#[test]
 fn a_guard_on_a_shift_sees_the_whole_count() {
     gives(&[3u64, 1 << 32 | 2], &[0], |b, io| {
         let count = io.get(I64, 8);

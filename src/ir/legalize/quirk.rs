@@ -142,6 +142,13 @@ impl<'a> Site<'a> {
         }
     }
 
+    /// Whether an operand is a constant with some lane whose bits pass a test.
+    pub fn has_lane(&self, index: usize, test: impl Fn(u128) -> bool) -> bool {
+        let operand = self.inst.operands[index];
+        let parts = self.data.constant(operand).map_or(&[][..], Constant::parts);
+        parts.iter().chain([&operand]).any(|&it| self.data.scalar_bits(it).is_some_and(&test))
+    }
+
     /// Whether this calls an intrinsic that [`has_stem`].
     pub fn calls(&self, stems: &str) -> bool {
         self.data.callee(self.inst).is_some_and(|callee| has_stem(callee, stems))

@@ -80,6 +80,33 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(hide_constant),
     },
     Quirk {
+        name: "A `shl` or a `mul` of over 32 bits that scales by a power of two from 2^16 to 2^31",
+        affects: GPU.before_llvm(16),
+        symptom: "If such steps scale a signed `i32` by 2^31, llc multiplies it by -2^31",
+        finds: Binary(&[Shl, Mul], scales_far),
+        remedy: Rewrite(|b, it| {
+            let index = usize::from(it.arg(0).is_constant());
+            b.amend_operand(it, index, opaque(b, it.arg(index)))
+        }),
+    },
+    Quirk {
+        name: "A `getelementptr` in a type of 2 GiB or more",
+        affects: GPU.before_llvm(16),
+        symptom: "The same, for a stride of 2^31",
+        finds: Among(Group::Others, |it| {
+            matches!(it.inst.op, Op::Gep(ty, _)
+                if it.data.types.layout(ty).is_ok_and(|it| it.size >= 1 << 31))
+        }),
+        remedy: Rewrite(|b, it| {
+            for (at, &index) in it.operands.iter().enumerate().skip(1) {
+                if !index.is_constant() {
+                    b.amend_operand(it, at, opaque(b, b.sext_or_trunc(index, I64)));
+                }
+            }
+            it.result
+        }),
+    },
+    Quirk {
         name: "`shl nsw` into the top bit",
         affects: GPU,
         symptom: "llc 22 widens it as a product with a negative number",
@@ -124,6 +151,22 @@ fn hide_count(b: &Builder<'_>, shift: &Original) -> Value {
     let count = shift.arg(1);
     let low = if width(count.ty) > 32 { b.trunc(count, count.ty.with_scalar(I32)) } else { count };
     b.amend_operand(shift, 1, b.zext(opaque(b, low), count.ty))
+}
+
+/// Of two steps that scale by 2^31 together, this is true of one.
+fn scales_far(it: &Site<'_>) -> bool {
+    let (bits, far) = (width(it.inst.ty), 16..32);
+    let is_far = |factor: u128| {
+        let magnitude = signed(factor, bits).unsigned_abs();
+        magnitude.is_power_of_two() && far.contains(&magnitude.trailing_zeros().into())
+    };
+    let may_be_signed =
+        |index| it.definition(index).is_some_and(|value| value.inst.op != Op::Cast(CastOp::ZExt));
+    let scales = |index: usize| match it.inst.op {
+        Op::Binary(Shl, _) => index == 0 && it.has_lane(1, |count| far.contains(&count)),
+        _ => it.has_lane(1 - index, is_far),
+    };
+    bits > 32 && (0..2).any(|index| scales(index) && may_be_signed(index))
 }
 
 fn may_shift_into_the_sign(it: &Site<'_>) -> bool {
