@@ -103,7 +103,11 @@ fn snapshots() {
 
 #[test]
 fn a_baseline_grid_has_at_most_65535_blocks_along_x() {
-    let count: u64 = (1 << 31) - 9;
+    // The blocks of the first fill their rows, and those of the second do not.
+    [1 << 30, 2_147_385_697].into_iter().for_each(reverses_on_the_baseline);
+}
+
+fn reverses_on_the_baseline(count: u64) {
     let text = format!("main {{ x = u8[{count}] parameter(0)  y = reverse(x), dimensions={{0}} }}");
     let program = compile(&text, llscribe::Target::nvptx64());
     let [Step::Launch { kernel, grid, block, .. }] = &program.plan().steps[..] else { panic!() };

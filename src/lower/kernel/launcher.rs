@@ -46,6 +46,14 @@ impl Grid {
     pub(super) fn new(blocks: u64, threads: u64) -> Grid {
         Grid { blocks, threads, shared_bytes: 0 }
     }
+
+    /// The blocks along x and y. An exact fit is preferred, since spare blocks need a test.
+    fn folded(self, most_columns: u64) -> (u64, u64) {
+        let fewest = self.blocks.min(MAX_BLOCKS).div_ceil(most_columns).max(1);
+        let mut choices = (fewest..2 * fewest).take(64);
+        let rows = choices.find(|&rows| self.blocks.is_multiple_of(rows)).unwrap_or(fewest);
+        (self.blocks.div_ceil(rows), rows)
+    }
 }
 
 /// A thread's block id and thread id, as offsets.
@@ -75,9 +83,7 @@ impl<'a> Launcher<'a> {
                 || Error::at(origin, "needs more blocks or arrays than a launch can have");
             self.module.fail(self.refusal.get_or_init(refusal));
         }
-        // Blocks that do not fit along x form rows, the last of which may have some to spare.
-        let rows = grid.blocks.div_ceil(self.module.target().max_blocks_along_x().into()).max(1);
-        let columns = grid.blocks.div_ceil(rows);
+        let (columns, rows) = grid.folded(self.module.target().max_blocks_along_x().into());
         let launch = Launch::new([columns as u32, rows as u32], grid.threads as u32)
             .with_shared_bytes(grid.shared_bytes as u32);
         let name = self.context.globals.unique_name(&format!("{strategy}_{}", origin.name));
