@@ -1,9 +1,12 @@
 //! Faults in calls.
 
+use std::cell::LazyCell;
+
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::quirk::{Finds::*, Group::Calls, Remedy::*, *};
-use crate::ir::analysis::taken_addresses;
+use crate::ir::analysis::{Users, taken_addresses};
 use crate::ir::build::{Builder, Module, Original, Value};
 use crate::ir::data::*;
 use crate::ir::rules::Intrinsic;
@@ -19,9 +22,16 @@ pub(super) const QUIRKS: &[Quirk] = &[
     Quirk {
         name: "The address of an internal function that passes an aggregate, a vector or `half`",
         affects: GPU,
-        symptom: "If llc drops the use as dead, it aligns the parameters in two ways",
+        symptom: "llc 15, and a later one that drops the use as dead, aligns the parameters in two ways",
         finds: Anywhere,
-        remedy: RewriteModule(keep_addresses_taken),
+        remedy: RewriteModule(expose_taken_functions),
+    },
+    Quirk {
+        name: "An indirect call that passes one of those, in an internal function",
+        affects: GPU.before_llvm(19),
+        symptom: "llc 15 to 18 align the parameters as those of the caller, and ptxas fails",
+        finds: Anywhere,
+        remedy: RewriteModule(expose_indirect_callers),
     },
     Quirk {
         name: "`unreachable`",
@@ -70,28 +80,60 @@ fn repeat_by_value(b: &Builder<'_>, call: &Original) -> Value {
     })
 }
 
-/// Each such function gives its own address to empty assembly, which llc cannot drop.
-fn keep_addresses_taken(module: &Module) {
-    let data = module.data.borrow();
+/// llc aligns such parameters and results further in a function whose every use it can see.
+fn passes_in_memory(signature: Type, attributes: &Attributes) -> bool {
     let is_in_memory =
         |ty: Type| !matches!(ty, VOID | I1 | I8 | I16 | I32 | I64 | F32 | F64) && !ty.is_pointer();
-    let is_exposed = |it: &FunctionData| {
-        it.linkage.is_local()
-            && (it.ty.kind().parts().any(is_in_memory) || !by_value(Some(it)).is_empty())
+    let is_copied = |index| attributes.find(Place::Param(index), &Attribute::ByVal).is_some();
+    signature.kind().parts().any(is_in_memory) || (0..signature.signature().1.len()).any(is_copied)
+}
+
+fn expose_taken_functions(module: &Module) {
+    let data = module.data.borrow();
+    let is_at_risk =
+        |it: &FunctionData| it.linkage.is_local() && passes_in_memory(it.ty, &it.attributes);
+    if data.functions.iter().any(is_at_risk) {
+        let taken = taken_addresses(&data).map(|it| it.0);
+        let taken = taken.filter(|&id| is_at_risk(&data.functions[id])).collect_vec();
+        drop(data);
+        taken.into_iter().for_each(|id| expose(module, id));
+    }
+}
+
+/// Their callers are included, since `opt` may inline them.
+fn expose_indirect_callers(module: &Module) {
+    let data = module.data.borrow();
+    let is_at_risk = |id: InstId, op: Op, body: &Body| {
+        let Op::Call(call, _) = op else { return false };
+        let CallData { signature, attributes, .. } = &data.calls[call];
+        data.callee(body.insts.get(id)).is_none() && passes_in_memory(*signature, attributes)
     };
-    if !data.functions.iter().any(is_exposed) {
+    let has_call = |body: &Body| body.insts.headers().any(|(id, op, _)| is_at_risk(id, op, body));
+    let callers = data.functions.entries().filter(|it| it.1.body().is_some_and(has_call));
+    let (users, mut seen) = (LazyCell::new(|| Users::new(&data)), FxHashSet::default());
+    let reaching = callers.flat_map(|(id, _)| users.reaching(Ref::Function(id), &mut seen));
+    let internal = reaching.filter_map(|user| match user {
+        Ref::Function(id) if data.functions[id].linkage.is_local() => Some(id),
+        _ => None,
+    });
+    let internal = internal.collect_vec();
+    drop(users);
+    drop(data);
+    internal.into_iter().for_each(|id| expose(module, id));
+}
+
+/// The function gives its own address to empty assembly, which llc cannot drop. llc 15 looks only at
+/// the linkage.
+fn expose(module: &Module, id: FunctionId) {
+    if module.target().llvm() < 16 {
+        module.data.borrow_mut().functions[id].linkage = Linkage::External;
         return;
     }
-    let taken = taken_addresses(&data).filter(|it| is_exposed(&data.functions[it.0]));
-    let taken = taken.map(|(id, _)| (id, data.functions[id].ty.signature().1.len())).collect_vec();
-    drop(data);
-    for (id, params) in taken {
-        let b = module.reopen(id);
-        b.rewrite(InstId::new(params), |first| {
-            b.asm(VOID, "", "l", &[b.ptrtoint(module.function_handle(id).into(), I64)]);
-            first.result
-        });
-    }
+    let b = module.reopen(id);
+    b.rewrite(InstId::new(b.params().len()), |first| {
+        b.asm(VOID, "", "l", &[b.ptrtoint(module.function_handle(id).into(), I64)]);
+        first.result
+    });
 }
 
 fn follows_a_trap(it: &Site<'_>) -> bool {
