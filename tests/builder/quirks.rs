@@ -244,6 +244,7 @@ fn cases() -> Vec<Case> {
         case!("An ordered comparison of `i1`", gpu() => x86(), Rewritten("icmp", "and i1"), |b| put(b, b.ult(get(b, I1), get(b, I1)))),
         case!("A comparison of two computed bytes", gpu() => gpu().with_llvm(22), HIDDEN, |b| put(b, b.ult(get(b, I8), get(b, I8)))),
         case!("A comparison of a float with zero, in a function that may choose zero", gpu() => x86(), HIDDEN, |b| { let x = get(b, F32); put(b, b.select(b.folt(x, 0.0), x, 0.0)) }),
+        case!("A comparison of a quotient with a constant that is not positive", gpu() => gpu().with_llvm(15), HIDDEN, |b| put(b, b.folt(b.fdiv(1.0, get(b, F32)), -1.0))),
         case!("A `select` between the two computed floats that it compares", gpu() => x86(), HIDDEN, |b| { let (x, y) = pair(b, F32); put(b, b.select(b.folt(x, y), x, y)) }),
         case!("A shift by a variable that has, or may be cut from, over 32 bits", gpu().with_llvm(22) => x86(), HIDDEN, |b| put(b, b.shl(get(b, I64), get(b, I64)))),
         case!("A shift of over 64 bits by a variable", gpu().with_llvm(22) => x86(), Gains("asm \"mov.b64"), |b| put(b, b.shl(get(b, I128), get(b, I128)))),

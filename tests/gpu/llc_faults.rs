@@ -106,6 +106,15 @@ fn scaling_by_2_to_the_31_keeps_the_sign() {
 }
 
 #[test]
+fn a_quotient_by_the_root_of_minus_zero_is_negative() {
+    gives(&[-0f32, 0.0], &[1.0, 1.0], |b, io| {
+        let quotient = b.fdiv(1.0, b.sqrt(io.get(F32, 0)));
+        io.put(0, b.uitofp(b.folt(quotient, 0.0), F32));
+        io.put(4, b.uitofp(b.foge(-2.0, b.fpext(b.fadd(quotient, 1.0), F64)), F32));
+    });
+}
+
+#[test]
 fn a_guard_on_a_shift_sees_the_whole_count() {
     gives(&[3u64, 1 << 32 | 2], &[0], |b, io| {
         let count = io.get(I64, 8);

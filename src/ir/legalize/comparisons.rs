@@ -44,6 +44,15 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(hide_first_operand),
     },
     Quirk {
+        name: "A comparison of a quotient with a constant that is not positive",
+        affects: GPU.before_llvm(15),
+        symptom: "llc takes `1 / sqrt(x)` for never negative, but -0 makes it so",
+        finds: Among(Compares, |it| {
+            (0..2).any(|at| is_not_positive(it, at) && may_be_a_quotient(it, 1 - at, MAX_DEPTH))
+        }),
+        remedy: Rewrite(hide_constant),
+    },
+    Quirk {
         name: "A comparison of a float with zero, in a function that may choose zero",
         affects: GPU,
         symptom: "llc makes `min` or `max` of the choice, which can give the other zero",
@@ -106,6 +115,29 @@ fn is_zero_float(data: &ModuleData, x: Ref) -> bool {
         Some(Constant::Zero) => true,
         Some(Constant::Aggregate(lanes)) => lanes.iter().any(|&lane| is_zero_float(data, lane)),
         _ => data.scalar_bits(x).is_some_and(|bits| bits as u64 & !format.sign_bit() == 0),
+    }
+}
+
+fn is_not_positive(it: &Site<'_>, index: usize) -> bool {
+    let (operand, format) = (it.inst.operands[index], it.operand_type(0).scalar().float_format());
+    format.is_some_and(|format| {
+        is_zero_float(it.data, operand)
+            || it.has_lane(index, |bits| format.decode(bits as u64) < 0.0)
+    })
+}
+
+/// How far back LLVM follows a value's operands to learn its sign.
+const MAX_DEPTH: u32 = 6;
+
+fn may_be_a_quotient(it: &Site<'_>, index: usize, depth: u32) -> bool {
+    let Some(value) = it.definition(index).filter(|it| it.inst.ty.scalar().is_float()) else {
+        return false;
+    };
+    let mut operands = 0..value.inst.operands.len();
+    match value.inst.op {
+        Op::Binary(BinaryOp::FDiv, _) if value.definition(1).is_some() => true,
+        Op::Phi => false,
+        _ => depth > 1 && operands.any(|index| may_be_a_quotient(&value, index, depth - 1)),
     }
 }
 
