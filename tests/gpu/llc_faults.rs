@@ -140,6 +140,37 @@ fn shifts_keep_their_edge_bits() {
 }
 
 #[test]
+fn the_top_of_a_word_keeps_the_copies_of_its_sign() {
+    let tops: [fn(&Builder<'_>, &Bytes<'_>) -> Value; 4] = [
+        |b, io| b.trunc(b.lshr(io.get(I64, 0), 32), I32),
+        |b, io| b.trunc(b.udiv(io.get(I64, 0), 1u64 << 32), I32),
+        |b, io| {
+            let word = b.load_with(io.at(I64, 0), Access::new().volatile());
+            b.extractelement(b.bitcast(word, I32.vector(2)), 1)
+        },
+        |b, io| {
+            let lanes = io.get(I32.vector(3), 0);
+            io.put(32, lanes);
+            b.extractelement(lanes, 1)
+        },
+    ];
+    let before = [i64::MIN, 0, 0, 0, 0, 0];
+    for top in tops {
+        gives(&before, &[0xffff_ffe0], |b, io| io.put(0, b.zext(b.ashr(top(b, &io), 26), I64)));
+        gives(&before, &[0xffff_ffff], |b, io| {
+            io.put(0, b.zext(b.sext(b.slt(top(b, &io), 0), I32), I64));
+        });
+        gives(&before, &[127], |b, io| {
+            io.put(0, b.zext(b.and(b.sub(0, b.lshr(top(b, &io), 31)), 127), I64));
+        });
+    }
+    gives(&[i64::MIN], &[0x7c], |b, io| {
+        let top = b.trunc(b.lshr(io.get(I64, 0), 56), I8);
+        io.put(0, b.zext(b.and(b.ashr(top, 5), 127), I64));
+    });
+}
+
+#[test]
 fn an_unused_promise_does_not_hide_a_carry() {
     gives(&[u128::MAX - 1, 5], &[7], |b, io| {
         let (x, y) = (b.shl(b.lshr(io.get(I128, 0), 1), 1), io.get(I128, 16));

@@ -80,6 +80,29 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(hide_constant),
     },
     Quirk {
+        name: "`trunc` to 32 bits or fewer of what may be the top of over 32",
+        affects: GPU.before_llvm(17),
+        symptom: "llc widens any copying of its sign to such an `ashr`",
+        finds: Cast(&[CastOp::Trunc], may_take_the_top),
+        remedy: Rewrite(hide_result),
+    },
+    Quirk {
+        name: "`bitcast` of over 32 bits to lanes of 8 to 32",
+        affects: GPU.before_llvm(17),
+        symptom: "The same, for the top lane of each word",
+        finds: Cast(&[CastOp::BitCast], |it| {
+            width(it.operand_type(0)) > 32 && (8..=32).contains(&width(it.inst.ty))
+        }),
+        remedy: Rewrite(hide_result),
+    },
+    Quirk {
+        name: "A load of over 64 bits in a number of lanes that is no power of two",
+        affects: GPU.before_llvm(17),
+        symptom: "The same, since llc loads 64-bit words",
+        finds: Among(Group::Memory, loads_lanes_as_words),
+        remedy: Rewrite(hide_result),
+    },
+    Quirk {
         name: "A `shl` or a `mul` of over 32 bits that scales by a power of two from 2^16 to 2^31",
         affects: GPU.before_llvm(16),
         symptom: "If such steps scale a signed `i32` by 2^31, llc multiplies it by -2^31",
@@ -172,6 +195,24 @@ fn scales_far(it: &Site<'_>) -> bool {
 fn may_shift_into_the_sign(it: &Site<'_>) -> bool {
     let top = u128::from(width(it.inst.ty) - 1);
     it.inst.op.flags().contains(Flags::NSW) && top < 32 && !it.is_constant(1, |count| count < top)
+}
+
+fn may_take_the_top(it: &Site<'_>) -> bool {
+    let may_shift_right =
+        |it: Site<'_>| matches!(it.inst.op, Op::Binary(LShr | AShr | UDiv, _) | Op::Call(..));
+    let masks_a_shift = |it: Site<'_>| {
+        matches!(it.inst.op, Op::Binary(And | Or | Xor, _))
+            && (0..2).any(|index| it.definition(index).is_some_and(may_shift_right))
+    };
+    width(it.operand_type(0)) > 32
+        && (2..=32).contains(&width(it.inst.ty))
+        && it.definition(0).is_some_and(|value| may_shift_right(value) || masks_a_shift(value))
+}
+
+fn loads_lanes_as_words(it: &Site<'_>) -> bool {
+    let (Op::Load(_), Some(lanes)) = (it.inst.op, it.inst.ty.lanes()) else { return false };
+    let bits = width(it.inst.ty);
+    (8..=32).contains(&bits) && !lanes.is_power_of_two() && lanes * bits > 64
 }
 
 /// A comparison with one of the numbers at which the top bit changes, signed or not.
