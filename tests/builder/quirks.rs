@@ -132,6 +132,7 @@ fn cases() -> Vec<Case> {
         case!("`minimum`, `maximum`", gpu() => gpu().with_llvm(19), Rewritten("llvm.maximum", "fcmp ogt double"), |b| put(b, b.maximum(get(b, F64), get(b, F64)))),
         case!("`minimum`, `maximum` on `half`", gpu().with_llvm(19), Rewritten("llvm.minimum", "fcmp olt half"), |b| put(b, b.minimum(get(b, F16), get(b, F16)))),
         case!("`fshl`, `fshr` on 65 to 127 bits", gpu() => x86(), Refused("funnel shift of i96: use i128"), |b| { let x = get(b, Type::int(96)); put(b, b.fshl(x, x, x)) }),
+        case!("`fshr` on a vector, where a lane may move by 0", x86() => x86().with_llvm(19), Rewritten("fshr.v2i32", "fshr.i32"), |b| { let (x, y) = pair(b, I32.vector(2)); put(b, b.fshr(x, y, b.const_aggregate(x.ty(), [5, 32]))) }),
         case!("`fshl`, `fshr` on a width that is no power of two", x86(), Rewritten("llvm.fshr", "urem i93"), |b| { let x = get(b, Type::int(93)); put(b, b.fshr(x, x, x)) }),
         case!("`fshl`, `fshr` on 32 or 64 bits, by a variable", gpu() => gpu().with_llvm(22), Rewritten("llvm.fshl", "urem i64"), |b| { let x = get(b, I64); put(b, b.fshl(x, x, get(b, I64))) }),
         case!("`smul_with_overflow` over 64 bits", gpu() => x86(), Rewritten("llvm.smul", "llvm.umul"), |b| put(b, b.smul_with_overflow(get(b, I128), get(b, I128)).1)),

@@ -435,3 +435,24 @@ fn float_literals_are_exact() {
         (0..).zip(floats).for_each(|(at, x)| io.put(4 * at, b.f32(x)));
     });
 }
+
+#[test]
+fn a_lane_that_a_funnel_shift_leaves_alone_is_the_low_operand() {
+    gives(&[1u32, 2, 0x30, 4], &[0x1000_0003, 4], |b, io| {
+        let [high, low] = [0, 8].map(|byte| io.get(I32.vector(2), byte));
+        io.put(0, b.fshr(high, low, b.const_aggregate(high.ty(), [4, 32])));
+    });
+}
+
+#[test]
+fn a_factor_that_only_llc_folds_keeps_its_sign() {
+    let (narrow, wide) = (I32.vector(2), I64.vector(2));
+    gives(&[3i64 | 5 << 32, 0], &[-3 << 31, 35], |b, io| {
+        let factors = b.sext(b.const_aggregate(narrow, [i32::MIN, 7]), wide);
+        io.put(0, b.mul(b.sext(io.get(narrow, 0), wide), factors));
+    });
+    gives(&[3i64 | 5 << 32, 7], &[-3 << 31, 35], |b, io| {
+        let factors = b.aggregate(wide, (-1i64 << 31, io.get(I64, 8)));
+        io.put(0, b.mul(b.sext(io.get(narrow, 0), wide), factors));
+    });
+}

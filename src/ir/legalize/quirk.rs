@@ -149,6 +149,31 @@ impl<'a> Site<'a> {
         parts.iter().chain([&operand]).any(|&it| self.data.scalar_bits(it).is_some_and(&test))
     }
 
+    /// Whether an operand is an instruction of which llc may make a constant, in some lane at least.
+    /// The builder folds only scalars, and none if it is told not to.
+    pub fn may_fold(&self, index: usize) -> bool {
+        const DEPTH: u32 = 4;
+        self.definition(index).is_some_and(|it| it.has_known_lane(DEPTH))
+    }
+
+    fn has_known_lane(&self, depth: u32) -> bool {
+        let operands = self.inst.operands;
+        let is_known = |index: usize| match self.definition(index) {
+            Some(it) => depth > 0 && it.has_known_lane(depth - 1),
+            None => !matches!(self.data.constant(operands[index]), Some(Constant::Undef)),
+        };
+        match self.inst.op {
+            Op::InsertElement | Op::InsertValue(_) | Op::ShuffleVector => (0..2).any(is_known),
+            Op::Select => (1..3).all(is_known),
+            Op::Phi | Op::Load(_) => false,
+            Op::Call(..) => {
+                let intrinsic = self.data.callee(self.inst).and_then(Intrinsic::of);
+                operands.len() > 1 && intrinsic.is_some() && (1..operands.len()).all(is_known)
+            }
+            op => op.is_pure() && (0..operands.len()).all(is_known),
+        }
+    }
+
     /// Whether this calls an intrinsic that [`has_stem`].
     pub fn calls(&self, stems: &str) -> bool {
         self.data.callee(self.inst).is_some_and(|callee| has_stem(callee, stems))

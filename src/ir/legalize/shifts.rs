@@ -15,6 +15,13 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Refuse("a GPU has no funnel shift of {ty}: use i128"),
     },
     Quirk {
+        name: "`fshr` on a vector, where a lane may move by 0",
+        affects: ANY.before_llvm(19),
+        symptom: "`opt` makes it `fshl`, which then gives the other operand",
+        finds: CallOf(&[Fshr], may_keep_a_lane),
+        remedy: Rewrite(|b, it| b.per_lane(it.args(), |[high, low, by]| b.fshr(high, low, by))),
+    },
+    Quirk {
         name: "`fshl`, `fshr` on a width that is no power of two",
         affects: ANY,
         symptom: "llc 14 gives wrong values",
@@ -141,6 +148,13 @@ pub(super) const QUIRKS: &[Quirk] = &[
     },
 ];
 
+/// A GPU works lane by lane anyway, so there any counts are taken to become such constants.
+fn may_keep_a_lane(it: &Site<'_>) -> bool {
+    let is_whole_turn = |count| count % u128::from(width(it.inst.ty)) == 0;
+    it.inst.ty.lanes().is_some()
+        && (it.target.is_gpu() || it.has_lane(3, is_whole_turn) || it.may_fold(3))
+}
+
 fn shifts_a_word_by_a_variable(it: &Site<'_>) -> bool {
     matches!(width(it.inst.ty), 32 | 64) && it.data.scalar_bits(it.inst.operands[3]).is_none()
 }
@@ -186,8 +200,10 @@ fn scales_far(it: &Site<'_>) -> bool {
     let may_be_signed =
         |index| it.definition(index).is_some_and(|value| value.inst.op != Op::Cast(CastOp::ZExt));
     let scales = |index: usize| match it.inst.op {
-        Op::Binary(Shl, _) => index == 0 && it.has_lane(1, |count| far.contains(&count)),
-        _ => it.has_lane(1 - index, is_far),
+        Op::Binary(Shl, _) => {
+            index == 0 && (it.has_lane(1, |count| far.contains(&count)) || it.may_fold(1))
+        }
+        _ => it.has_lane(1 - index, is_far) || it.may_fold(1 - index),
     };
     bits > 32 && (0..2).any(|index| scales(index) && may_be_signed(index))
 }
