@@ -237,6 +237,7 @@ fn cases() -> Vec<Case> {
         case!("`extractvalue` of a vector of `i1`", x86() => x86().with_llvm(17), Gains("freeze <8 x i1>"), |b| put(b, b.extractvalue(get(b, Type::structure(&[I32, I1.vector(8)])), 1))),
         case!("A load or a store of odd-width integers, or of a vector of `i8` with 3 lanes or over 4", gpu() => x86(), Rewritten("volatile i24", "volatile i16"), |b| get(b, Type::int(24))),
         case!("A load of a packed or under-aligned aggregate", gpu() => gpu().with_llvm(20), Rewritten("volatile <{", "volatile i32"), |b| get(b, Type::packed(&[I8, I32]))),
+        case!("A load of `i16`, at any offset from a pointer that bytes are loaded from too", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.add(b.zext(get(b, I8), I16), get(b, I16)))),
         case!("An under-aligned load of a vector of 16 bytes or more, or of `i128`", gpu() => gpu().with_llvm(20), HIDDEN, |b| put(b, b.load_with(at(b, I128), Access::new().align(1)))),
         case!("A stack slot for an aggregate or a vector of odd widths", gpu() => gpu().with_llvm(18), Rewritten("alloca [2 x i7]", "alloca [2 x i8]"), |b| put(b, b.alloca(Type::int(7).array(2)))),
         case!("A stack slot, in a module with vectors of `i24`, `i48` or the like", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.alloca(Type::int(48).vector(3)))),

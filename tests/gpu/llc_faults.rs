@@ -456,3 +456,22 @@ fn a_factor_that_only_llc_folds_keeps_its_sign() {
         io.put(0, b.mul(b.sext(io.get(narrow, 0), wide), factors));
     });
 }
+
+#[test]
+fn bytes_and_shorts_at_one_address_are_both_loaded() {
+    let wanted = [&ramp(16)[..], &ramp(8), &[1, 0, 2, 0, 3, 0, 4, 0]].concat();
+    let vector = |_: &Builder<'_>, io: &Bytes<'_>| io.get(I8.vector(4), 0);
+    let scalars = |b: &Builder<'_>, io: &Bytes<'_>| {
+        let byte = |at: u64| {
+            b.load_with(io.at(I8, at), Access::new().align(1 << (at | 4).trailing_zeros()))
+        };
+        b.aggregate(I8.vector(4), [0, 1, 2, 3].map(byte))
+    };
+    for bytes in [vector, scalars] {
+        gives(&ramp(32), &wanted, |b, io| {
+            let (shorts, bytes) = (io.get(I16.vector(4), 0), bytes(b, &io));
+            io.put(16, shorts);
+            io.put(24, b.zext(bytes, shorts.ty()));
+        });
+    }
+}

@@ -72,6 +72,21 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(access_in_parts),
     },
     Quirk {
+        name: "A load of `i16`, at any offset from a pointer that bytes are loaded from too",
+        affects: GPU.before_llvm(17),
+        symptom: "llc takes a vector of the one for a vector of the other",
+        finds: Among(Memory, |it| {
+            let byte_sources = || {
+                let loads = it.body.insts.iter().map(|inst| Site { inst, ..*it });
+                loads.filter_map(|it| source_of_lanes(&it, I8)).collect()
+            };
+            source_of_lanes(it, I16).is_some_and(|source| {
+                it.body_facts.byte_sources.get_or_init(byte_sources).contains(&source)
+            })
+        }),
+        remedy: Rewrite(hide_first_operand),
+    },
+    Quirk {
         name: "An under-aligned load of a vector of 16 bytes or more, or of `i128`",
         affects: GPU.before_llvm(20),
         symptom: "If it is used as bytes, llc 18 and 19 assume an alignment of 16",
@@ -116,6 +131,16 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(|b, it| b.freeze(b.copy(it))),
     },
 ];
+
+/// The pointer that a load's address is an offset from, if llc may load these lanes as a vector.
+fn source_of_lanes(it: &Site<'_>, lane: Type) -> Option<Ref> {
+    let Op::Load(MemoryUse { ordering: None, .. }) = it.inst.op else { return None };
+    it.data.types.leaves(it.inst.ty).find(|leaf| leaf.scalar() == lane)?;
+    let derives = |it: &Site<'_>| matches!(it.inst.op, Op::Gep(..) | Op::Cast(_));
+    let steps = std::iter::successors(Some(*it), |it| it.definition(0).filter(derives));
+    // The limit keeps a long chain of offsets cheap.
+    steps.take(16).last().map(|it| it.inst.operands[0])
+}
 
 fn is_mask(ty: Type) -> bool {
     ty.lanes().is_some() && width(ty) == 1

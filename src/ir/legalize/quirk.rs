@@ -110,6 +110,8 @@ pub(super) struct BodyFacts {
     pub tests_a_carry: OnceCell<bool>,
     /// The vectors that are used other than by inserting a lane into them.
     pub whole_vectors: OnceCell<FxHashSet<Ref>>,
+    /// The pointers that bytes are loaded from, at some offset.
+    pub byte_sources: OnceCell<FxHashSet<Ref>>,
 }
 
 /// An instruction in a sealed body.
