@@ -16,11 +16,11 @@
 //! |---|---|---|
 //! | [`array`](mod@array) | Shapes, indices, arrays in memory and the loops over them | |
 //! | [`math`] | Elementary functions, narrow floats and complex numbers | |
-//! | [`gpu`] | Kernels, shared memory, warps, atomics, reductions and scans | |
+//! | [`gpu`] | Kernels, shared memory, warps, atomics, reductions, scans and tiles | |
 //! | [`toolchain`] | Finding and running llc | |
 //! | `sim` | Running a module as a GPU would, with every check | `sim` |
 //! | `hlo`, `lower` | Reading XLA's HLO, and compiling it | `hlo` |
-//! | `run` | Running compiled HLO | `run`, `cuda` |
+//! | `run` | Launching kernels and running compiled HLO | `run`, `cuda` |
 
 pub mod array;
 mod control;

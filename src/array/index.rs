@@ -31,8 +31,8 @@ pub struct Index {
     pub(super) ty: Type,
     pub(super) coordinates: Vec<Value>,
     pub(super) linear: Option<Value>,
-    /// A power of two that is known to divide `linear`. It raises the alignment of accesses.
-    pub(super) linear_factor: u64,
+    /// The size of each dimension, if the shape does not know them all.
+    pub(super) extents: Option<Vec<Value>>,
 }
 
 impl Index {
@@ -131,32 +131,40 @@ impl Index {
     pub fn in_bounds(&self, b: &Builder<'_>) -> Value {
         let _site = b.call_site();
         b.only_if_used(|| {
-            let count = self.shape.element_count();
             if let Some(offset) = self.linear {
-                return b.ult(offset, count);
+                return b.ult(offset, self.shape.element_count());
             }
-            let dims = self.coordinates.iter().zip(self.shape.dims());
-            dims.fold(b.bool(true), |inside, (&at, &size)| b.and(inside, b.ult(at, size)))
+            let dims = self.coordinates.iter().enumerate();
+            dims.fold(b.bool(true), |inside, (dim, &at)| b.and(inside, b.ult(at, self.extent(dim))))
         })
     }
 
-    /// This index, whose offset the caller knows to be a multiple of `factor`.
-    pub(crate) fn at_multiple_of(self, factor: u64) -> Index {
-        Index { linear_factor: 1 << factor.trailing_zeros(), ..self }
+    /// An index with no offset, of a shape that may have these sizes from run time. All the values
+    /// have the type `ty`.
+    pub(crate) fn within(
+        shape: &Shape,
+        ty: Type,
+        extents: &[Value],
+        coordinates: Vec<Value>,
+    ) -> Index {
+        let extents = (!shape.is_static()).then(|| extents.to_vec());
+        Index { shape: shape.clone(), ty, coordinates, linear: None, extents }
     }
 
-    /// A power of two that is known to divide `offset`: 1, unless it is the offset of this index.
-    pub(super) fn known_factor(&self, offset: Option<Value>) -> u64 {
-        if offset.is_some() && offset == self.linear { self.linear_factor } else { 1 }
+    pub(super) fn extent(&self, dim: usize) -> Operand {
+        self.extents.as_ref().map_or(self.shape.dims()[dim].into(), |extents| extents[dim].into())
     }
 
+    /// A size that is known only at run time is taken to agree.
     pub(super) fn check_dims(&self, shape: &Shape) -> Result<(), String> {
+        let agree =
+            |(own, other): (Option<u64>, Option<u64>)| own.zip(other).is_none_or(|it| it.0 == it.1);
         ensure!(
-            self.shape.dims() == shape.dims(),
+            self.shape.rank() == shape.rank() && self.shape.sizes().zip(shape.sizes()).all(agree),
             "an index of {:#} cannot address {shape:#}",
             self.shape
         );
-        Ok(())
+        check_index_type(self.ty, shape)
     }
 
     /// [`linearize`](Self::linearize), for a shape whose dimensions are already checked.
@@ -182,7 +190,7 @@ impl Index {
         let parts = b.checked(call, b.only_if_used(|| parts(&shape)));
         let (ty, coordinates, linear) =
             parts.unwrap_or_else(|| (I64, vec![Value::INVALID; shape.rank()], None));
-        Index { shape, ty, coordinates, linear, linear_factor: 1 }
+        Index { shape, ty, coordinates, linear, extents: None }
     }
 
     /// The index for an access by bare coordinates. Unlike [`new`](Self::new), it extends `i32`
@@ -190,7 +198,7 @@ impl Index {
     fn for_access(b: &Builder<'_>, given: &[Operand], shape: &Shape) -> Result<Index, String> {
         let ty = if common_type(given)? == Some(I64) { I64 } else { shape.index_type() };
         let coordinates = b.only_if_used(|| extend_coordinates(b, given, ty, shape))?;
-        Ok(Index { shape: shape.clone(), ty, coordinates, linear: None, linear_factor: 1 })
+        Ok(Index { shape: shape.clone(), ty, coordinates, linear: None, extents: None })
     }
 
     #[track_caller]
@@ -201,12 +209,13 @@ impl Index {
         dim: usize,
         change: impl FnOnce(Value) -> Result<Value, String>,
     ) -> Index {
-        Index::build(b, call, &self.shape, |shape| {
-            ensure!(dim < shape.rank(), "{shape:#} has no dimension {dim}");
-            let mut coordinates = self.coordinates.clone();
-            coordinates[dim] = change(coordinates[dim])?;
-            Ok((self.ty, coordinates, None))
-        })
+        let mut index = Index { linear: None, ..self.clone() };
+        b.attempt(call, || {
+            ensure!(dim < self.shape.rank(), "{:#} has no dimension {dim}", self.shape);
+            index.coordinates[dim] = b.only_if_used(|| change(self.coordinates[dim]))?;
+            Ok(())
+        });
+        index
     }
 }
 
@@ -245,7 +254,7 @@ pub(crate) fn check_index_type(ty: Type, shape: &Shape) -> Result<(), String> {
 }
 
 /// The narrower of `i32` and `i64` that holds every operand, or `None` if all are literals.
-fn common_type(operands: &[Operand]) -> Result<Option<Type>, String> {
+pub(super) fn common_type(operands: &[Operand]) -> Result<Option<Type>, String> {
     operands.iter().filter_map(|operand| operand.ty()).try_fold(None, |widest, ty| {
         let bits = ty.bits().filter(|&bits| ty.is_int() && bits <= 64);
         let Some(bits) = bits else { bail!("an index is an integer of up to 64 bits, not {ty}") };
@@ -266,7 +275,7 @@ fn extend_coordinates(
 }
 
 /// Zero-extends a value to `ty`, or makes a literal a constant of it.
-fn extend(b: &Builder<'_>, operand: Operand, ty: Type) -> Result<Value, String> {
+pub(super) fn extend(b: &Builder<'_>, operand: Operand, ty: Type) -> Result<Value, String> {
     let Some(given) = operand.ty() else { return b.typed(operand, ty, Sign::Signed) };
     ensure!(given.is_int() && given.bits() <= ty.bits(), "an {ty} index cannot hold {given}");
     Ok(b.zext(b.operand(operand, given)?, ty))

@@ -34,6 +34,8 @@ pub struct LoopEmitter {
 enum Domain {
     /// All of a shape. A bad shape is reported when there is a builder to record it.
     Whole { shape: Result<Shape, ShapeError>, index_type: Option<Type> },
+    /// All of an array.
+    Over { array: IrArray, index_type: Option<Type> },
     /// Those that differ from `index` only in `dims`.
     Along { index: Index, dims: Vec<usize> },
 }
@@ -47,6 +49,11 @@ impl LoopEmitter {
         }
     }
 
+    /// Visits every element of an array, whose extents may be known only at run time.
+    pub fn over(array: &IrArray) -> LoopEmitter {
+        LoopEmitter { domain: Domain::Over { array: array.clone(), index_type: None }, unroll: 1 }
+    }
+
     /// Visits the elements that differ from `index` only in the dimensions `dims`.
     pub fn along(index: &Index, dims: &[usize]) -> LoopEmitter {
         LoopEmitter {
@@ -58,7 +65,8 @@ impl LoopEmitter {
     /// Counts in `i32` or `i64` rather than in [`Shape::index_type`]. A nest
     /// [`along`](Self::along) an index always counts in the type of that index.
     pub fn index_type(mut self, ty: Type) -> LoopEmitter {
-        if let Domain::Whole { index_type, .. } = &mut self.domain {
+        if let Domain::Whole { index_type, .. } | Domain::Over { index_type, .. } = &mut self.domain
+        {
             *index_type = Some(ty);
         }
         self
@@ -122,18 +130,22 @@ impl LoopEmitter {
                 });
                 (index, None)
             }
+            Domain::Over { array, index_type } => {
+                let first = b.checked("LoopEmitter", array.first_index(b, *index_type));
+                (first.unwrap_or_else(|| Index::new(b, (), "u8[]")), None)
+            }
             Domain::Along { index, dims } => {
                 b.checked("LoopEmitter", index.shape.check_distinct_dims(dims));
                 (Index { linear: None, ..index.clone() }, Some(dims))
             }
         };
-        let sizes = index.shape.dims();
+        let sizes = index.shape.sizes().collect_vec();
         // A dimension of size 0 goes outermost, so that no loop runs around an empty one. Those of
         // size 1 come next, so that the innermost loop is worth unrolling.
         let mut loops = (index.shape.major_to_minor())
             .filter(|dim| only_dims.is_none_or(|dims| dims.contains(dim)))
-            .sorted_by_key(|&dim| sizes[dim].min(2))
-            .map(|dim| (dim, Loop::new(b.zero(index.ty), sizes[dim])))
+            .sorted_by_key(|&dim| sizes[dim].map_or(2, |size| size.min(2)))
+            .map(|dim| (dim, Loop::new(b.zero(index.ty), index.extent(dim))))
             .collect_vec();
         if let Some((dim, innermost)) = loops.pop() {
             loops.push((dim, innermost.unroll(self.unroll)));

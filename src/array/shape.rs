@@ -62,6 +62,8 @@ pub struct Shape {
     element: ElementType,
     dims: Vec<u64>,
     layout: Vec<usize>,
+    /// A bit for each dimension whose size is known only at run time.
+    dynamic: u64,
 }
 
 impl Shape {
@@ -80,12 +82,24 @@ impl Shape {
         if bytes.is_none_or(|bytes| bytes > Self::MAX_BYTES) {
             return Err(ShapeError::TooLarge);
         }
-        Ok(Shape { element, layout: (0..dims.len()).rev().collect(), dims })
+        Ok(Shape { element, layout: (0..dims.len()).rev().collect(), dims, dynamic: 0 })
     }
 
     /// The shape of a single element.
     pub fn scalar(element: ElementType) -> Shape {
-        Shape { element, dims: Vec::new(), layout: Vec::new() }
+        Shape { element, dims: Vec::new(), layout: Vec::new(), dynamic: 0 }
+    }
+
+    /// A row-major shape in which `None` is a size that is known only at run time.
+    pub(super) fn with_sizes(
+        element: ElementType,
+        sizes: &[Option<u64>],
+    ) -> Result<Shape, ShapeError> {
+        let shape = Shape::new(element, sizes.iter().map(|size| size.unwrap_or(0)).collect_vec())?;
+        Ok(Shape {
+            dynamic: sizes.iter().positions(Option::is_none).map(|dim| 1 << dim).sum(),
+            ..shape
+        })
     }
 
     /// This shape with its dimensions ordered in memory from minor to major.
@@ -99,7 +113,7 @@ impl Shape {
 
     /// This shape with another element type.
     pub fn with_element(self, element: ElementType) -> Result<Shape, ShapeError> {
-        Ok(Shape { layout: self.layout, ..Shape::new(element, self.dims)? })
+        Ok(Shape { layout: self.layout, dynamic: self.dynamic, ..Shape::new(element, self.dims)? })
     }
 
     /// The type of the elements.
@@ -107,9 +121,25 @@ impl Shape {
         self.element
     }
 
-    /// The size of each dimension.
+    /// The size of each dimension. One that is known only at run time counts as 0.
     pub fn dims(&self) -> &[u64] {
         &self.dims
+    }
+
+    /// Whether every size is known. That of an array
+    /// [`with_extents`](super::IrArray::with_extents) may not be, and then prints as `?`.
+    pub fn is_static(&self) -> bool {
+        self.dynamic == 0
+    }
+
+    /// Each size, if it is known.
+    pub(super) fn sizes(&self) -> impl Iterator<Item = Option<u64>> {
+        (0..).zip(&self.dims).map(|(dim, &size)| (self.dynamic >> dim & 1 == 0).then_some(size))
+    }
+
+    pub(crate) fn check_static(&self) -> Result<(), String> {
+        ensure!(self.is_static(), "{self:#} has sizes that only its array knows");
+        Ok(())
     }
 
     /// The dimensions from minor to major.
@@ -229,14 +259,22 @@ impl IntoShape for &String {
 /// a placeholder.
 #[track_caller]
 pub(crate) fn checked_shape(module: &Module, call: &str, shape: impl IntoShape) -> Shape {
-    let shape = shape.into_shape().map_err(|error| error.to_string());
-    module.checked(call, shape).unwrap_or(Shape::scalar(ElementType::U8))
+    module.checked(call, static_shape(shape)).unwrap_or(Shape::scalar(ElementType::U8))
+}
+
+pub(crate) fn static_shape(shape: impl IntoShape) -> Result<Shape, String> {
+    let shape = shape.into_shape().map_err(|error| error.to_string())?;
+    shape.check_static().map(|()| shape)
 }
 
 /// Prints `f32[2,3]{1,0}`. The alternate form, `{:#}`, leaves the layout out.
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}[{}]", self.element, self.dims.iter().format(","))?;
+        let sizes = self.sizes().format_with(",", |size, write| match size {
+            Some(size) => write(&size),
+            None => write(&'?'),
+        });
+        write!(f, "{}[{sizes}]", self.element)?;
         if self.rank() > 0 && !f.alternate() {
             write!(f, "{{{}}}", self.layout.iter().format(","))?;
         }

@@ -154,11 +154,11 @@ impl Index {
         source: impl IntoShape,
         map: impl FnOnce(&Shape) -> Result<(Vec<Value>, Option<Value>), String>,
     ) -> Index {
-        let index = Index::build(b, call, source, |source| {
+        Index::build(b, call, source, |source| {
+            self.shape.check_static()?;
             check_index_type(self.ty, source)?;
             map(source).map(|(coordinates, linear)| (self.ty, coordinates, linear))
-        });
-        Index { linear_factor: self.known_factor(index.linear), ..index }
+        })
     }
 
     fn check_element_count(&self, source: &Shape) -> Result<(), String> {

@@ -243,6 +243,7 @@ where
         }
         let header = Header::enter(b, block, at.is_first, &at.phi_operands());
         let (i, state) = (header.phis[0], header.phis[1..].to_vec());
+        b.note(i, self.counter.fact());
         let (last_i, next) =
             self.emit_copies(Carried { i, is_first: header.is_first, state }, copies)?;
         // A value keeps its first name, so one that the body gave the counter wins.

@@ -5,7 +5,7 @@
 //! `i + step < end`.
 
 use super::range::Loop;
-use crate::ir::{Builder, Flags, I32, I64, Operand, Sign, Type, Value, bail, ensure, mask};
+use crate::ir::{Builder, Fact, Flags, I32, I64, Operand, Sign, Type, Value, bail, ensure, mask};
 
 #[derive(Clone, Copy)]
 enum Direction {
@@ -16,7 +16,7 @@ enum Direction {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct InductionVariable<'b> {
+pub(crate) struct InductionVariable<'b> {
     b: &'b Builder<'b>,
     pub start: Value,
     end: Value,
@@ -64,6 +64,27 @@ impl<'b> InductionVariable<'b> {
     pub fn constant_trip_count(&self) -> Option<u128> {
         let distance = self.normalised(self.end)?.saturating_sub(self.normalised(self.start)?);
         Some(distance.div_ceil(self.b.as_u128(self.stride)?))
+    }
+
+    /// What holds of the counter in every iteration.
+    pub fn fact(&self) -> Fact {
+        let &InductionVariable { start, step, end, unsigned, .. } = self;
+        let end = matches!(self.direction, Direction::Up).then_some(end);
+        Fact::Counter { start, step, end, unsigned }
+    }
+
+    /// The counter so many iterations after that of `i`, and whether that iteration runs. The counter
+    /// may be used only where it does.
+    pub fn ahead(&self, i: Value, iterations: u32) -> (Value, Value) {
+        let (b, distance) = (self.b, self.distance_to_end(i));
+        let span = b.as_u128(self.stride).and_then(|it| it.checked_mul(iterations.into()));
+        let runs = match span.filter(|&span| span <= self.unsigned_max()) {
+            Some(span) => b.ugt(distance, span),
+            None => b.uge(b.udiv(b.sub(distance, 1), iterations), self.stride),
+        };
+        let later = self.advance(i, b.constant(i.ty(), iterations));
+        b.note(later, self.fact());
+        (later, runs)
     }
 
     /// Whether the loop runs at all.

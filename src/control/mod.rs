@@ -17,3 +17,4 @@ pub use outline::Outline;
 pub use range::{Loop, LoopHint};
 
 pub(crate) use group::{TypeList, regroup};
+pub(crate) use induction::InductionVariable;

@@ -123,6 +123,14 @@ impl Builder<'_> {
         Ok(())
     }
 
+    pub(super) fn require_sm(&self, least: u32) -> Result<(), String> {
+        ensure!(
+            self.target().has_sm(least),
+            "it needs Target::nvptx64().with_sm({least}) or later"
+        );
+        Ok(())
+    }
+
     /// The launch bounds, if this function is a kernel.
     fn bounds(&self) -> Option<LaunchBounds> {
         let function = self.function_data(self.current_function()).ok()?;

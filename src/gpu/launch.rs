@@ -103,6 +103,30 @@ impl Launch {
         check_sizes("grid", self.grid, MAX_GRID)?;
         check_block(self.block)
     }
+
+    /// Also checks the shared memory against a target, and the block against a kernel's bounds.
+    #[cfg(feature = "sim")]
+    pub(crate) fn check_for(
+        &self,
+        target: &crate::Target,
+        block: Option<[u32; 3]>,
+        max_threads: Option<u32>,
+    ) -> Result<(), String> {
+        self.check()?;
+        let (shared, most) = (self.shared_bytes, crate::ir::max_shared_bytes(target));
+        ensure!(
+            shared <= most,
+            "{shared} bytes of shared memory are more than the target's {most}"
+        );
+        let (given, threads) = (self.block, self.block.iter().product::<u32>());
+        if let Some(required) = block {
+            ensure!(given == required, "blocks must have {required:?} threads, not {given:?}");
+        }
+        if let Some(most) = max_threads {
+            ensure!(threads <= most, "blocks may have {most} threads, not {threads}");
+        }
+        Ok(())
+    }
 }
 
 pub(super) fn check_block(block: [u32; 3]) -> Result<(), String> {

@@ -5,7 +5,7 @@ use crate::ir::{ensure, max_shared_bytes};
 use crate::{AddressSpace, Builder, Global, I8, Linkage, Type, Value};
 
 /// Enough for the widest access.
-const ALIGNMENT: u64 = 16;
+pub(super) const ALIGNMENT: u64 = 16;
 const DYNAMIC: &str = "llscribe.dynamic_shared";
 
 /// # Shared and constant memory
@@ -28,14 +28,24 @@ impl Builder<'_> {
     /// ```
     #[track_caller]
     pub fn shared_array(&self, name: &str, shape: impl IntoShape) -> IrArray {
+        self.aligned_shared_array(name, shape, ALIGNMENT)
+    }
+
+    #[track_caller]
+    pub(super) fn aligned_shared_array(
+        &self,
+        name: &str,
+        shape: impl IntoShape,
+        align: u64,
+    ) -> IrArray {
         let shape = checked_shape(self, "shared_array", shape);
         let base = self.build("shared_array", || {
             self.require_gpu()?;
             // PTX has no empty variables.
             let len = shape.element_count().max(1);
-            Ok(self.shared_global(name, shape.element().ir_type().array(len)))
+            Ok(self.shared_global(name, shape.element().ir_type().array(len), align))
         });
-        IrArray::new(self, base, shape).aligned(ALIGNMENT)
+        IrArray::new(self, base, shape).aligned(align)
     }
 
     /// The array that starts so many bytes into the shared memory that the launch gives each block.
@@ -75,13 +85,16 @@ impl Builder<'_> {
             let data =
                 if bytes.is_empty() { self.zero(part) } else { self.const_data(part, bytes) };
             let global = Global::new(data).constant().address_space(AddressSpace::CONSTANT);
-            Ok(self.own_global(name, global))
+            Ok(self.own_global(name, global.align(ALIGNMENT)))
         });
         IrArray::new(self, base, shape).aligned(ALIGNMENT).invariant()
     }
 
-    pub(super) fn shared_global(&self, name: &str, ty: Type) -> Value {
-        self.own_global(name, Global::new(self.undef(ty)).address_space(AddressSpace::SHARED))
+    pub(super) fn shared_global(&self, name: &str, ty: Type, align: u64) -> Value {
+        self.own_global(
+            name,
+            Global::new(self.undef(ty)).address_space(AddressSpace::SHARED).align(align),
+        )
     }
 
     /// A global that only this function knows, so that any name will do.
@@ -92,7 +105,7 @@ impl Builder<'_> {
         while self.get_global(&name).is_some() || self.get_function(&name).is_some() {
             (name, suffix) = (format!("{stem}.{suffix}"), suffix + 1);
         }
-        self.global(&name, global.linkage(Linkage::Internal).align(ALIGNMENT))
+        self.global(&name, global.linkage(Linkage::Internal))
     }
 
     fn reserve_dynamic(&self, end: u64) -> Result<(), String> {

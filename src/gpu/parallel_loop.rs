@@ -1,7 +1,9 @@
 //! Loops whose passes are shared out among the threads of a grid.
 
+use itertools::Itertools;
+
 use super::launch::{Axis, Launch, MAX_GRID};
-use crate::array::{Index, IntoShape, IrArray, Shape, ShapeError, check_index_type, write_each};
+use crate::array::{Index, IntoShape, IrArray, Shape, check_index_type, static_shape, write_each};
 use crate::ir::{MAX_NARROW_GRID, ensure};
 use crate::{Builder, Flags, I32, I64, Loop, Outcome, Type, Value, Values};
 
@@ -40,7 +42,9 @@ const THREADS: u32 = 128;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ParallelLoopEmitter {
-    shape: Result<Shape, ShapeError>,
+    shape: Result<Shape, String>,
+    /// The view whose extents the loop runs over, which may be known only at run time.
+    view: Option<IrArray>,
     unroll: u32,
     index_type: Option<Type>,
 }
@@ -48,7 +52,13 @@ pub struct ParallelLoopEmitter {
 impl ParallelLoopEmitter {
     /// Visits every element of a shape.
     pub fn new(shape: impl IntoShape) -> ParallelLoopEmitter {
-        ParallelLoopEmitter { shape: shape.into_shape(), unroll: 1, index_type: None }
+        ParallelLoopEmitter { shape: static_shape(shape), view: None, unroll: 1, index_type: None }
+    }
+
+    /// Visits every element of an array, whose extents may be known only at run time.
+    pub fn over(array: &IrArray) -> ParallelLoopEmitter {
+        let (shape, view) = (Ok(array.shape().clone()), array.is_view().then(|| array.clone()));
+        ParallelLoopEmitter { shape, view, unroll: 1, index_type: None }
     }
 
     /// Gives each thread runs of so many consecutive elements, with a copy of the body for each.
@@ -63,9 +73,11 @@ impl ParallelLoopEmitter {
     }
 
     /// A launch with a thread for each run, in blocks of 128, up to the 65,535 blocks that every
-    /// target allows.
+    /// target allows. Extents from run time get all of those.
     pub fn launch(&self) -> Launch {
-        let elements = self.shape.as_ref().map_or(0, Shape::element_count);
+        let count =
+            |shape: &Shape| if shape.is_static() { shape.element_count() } else { u64::MAX };
+        let elements = self.shape.as_ref().map_or(0, count);
         let unroll = u64::from(self.unroll.max(1));
         let most = u64::from(MAX_NARROW_GRID) * u64::from(THREADS);
         let threads = (elements / unroll).max(elements % unroll).clamp(1, most);
@@ -112,6 +124,10 @@ impl ParallelLoopEmitter {
         let Some((shape, ty)) = b.checked("ParallelLoopEmitter", self.check(b)) else {
             return Ok(());
         };
+        if let Some(view) = self.view.as_ref().filter(|_| shape.rank() > 0) {
+            let first = b.checked("ParallelLoopEmitter", view.first_index(b, self.index_type));
+            return first.map_or(Ok(()), |first| self.share_rows(b, view, &first, body));
+        }
         let (elements, unroll) = (shape.element_count(), u64::from(self.unroll));
         let (grid, exact, tail) = (Grid::new(b, ty), b.with(Flags::NO_WRAP), elements % unroll);
         grid.share(elements / unroll, |run| {
@@ -122,9 +138,42 @@ impl ParallelLoopEmitter {
         })
     }
 
+    /// Cuts each row of a view into runs. A row's last run may be short, and goes element by element.
+    fn share_rows<E>(
+        &self,
+        b: &Builder<'_>,
+        view: &IrArray,
+        first: &Index,
+        body: &mut dyn FnMut(&[Index]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (layout, unroll, grid) = (view.shape().layout(), self.unroll, Grid::new(b, I64));
+        let mut counts = view.extents(b).into_iter().map(|it| b.expr(it).zext(I64)).collect_vec();
+        let (minor, row_len) = (layout[0], counts[layout[0]].trunc(first.ty()));
+        counts[minor] = (counts[minor] + (unroll - 1)).udiv(unroll);
+        let runs = counts.iter().fold(b.expr(b.i64(1)), |product, &count| product * count);
+        b.for_(Loop::new(grid.thread, runs).step(grid.threads).unsigned(), |run| {
+            let (mut rest, mut index) = (b.expr(run), first.clone());
+            for (level, &dim) in layout.iter().enumerate() {
+                let digit = if level + 1 == layout.len() { rest } else { rest.urem(counts[dim]) };
+                let at = digit.trunc(first.ty()) * if dim == minor { unroll } else { 1 };
+                (index, rest) = (index.with_coordinate(b, dim, at), rest.udiv(counts[dim]));
+            }
+            if unroll == 1 {
+                return body(&[index]);
+            }
+            let start = index.coordinates()[minor];
+            let is_whole = (row_len - start).uge(unroll).value();
+            b.if_(is_whole, || {
+                body(&(0..unroll).map(|step| index.bump(b, minor, step)).collect_vec())
+            })?;
+            let rest = Loop::new(start, b.select(is_whole, start, row_len));
+            b.for_(rest, |at| body(&[index.with_coordinate(b, minor, at)]))
+        })
+    }
+
     fn check(&self, b: &Builder<'_>) -> Result<(&Shape, Type), String> {
         b.require_gpu()?;
-        let shape = self.shape.as_ref().map_err(ShapeError::to_string)?;
+        let shape = self.shape.as_ref().map_err(String::clone)?;
         let (unroll, most) = (self.unroll, Loop::MAX_UNROLL);
         ensure!((1..=most).contains(&unroll), "the unroll factor is 1 to {most}, not {unroll}");
         let ty = self.index_type.unwrap_or(shape.index_type());
@@ -172,10 +221,8 @@ impl<'b> Grid<'b> {
 }
 
 /// The indices of `len` elements from the offset `start` on, which is a multiple of `len`.
-///
-/// Each knows what its offset is a multiple of, since llc merges only accesses that it sees aligned.
 fn indices(b: &Builder<'_>, shape: &Shape, start: Value, len: u64) -> Vec<Index> {
-    let first = Index::from_linear(b, start, shape).at_multiple_of(len);
+    let first = Index::from_linear(b, start, shape);
     let minor = shape.layout().iter().copied().find(|&dim| shape.dims()[dim] > 1);
     let minor = minor.filter(|&dim| shape.dims()[dim].is_multiple_of(len));
     let nth = |step| {
@@ -183,12 +230,11 @@ fn indices(b: &Builder<'_>, shape: &Shape, start: Value, len: u64) -> Vec<Index>
             return first.clone();
         }
         let offset = b.only_if_used(|| b.with(Flags::NO_WRAP).add(start, step));
-        let index = match minor {
+        match minor {
             // The run lies within one row, so its elements share the first one's divisions.
             Some(dim) => first.bump(b, dim, step).with_linear(b, offset),
             None => Index::from_linear(b, offset, shape),
-        };
-        index.at_multiple_of(len | step)
+        }
     };
     (0..len).map(nth).collect()
 }
@@ -201,9 +247,14 @@ fn write_run(b: &Builder<'_>, outputs: &[&IrArray], run: &[Index], values: &[Vec
     for (column, output) in outputs.iter().enumerate() {
         let lanes = values.iter().map(|row| row[column]).collect::<Vec<_>>();
         let element = output.shape().element();
+        let is_adjacent = match (output.is_view(), run[0].linear()) {
+            (false, _) => run[0].linear_for(output.shape()).is_some(),
+            (true, None) => run[0].shape().layout().first() == output.shape().layout().first(),
+            (true, Some(_)) => false,
+        };
         let is_vector = run.len() > 1
             && run.len().is_power_of_two()
-            && run[0].linear_for(output.shape()).is_some()
+            && is_adjacent
             && output.alignment() > element.bytes()
             && !element.is_complex()
             && lanes.iter().all(|lane| lane.ty() == element.ir_type());

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use itertools::izip;
+
+use super::commutative::Commutative;
 use super::group::{Group, Run, SHORT_RUN};
 use super::launch::WARP;
 use crate::control::regroup;
@@ -10,12 +13,13 @@ use crate::{Builder, Outcome, Value, Values};
 /// # Reductions
 ///
 /// Threads combine one value each, or a tuple, an array or any other group of [`Values`], and all
-/// of them get the same bits. Every thread of the block must reach the call.
+/// of them get the same bits, apart from the payload of a NaN. Every thread of the block must reach the call.
 ///
 /// The combiner must be associative and have no effect, since it is emitted many times. It need
 /// not be commutative and needs no identity: operands stay in the order of
 /// [`linear_thread_id`](Self::linear_thread_id) and meet in a balanced tree that is the same on
-/// every target. From `sm_70` a warp uses shuffles, and on the baseline shared memory.
+/// every target. From `sm_70` a warp uses shuffles, and on the baseline shared memory. A combiner
+/// that is one commutative instruction saves a shuffle, and from `sm_80` an `i32` then needs none.
 ///
 /// ```
 /// use llscribe::gpu::Axis;
@@ -85,14 +89,13 @@ fn reduce(group: &Group<'_>) -> Vec<Value> {
     let totals = if group.width == 1 {
         return group.values.to_vec();
     } else if group.b.has_shuffles() {
-        let (warp, in_first_lane) = (group.warp(), shuffle_tree(group));
+        let (totals, is_in_every_lane) = within_chunk(group);
         if group.span == 1 {
-            return in_first_lane
-                .into_iter()
-                .map(|value| warp.shuffle(value, 0))
-                .collect::<Vec<_>>();
+            let share =
+                |total| if is_in_every_lane { total } else { group.warp().shuffle(total, 0) };
+            return totals.into_iter().map(share).collect();
         }
-        group.totals_from_lane(group.b.i32(0), &in_first_lane)
+        group.totals_from_lane(group.b.i32(0), &totals)
     } else if group.width <= SHORT_RUN {
         return group.with_own_chunk(total);
     } else {
@@ -105,21 +108,48 @@ fn reduce(group: &Group<'_>) -> Vec<Value> {
     }
 }
 
-/// Leaves each chunk's total in its first lane. Near lanes meet first, which keeps the order.
-fn shuffle_tree(group: &Group<'_>) -> Vec<Value> {
+/// Gives each chunk's total to its first lane, and says whether its other lanes have that too.
+/// Near lanes meet first, which keeps the order.
+fn within_chunk(group: &Group<'_>) -> (Vec<Value>, bool) {
     let (b, warp, len) = (group.b, group.warp(), group.chunk_len(group.chunk));
-    group.distances().fold(group.values.to_vec(), |own, distance| {
-        let next = own.iter().map(|&value| warp.shuffle_down(value, distance)).collect::<Vec<_>>();
-        let both = (group.combine)(&own, &next);
-        // In a whole chunk the first lane never depends on one that read past the end.
-        match b.as_u128(len) == Some(group.width.into()) {
-            true => both,
-            false => group.select(b.ult(b.add(group.lane, distance), len), &both, &own),
-        }
-    })
+    let is_whole = b.as_u128(len) == Some(group.width.into());
+    let exchange = |own: &[Value], distance: u32| {
+        own.iter().map(|&value| warp.shuffle_xor(value, distance)).collect::<Vec<_>>()
+    };
+    // The first step shows what the combiner does. It stays out of the text if `redux` replaces it.
+    let (partners, pairs) = b.only_if_used(|| {
+        let partners = exchange(group.values, 1);
+        let pairs = (group.combine)(group.values, &partners);
+        (partners, pairs)
+    });
+    let operations = Commutative::behind(b, &pairs, group.values, &partners);
+    let redux =
+        |it: &Commutative| it.redux.filter(|_| b.target().has_sm(80) && group.width == WARP);
+    if let Some(operations) =
+        operations.filter(|all| is_whole || all.iter().all(|it| redux(it).is_some()))
+    {
+        let total = |(operation, &own, pair): (&Commutative, &Value, Value)| match redux(operation)
+        {
+            Some(op) => warp.redux(op, own),
+            None => group.distances().skip(1).fold(pair, |own, distance| {
+                operation.apply(b, own, warp.shuffle_xor(own, distance))
+            }),
+        };
+        return (izip!(&operations, group.values, pairs).map(total).collect(), true);
+    }
+    // In a whole chunk the first lane never depends on one that read past the end.
+    let unless_past_end = |own: &[Value], both: Vec<Value>, distance: u32| match is_whole {
+        true => both,
+        false => group.select(b.ult(b.add(group.lane, distance), len), &both, own),
+    };
+    let pairs = unless_past_end(group.values, pairs, 1);
+    let totals = group.distances().skip(1).fold(pairs, |own, distance| {
+        unless_past_end(&own, (group.combine)(&own, &exchange(&own, distance)), distance)
+    });
+    (totals, false)
 }
 
-/// Combines those slots of a range that the run has, in the same tree as `shuffle_tree`.
+/// Combines those slots of a range that the run has, in the same tree as `within_chunk`.
 fn tree(group: &Group<'_>, run: Run<'_>, slots: Range<u32>) -> Vec<Value> {
     let b = group.b;
     if slots.len() == 1 {

@@ -5,9 +5,22 @@
 //! each warp. Without them it is a slot for each thread, with a gap after every 32, and then two
 //! slots for each warp.
 
+use std::cell::Cell;
+
 use super::launch::WARP;
-use crate::ir::{BlockId, SharedScratch};
-use crate::{AddressSpace, Block, Builder, I32, Operand, Value};
+use super::memory::ALIGNMENT;
+use crate::{AddressSpace, Builder, I32, Operand, Value};
+
+#[derive(Clone, Copy)]
+struct SharedScratch {
+    global: Value,
+    /// The most warps that a block can have.
+    warps: u32,
+    /// The 32-bit words in each slot.
+    words: u64,
+    /// The stack slot that says which of two sets of slots was last written.
+    turn: Option<Value>,
+}
 
 pub(super) struct Scratch<'b> {
     b: &'b Builder<'b>,
@@ -17,25 +30,20 @@ pub(super) struct Scratch<'b> {
 impl<'b> Scratch<'b> {
     /// The function's scratch memory, grown if need be to hold so many words in each slot.
     pub fn of(b: &'b Builder<'b>, words: u64) -> Scratch<'b> {
-        let mut scratch =
-            Scratch { b, memory: b.scratch.get().unwrap_or_else(|| Self::allocate(b)) };
+        let known = b.state::<Cell<Option<SharedScratch>>>();
+        let mut scratch = Scratch { b, memory: known.get().unwrap_or_else(|| Self::allocate(b)) };
         if words > scratch.memory.words {
             scratch.memory.words = words;
             b.resize_global(scratch.memory.global, I32.array(words * u64::from(scratch.plane())));
         }
-        b.scratch.set(Some(scratch.memory));
+        known.set(Some(scratch.memory));
         scratch
     }
 
     fn allocate(b: &Builder<'_>) -> SharedScratch {
-        let global = b.shared_global("scratch", I32.array(0));
-        let turn = (b.has_shuffles() && b.is_in_kernel()).then(|| {
-            let here = b.position();
-            b.position_at_start(Block { id: BlockId::ENTRY, ..b.current_block() });
-            let turn = b.variable("turn", b.i32(0));
-            b.restore(here);
-            turn.address()
-        });
+        let global = b.shared_global("scratch", I32.array(0), ALIGNMENT);
+        let has_turns = b.has_shuffles() && b.is_in_kernel();
+        let turn = has_turns.then(|| b.at_entry(|| b.variable("turn", b.i32(0)).address()));
         SharedScratch { global, warps: b.max_threads().div_ceil(WARP), words: 0, turn }
     }
 

@@ -1,8 +1,8 @@
-//! Shuffles and votes among the threads of a warp.
+//! Shuffles, votes and matches among the threads of a warp.
 
 use super::launch::WARP;
-use crate::ir::{Intrinsic, ensure};
-use crate::{Builder, F32, I1, I32, Operand, Value};
+use crate::ir::{Intrinsic, Signature, bail, ensure};
+use crate::{AtomicOp, Builder, F32, I1, I32, Operand, Value};
 
 /// Shuffles and votes among a warp's threads, from [`Builder::warp`]. They need `sm_70`.
 ///
@@ -107,6 +107,32 @@ impl Warp<'_> {
         self.b.build("all", || self.vote(Intrinsic::VoteAll, condition))
     }
 
+    /// An `i32` with a bit set for each member whose value has the same bits as this thread's.
+    #[track_caller]
+    pub fn match_any(self, value: Value) -> Value {
+        self.b.build("match_any", || self.matching(value))
+    }
+
+    /// Whether the value has the same bits in every member.
+    #[track_caller]
+    pub fn match_all(self, value: Value) -> Value {
+        self.b.build("match_all", || {
+            Ok(self.b.eq(self.matching(value)?, self.ballot(self.b.bool(true))))
+        })
+    }
+
+    /// Combines an `i32` of every member with one instruction, and gives all of them the result.
+    /// It needs `sm_80`, and one of `Add`, `And`, `Or`, `Xor`, `Min`, `Max`, `UMin` and `UMax`.
+    #[track_caller]
+    pub fn redux(self, op: AtomicOp, value: impl Into<Operand>) -> Value {
+        let (b, value) = (self.b, value.into());
+        b.build("redux", || {
+            b.require_sm(80)?;
+            let Some(row) = redux_for(op) else { bail!("a warp cannot reduce by {op:?}") };
+            Ok(b.intrinsic(row, &[b.operand(value, I32)?, self.whole_mask()?]))
+        })
+    }
+
     /// Waits for every member, whose earlier writes this thread then sees.
     #[track_caller]
     pub fn barrier(self) {
@@ -132,9 +158,21 @@ impl Warp<'_> {
     }
 
     fn vote(self, intrinsic: Intrinsic, condition: Value) -> Result<Value, String> {
-        ensure!(self.width == WARP, "a vote has no width: choose its members");
-        let args = [self.mask()?, self.b.operand(condition.into(), I1)?];
+        let args = [self.whole_mask()?, self.b.operand(condition.into(), I1)?];
         Ok(self.b.intrinsic(intrinsic, &args))
+    }
+
+    fn whole_mask(self) -> Result<Value, String> {
+        ensure!(self.width == WARP, "only a shuffle has a width: choose its members");
+        self.mask()
+    }
+
+    fn matching(self, value: Value) -> Result<Value, String> {
+        let (b, mask, mut words) = (self.b, self.whole_mask()?, Vec::new());
+        b.word_count(value)?;
+        b.split_words(value, &mut words);
+        let matches = words.into_iter().map(|word| b.intrinsic(Intrinsic::MatchAny, &[mask, word]));
+        Ok(matches.reduce(|x, y| b.and(x, y)).unwrap_or_else(|| self.ballot(b.bool(true))))
     }
 
     fn exchange(self, mode: Intrinsic, value: Value, lane: Operand) -> Result<Value, String> {
@@ -160,4 +198,10 @@ impl Warp<'_> {
         b.split_words(value, &mut words);
         Ok(b.join_words(value.ty(), &mut words.into_iter().map(shuffle)))
     }
+}
+
+fn redux_for(op: AtomicOp) -> Option<Intrinsic> {
+    use Intrinsic::*;
+    let rows = [ReduxAdd, ReduxAnd, ReduxOr, ReduxXor, ReduxMin, ReduxMax, ReduxUmin, ReduxUmax];
+    rows.into_iter().find(|row| row.signature() == Signature::Redux(op))
 }

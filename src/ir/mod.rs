@@ -18,5 +18,6 @@ mod rules;
 mod target;
 mod verify;
 
-pub(crate) use self::rules::*;
+pub use self::rules::Mma;
+pub(crate) use self::{analysis::Users, rules::*};
 pub use self::{build::*, data::*, finish::*, target::*};

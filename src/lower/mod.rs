@@ -34,7 +34,6 @@ mod json;
 mod kernel;
 mod limits;
 mod nested;
-mod offset;
 mod plan;
 mod program;
 mod schedule;

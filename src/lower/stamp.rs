@@ -22,8 +22,11 @@ impl Stamp {
     pub(super) fn new(target: &Target, text: &str) -> Stamp {
         let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         let fingerprint = text.bytes().fold(0xcbf2_9ce4_8422_2325, step);
-        // Stating the default version makes equal targets compare equal.
-        Stamp { target: target.clone().with_llvm(target.llvm()), fingerprint }
+        // The target keeps just what the line says, so that `find` gives an equal one. The rest is
+        // in the text, and so in the fingerprint.
+        let machine = Target::from_triple(target.triple()).with_llvm(target.llvm());
+        let target = target.gpu_name().iter().fold(machine, |it, name| it.with_gpu(name));
+        Stamp { target, fingerprint }
     }
 
     /// The stamp in a GPU program's PTX or IR.
@@ -31,7 +34,7 @@ impl Stamp {
         let mut words = text.rsplit_once(OPENING)?.1.split([' ', '"', '\r', '\n']);
         let target = match words.next()? {
             "baseline" => Target::nvptx64(),
-            sm => Target::nvptx64().with_sm(sm.strip_prefix("sm_")?.parse().ok()?),
+            name => Some(Target::nvptx64().with_gpu(name)).filter(|it| it.sm().is_some())?,
         };
         let target = target.with_llvm(words.next()?.strip_prefix("llvm_")?.parse().ok()?);
         Some(Stamp { target, fingerprint: u64::from_str_radix(words.next()?, 16).ok()? })
@@ -45,8 +48,8 @@ impl Stamp {
 
 impl fmt::Display for Stamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.target.sm() {
-            Some(sm) => write!(f, "{OPENING}sm_{sm}")?,
+        match self.target.gpu_name() {
+            Some(name) => write!(f, "{OPENING}{name}")?,
             None if self.target.is_gpu() => write!(f, "{OPENING}baseline")?,
             None => write!(f, "{OPENING}{}", self.target.triple())?,
         }

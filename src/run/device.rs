@@ -10,10 +10,12 @@ use super::deadline::Deadline;
 use super::error::Error;
 use super::executor::{Executor, Progress};
 use super::host::HostBackend;
+use super::kernels::LoadedModule;
 use super::memory;
 use super::sim::{KernelStats, SimBackend};
-use crate::Target;
 use crate::lower::Program;
+use crate::sim::Simulator;
+use crate::{FinishedModule, Target};
 
 #[derive(Debug)]
 enum Kind {
@@ -23,7 +25,7 @@ enum Kind {
     Cuda(Box<Gpu>),
 }
 
-/// Runs programs: in the simulator, on the CPU or on a GPU.
+/// Runs programs and kernels: in the simulator, on the CPU or on a GPU.
 pub struct Device {
     kind: Kind,
     memory_limit: u64,
@@ -118,6 +120,20 @@ impl Device {
             Kind::Cuda(gpu) => (executor.run(&mut gpu.load(program, &allocations)?)?, Vec::new()),
         };
         Ok(Output { results, kernels })
+    }
+
+    /// Loads a module that the builder made, so that its kernels can be launched.
+    pub fn load(&self, module: &FinishedModule) -> Result<LoadedModule<'_>, Error> {
+        match &self.kind {
+            Kind::Sim => {
+                let mut simulator = Simulator::new(module);
+                simulator.set_time_limit(self.time_limit);
+                Ok(LoadedModule::new(module, simulator))
+            }
+            Kind::Host => Err(Error::Device("a CPU cannot launch kernels: use Device::sim".into())),
+            #[cfg(feature = "cuda")]
+            Kind::Cuda(gpu) => Ok(LoadedModule::new(module, gpu.load_kernels(module)?)),
+        }
     }
 
     /// Times `runs` runs of a program, at least one, after a few warm-up runs. It uses the GPU's

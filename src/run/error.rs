@@ -52,6 +52,9 @@ pub enum Error {
         /// The limit.
         limit: Duration,
     },
+    /// A launch has no such kernel, is outside its bounds, or has the wrong arguments for it.
+    #[error("{0}")]
+    Launch(String),
     /// The device cannot run this program, or its driver reported a failure.
     #[error("{0}")]
     Device(String),

@@ -1,4 +1,5 @@
-//! Runs a compiled HLO module in the simulator, on the CPU or on a GPU.
+//! Runs a compiled HLO module in the simulator, on the CPU or on a GPU. A [`LoadedModule`]
+//! launches kernels of your own.
 //!
 //! ```
 //! use llscribe::run::{Array, Device};
@@ -12,6 +13,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod arguments;
 mod array;
 mod backend;
 #[cfg(feature = "cuda")]
@@ -22,6 +24,7 @@ mod error;
 mod executor;
 mod harness;
 mod host;
+mod kernels;
 mod memory;
 mod npy;
 mod sim;
@@ -32,4 +35,5 @@ pub use cuda::{Gpu, Timing};
 pub use device::{Device, Output};
 pub use error::Error;
 pub use executor::Progress;
+pub use kernels::{Buffer, LoadedModule};
 pub use sim::KernelStats;

@@ -8,7 +8,7 @@ use crate::ir::{F32, F64, I1, I8, I16, I32, I64, I128, Type, signed};
 
 /// An address in a [`Simulator`](super::Simulator)'s memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Pointer(pub(super) u64);
+pub struct Pointer(pub(crate) u64);
 
 impl Pointer {
     /// This address plus `bytes`.
@@ -101,7 +101,7 @@ fn widened<T: Bits>(scalars: &[(Type, u128)], is_signed: bool) -> Option<T> {
     (ty == T::TYPE || as_integer).then(|| T::from_raw(bits))
 }
 
-pub(super) fn to_bytes<T: Element>(values: &[T]) -> Vec<u8> {
+pub(crate) fn to_bytes<T: Element>(values: &[T]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(size_of_val(values));
     values
         .iter()
@@ -109,7 +109,7 @@ pub(super) fn to_bytes<T: Element>(values: &[T]) -> Vec<u8> {
     bytes
 }
 
-pub(super) fn from_bytes<T: Element>(bytes: &[u8]) -> impl Iterator<Item = T> {
+pub(crate) fn from_bytes<T: Element>(bytes: &[u8]) -> impl Iterator<Item = T> {
     bytes.chunks_exact(size_of::<T>()).map(|element| {
         let mut raw = [0; 16];
         raw[..size_of::<T>()].copy_from_slice(element);
@@ -122,20 +122,33 @@ pub(super) fn from_bytes<T: Element>(bytes: &[u8]) -> impl Iterator<Item = T> {
 /// - `&[T]`, an array or a `Vec`: a read-only buffer for this launch;
 /// - `&mut [T]`: a buffer that starts with the slice's values, and is copied back afterwards;
 /// - a number, which must fit the parameter;
-/// - a [`Pointer`].
-pub struct Argument<'a>(pub(super) ArgumentValue<'a>);
+/// - a [`Pointer`], or for a loaded module a reference to one of its buffers.
+pub struct Argument<'a>(pub(crate) ArgumentValue<'a>);
 
 /// Copies a buffer's final bytes into the caller's mutable slice.
-pub(super) type CopyBack<'a> = Box<dyn FnOnce(&[u8]) + 'a>;
+pub(crate) type CopyBack<'a> = Box<dyn FnOnce(&[u8]) + 'a>;
 
-pub(super) enum ArgumentValue<'a> {
+pub(crate) enum ArgumentValue<'a> {
     Scalar(Type, u128),
     Pointer(Pointer),
     Slice(Slice<'a>),
+    #[cfg_attr(not(feature = "run"), expect(dead_code, reason = "only `run` makes these"))]
+    Buffer(DeviceBuffer),
+}
+
+/// Memory that a loaded module has on its device.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(feature = "run"), expect(dead_code, reason = "only `run` checks these"))]
+pub(crate) struct DeviceBuffer {
+    /// Which loaded module has it.
+    pub owner: u64,
+    pub address: u64,
+    pub element: Type,
+    pub bytes: u64,
 }
 
 /// The contents of a buffer that lives for one launch.
-pub(super) struct Slice<'a> {
+pub(crate) struct Slice<'a> {
     pub element: Type,
     pub bytes: Vec<u8>,
     /// False if the buffer starts unwritten, and `bytes` only gives its size.
@@ -165,6 +178,9 @@ impl fmt::Debug for Argument<'_> {
         match &self.0 {
             ArgumentValue::Scalar(ty, bits) => write!(f, "{ty} {bits:#x}"),
             ArgumentValue::Pointer(pointer) => pointer.fmt(f),
+            ArgumentValue::Buffer(buffer) => {
+                write!(f, "{} bytes of {}", buffer.bytes, buffer.element)
+            }
             ArgumentValue::Slice(slice) => {
                 write!(f, "{} bytes of {}", slice.bytes.len(), slice.element)
             }

@@ -4,13 +4,15 @@
 //! register holds up to 64 bits for each lane, so vectors, aggregates and wider integers take
 //! several registers.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::finding::Kind;
 use super::lane_ops::{LaneOp, OpParams};
 use super::memory::{AccessKind, Space};
 use super::register::Register;
-use crate::ir::{AtomicOp, Caller, LaunchBounds, Op, Target, Type};
+use crate::ir::{AtomicOp, Caller, LaunchBounds, Mma, Op, Ordering, Scope, Target, Type};
 
 /// A register of the function's frame, or with [`CONSTANT`] set, one of the program's constants.
 pub(super) type Reg = u32;
@@ -34,6 +36,8 @@ pub(super) struct Program {
     pub constants: Vec<Register>,
     /// The distinct origins of memory accesses. Shadow memory stores a position in this list.
     pub sites: Vec<Caller>,
+    /// The steps of each basic block, and the lines that built it.
+    pub blocks: Vec<(Range<Pc>, Vec<Caller>)>,
     /// In the order of the module's functions.
     pub routines: Vec<Routine>,
     /// Routines by name and by symbol.
@@ -114,8 +118,8 @@ pub(super) enum Action {
     /// Fails if a division is undefined. Inputs: the low and high halves of the dividend and of the
     /// divisor.
     CheckDivision { width: u32, signed: bool },
-    /// Fails unless a coordinate of an array is below its dimension's size. Input: the coordinate.
-    CheckIndex { dim: u32, width: u32, size: u64 },
+    /// Fails unless a coordinate of an array is below its dimension's size. Inputs: those two.
+    CheckIndex { dim: u32, width: u32 },
     /// `llvm.assume`. Input: condition.
     Assume,
     /// One term of a `getelementptr`: `base + index * stride + bytes`. Inputs: base, index, bytes.
@@ -135,8 +139,14 @@ pub(super) enum Action {
     Bulk(Bulk, Access),
     /// Reads a special register along an axis.
     ReadSpecial(SpecialRegister, usize),
-    /// A memory fence with the scope of the device, or else of the block.
-    Fence { device: bool },
+    /// A memory fence. It is `implied` if it stands for the ordering of an atomic access.
+    Fence { ordering: Ordering, scope: Scope, implied: bool },
+    /// Starts a `cp.async`, and has its read. Inputs: destination, source, the bytes to read.
+    CopyAsync(Access),
+    /// Makes a group of the copies that each lane has started since the last one.
+    CommitCopies,
+    /// Completes each lane's oldest groups of copies. Input: how many may remain.
+    WaitForCopies,
     /// Inputs: format, then the arguments, or if `packed` a pointer to them, as `vprintf` takes.
     Printf { access: Access, packed: bool },
     /// `__assertfail`. Input: a pointer to the message.
@@ -147,6 +157,10 @@ pub(super) enum Action {
     Barrier(BarrierReduction),
     /// Inputs, as far as the operation takes them: member mask, value, lane, clamp.
     WarpOp(WarpOp),
+    /// `mma.sync`, which waits for the whole warp. Inputs: the registers of A, B and C.
+    Multiply(Mma),
+    /// `ldmatrix`, which waits for the whole warp. Input: the address of a row.
+    LoadMatrices { access: Access, transposed: bool },
     /// An unconditional branch.
     Jump(Pc),
     /// Goes to the first target if its input is true, and otherwise to the second.
@@ -185,6 +199,10 @@ pub(super) struct Access {
     pub piece: u8,
     pub kind: AccessKind,
     pub volatile: bool,
+    pub ordering: Option<Ordering>,
+    pub scope: Scope,
+    /// Whether its author means it to race.
+    pub racy: bool,
     /// Whether this may be the 32-bit word through which an 8- or 16-bit atomic is emulated. The
     /// word's other bytes are then not checked for bounds or races.
     pub sub_word: bool,
@@ -219,7 +237,8 @@ pub(super) enum BarrierReduction {
     Any,
 }
 
-/// An operation that waits for a mask of a warp's lanes: a sync, three votes and four shuffles.
+/// An operation that waits for a mask of a warp's lanes: a sync, three votes, four shuffles,
+/// `match.any` and `redux`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum WarpOp {
     Sync,
@@ -230,4 +249,6 @@ pub(super) enum WarpOp {
     Up,
     Down,
     Butterfly,
+    Match,
+    Reduce(AtomicOp),
 }

@@ -28,6 +28,11 @@ impl Traffic {
         }
     }
 
+    /// How many fewer sectors would hold the bytes that were used.
+    pub fn wasted_sectors(&self) -> u64 {
+        self.sectors - self.used_bytes.div_ceil(SECTOR_BYTES)
+    }
+
     /// Counts a warp's request for `size` bytes at each address. No access may cross a sector.
     pub(super) fn count(&mut self, addresses: &mut [u64], size: u64) {
         addresses.sort_unstable();

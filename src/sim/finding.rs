@@ -3,6 +3,7 @@
 use std::fmt;
 use std::panic::Location;
 
+use super::schedule::Schedule;
 use crate::ir::Caller;
 
 /// The sorts of [`Finding`].
@@ -19,7 +20,7 @@ pub enum Kind {
     ReadOnlyWrite,
     /// Two threads touch one byte, at least one writes, and nothing orders them.
     DataRace,
-    /// A barrier, shuffle or vote that not all of its threads reach.
+    /// A barrier, or an operation of a warp, that not all of its threads reach.
     Divergence,
     /// A division by zero, or of the least integer by -1.
     Division,
@@ -37,8 +38,10 @@ pub enum Kind {
     StackOverflow,
     /// An unknown name, wrong arguments, or a launch outside the kernel's or the GPU's bounds.
     BadLaunch,
-    /// Something that cannot be simulated, such as inline assembly.
+    /// Something that cannot be simulated, such as inline assembly that has no body.
     Unsupported,
+    /// An access to the destination of an asynchronous copy before the wait for it.
+    UnfinishedCopy,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -50,6 +53,7 @@ struct Details {
     callers: Vec<Caller>,
     function: Option<String>,
     thread_and_block: Option<([u32; 3], [u32; 3])>,
+    schedule: Option<Schedule>,
 }
 
 impl Details {
@@ -67,10 +71,9 @@ impl Details {
     }
 
     fn backtrace(&self) -> String {
-        self.callers
-            .iter()
-            .map(|&caller| format!("\n  called from {}", file_and_line(caller)))
-            .collect()
+        let callers = self.callers.iter();
+        let callers = callers.map(|&caller| format!("\n  called from {}", file_and_line(caller)));
+        callers.chain(self.schedule.map(|schedule| format!("\n  under {schedule}"))).collect()
     }
 }
 
@@ -90,6 +93,7 @@ impl Finding {
             callers: Vec::new(),
             function: None,
             thread_and_block: None,
+            schedule: None,
         }))
     }
 
@@ -123,6 +127,11 @@ impl Finding {
         self
     }
 
+    pub(super) fn under(mut self, schedule: Schedule) -> Finding {
+        self.0.schedule = Some(schedule);
+        self
+    }
+
     /// What sort of finding this is.
     pub fn kind(&self) -> Kind {
         self.0.kind
@@ -151,6 +160,11 @@ impl Finding {
     /// The block's id along x, y and z.
     pub fn block(&self) -> Option<[u32; 3]> {
         self.0.thread_and_block.map(|ids| ids.1)
+    }
+
+    /// The seeded schedule that the launch ran under, and that repeats this finding.
+    pub fn schedule(&self) -> Option<Schedule> {
+        self.0.schedule
     }
 }
 

@@ -1,33 +1,13 @@
-//! Checks a launch against its kernel, and binds its arguments.
+//! Chooses a launch's blocks, and checks and binds its arguments.
 
 use super::argument::{Argument, ArgumentValue, CopyBack, Slice};
-use super::code::{Parameter, Program, Routine};
+use super::code::{Parameter, Routine};
 use super::finding::{Finding, Kind};
 use super::memory::{Allocation, Memory, Space};
-use crate::gpu::{Launch, max_shared_bytes};
 use crate::ir::{Type, TypeKind, ensure, mask, signed};
 
 /// As `cudaMalloc` aligns.
 pub(super) const BUFFER_ALIGNMENT: u64 = 256;
-
-/// Checks a launch's sizes against the limits of the GPU and the kernel's launch bounds.
-pub(super) fn check_bounds(
-    program: &Program,
-    kernel: &Routine,
-    launch: Launch,
-) -> Result<(), String> {
-    launch.check()?;
-    let (shared, most) = (launch.shared_bytes(), max_shared_bytes(&program.target));
-    ensure!(shared <= most, "{shared} bytes of shared memory are more than the target's {most}");
-    let (block, threads) = (launch.block(), launch.block().iter().product::<u32>());
-    if let Some(required) = kernel.bounds.block {
-        ensure!(block == required, "blocks must have {required:?} threads, not {block:?}");
-    }
-    if let Some(most) = kernel.bounds.max_threads {
-        ensure!(threads <= most, "blocks may have {most} threads, not {threads}");
-    }
-    Ok(())
-}
 
 /// The ids of `count` blocks, spread evenly from the first to the last, or of every block if the
 /// grid has no more.
@@ -73,6 +53,7 @@ impl<'a> BoundArguments<'a> {
                     return Err(refuse(format!("expected {}, but got a buffer", parameter.ty)));
                 }
                 ArgumentValue::Pointer(pointer) => pointer.0,
+                ArgumentValue::Buffer(buffer) => buffer.address,
                 ArgumentValue::Slice(slice) => {
                     check_element(slice.element, parameter.ty).map_err(refuse)?;
                     self.upload(memory, index, slice)?

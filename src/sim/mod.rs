@@ -28,7 +28,7 @@
 // The few inline hints lie on the path of every step. Without them the simulator's benchmark runs
 // arithmetic up to a third slower.
 
-mod argument;
+pub(crate) mod argument;
 mod code;
 mod counters;
 mod decode;
@@ -36,12 +36,15 @@ mod finding;
 mod intrinsics;
 mod lane_ops;
 mod launch;
+mod lines;
 mod machine;
 mod memory;
 mod register;
+mod schedule;
 mod simulator;
 
 pub use argument::{Argument, Arguments, Element, Pointer, Returned};
 pub use counters::{Counters, Traffic};
 pub use finding::{Finding, Kind};
+pub use schedule::Schedule;
 pub use simulator::Simulator;

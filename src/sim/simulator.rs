@@ -1,6 +1,7 @@
 //! The simulator's public interface: launches, calls and buffers.
 
 use std::fmt;
+use std::panic::Location;
 use std::time::Duration;
 
 use super::argument::{self, Argument, Arguments, Element, Pointer, Returned};
@@ -9,10 +10,12 @@ use super::counters::Counters;
 use super::decode::decode;
 use super::finding::{Finding, Kind};
 use super::launch::{self, BUFFER_ALIGNMENT, BoundArguments};
-use super::machine::{Device, Limits, Machine, Scheduler};
+use super::lines;
+use super::machine::{Device, Entry, Limits, Machine, Scheduler};
 use super::memory::{Allocation, HappensBefore, Memory, Space};
+use super::schedule::Schedule;
 use crate::gpu::Launch;
-use crate::ir::FinishedModule;
+use crate::ir::{FinishedModule, LaunchBounds};
 
 /// A module, decoded once, and a device's memory. Every check is always on.
 ///
@@ -23,6 +26,7 @@ pub struct Simulator {
     device: Device,
     scheduler: Scheduler,
     limits: Limits,
+    schedule: Option<Schedule>,
     /// The number of buffers made so far, which gives the next one its name.
     buffers: u64,
 }
@@ -30,11 +34,19 @@ pub struct Simulator {
 impl Simulator {
     /// Prepares a module to run. What cannot be simulated is reported only if it is reached.
     pub fn new(module: &FinishedModule) -> Simulator {
-        let mut device =
-            Device { memory: Memory::new(), order: HappensBefore::new(), output: Vec::new() };
+        let (memory, order) = (Memory::new(), HappensBefore::new(false));
+        let (output, reached, sites) = Default::default();
+        let mut device = Device { memory, order, output, reached, sites };
         let program = decode(module, &mut device.memory);
         let scheduler = Scheduler::default();
-        Simulator { program, device, scheduler, limits: Limits::DEFAULT, buffers: 0 }
+        Simulator {
+            program,
+            device,
+            scheduler,
+            limits: Limits::DEFAULT,
+            schedule: None,
+            buffers: 0,
+        }
     }
 
     /// Sets how many warp instructions a block or a call may run before it is stopped as endless.
@@ -46,6 +58,18 @@ impl Simulator {
     /// Sets the time after which a launch or a call is stopped. By default there is no limit.
     pub fn set_time_limit(&mut self, limit: Duration) {
         self.limits.time = Some(limit);
+    }
+
+    /// Runs later launches under a seeded schedule. With `None`, as at first, blocks and warps run
+    /// in the order of their ids.
+    pub fn set_schedule(&mut self, schedule: impl Into<Option<Schedule>>) {
+        self.schedule = schedule.into();
+    }
+
+    /// Holds later launches to the PTX memory model, and not to what today's GPUs add to it. A
+    /// volatile load then acquires nothing, and an atomic's ordering is no fence for other addresses.
+    pub fn set_strict(&mut self, strict: bool) {
+        self.device.order.strict = strict;
     }
 
     /// Runs a kernel, given by name or else by symbol, and counts what it did.
@@ -109,7 +133,13 @@ impl Simulator {
     ) -> Result<Counters, Finding> {
         let (program, routine) = find(&self.program, name)?;
         let checked = match (launch, routine.is_kernel) {
-            (Some(launch), true) => launch::check_bounds(program, routine, launch).map(|()| launch),
+            (Some(_), true) if self.schedule.is_some_and(|it| it.resident_blocks == 0) => {
+                Err("the schedule lets no block be resident".into())
+            }
+            (Some(launch), true) => {
+                let LaunchBounds { block, max_threads, .. } = routine.bounds;
+                launch.check_for(&program.target, block, max_threads).map(|()| launch)
+            }
             (None, false) => Ok(Launch::new(1, 1)),
             (Some(_), false) => Err("it is no kernel: use call".into()),
             (None, true) => Err("it is a kernel: use launch".into()),
@@ -123,10 +153,14 @@ impl Simulator {
             .map_err(|finding| finding.at(routine.origin))
             .and_then(|launch| {
                 let mut machine = Machine::new(program, &mut self.device, launch, self.limits);
-                for block in launch::blocks(launch.grid(), blocks) {
-                    self.scheduler.run_block(&mut machine, routine, &bound.registers, block)?;
+                let entry = Entry { routine, arguments: &bound.registers };
+                let mut blocks = launch::blocks(launch.grid(), blocks);
+                match self.schedule.filter(|_| routine.is_kernel) {
+                    Some(schedule) => machine.run_seeded(entry, blocks, schedule)?,
+                    None => blocks
+                        .try_for_each(|id| self.scheduler.run_block(&mut machine, entry, id))?,
                 }
-                Ok(machine.counters)
+                Ok(machine.totals())
             });
         bound.release(&mut self.device.memory, outcome).map_err(|finding| finding.within(name))
     }
@@ -141,6 +175,21 @@ fn find<'p>(
     let missing =
         || Finding::new(Kind::BadLaunch, format!("the module defines no function `{name}`"));
     Ok((program, routine.filter(|routine| routine.entry.is_some()).ok_or_else(missing)?))
+}
+
+/// # Reports by line
+///
+/// A line is that of the Rust call which built the instructions. Lines come sorted.
+impl Simulator {
+    /// The lines with a call whose code no thread has reached, in any launch or call so far.
+    pub fn unreached_lines(&self) -> Vec<&'static Location<'static>> {
+        self.program.iter().flat_map(|it| lines::unreached(it, &self.device.reached)).collect()
+    }
+
+    /// The traffic, bank conflicts and atomics of the last launch, for each line that had any.
+    pub fn counters_by_line(&self) -> Vec<(&'static Location<'static>, Counters)> {
+        self.program.iter().flat_map(|it| lines::counters(it, &self.device.sites)).collect()
+    }
 }
 
 /// # Buffers that outlive a launch

@@ -93,13 +93,19 @@ impl Llc {
     /// The compute capabilities that this llc knows, ascending. It has none without the NVPTX
     /// backend.
     pub fn sms(&self) -> Result<Vec<u32>, Error> {
+        let names = self.gpus_and_features()?;
+        let sms = names.iter().filter_map(|name| leading_number(name.strip_prefix("sm_")?));
+        Ok(sms.sorted().dedup().collect())
+    }
+
+    /// The names that `-mcpu` and `-mattr` take for NVPTX.
+    fn gpus_and_features(&self) -> Result<Vec<String>, Error> {
         if !self.has_nvptx() {
             return Ok(Vec::new());
         }
         let help = self.tool.output(["-march=nvptx64", "-mcpu=help"], Vec::new())?.stderr;
         let help = String::from_utf8_lossy(&help);
-        let sms = help.lines().filter_map(|line| leading_number(line.trim().strip_prefix("sm_")?));
-        Ok(sms.sorted().dedup().collect())
+        Ok(help.lines().filter_map(|line| line.split_whitespace().next()).map_into().collect())
     }
 
     /// Checks that this llc can compile for a target: its version, its backends and its GPUs.
@@ -108,14 +114,17 @@ impl Llc {
         if target.is_gpu() && !self.has_nvptx() {
             return Err(self.tool.unsuitable("was built without NVPTX"));
         }
-        let Some(sm) = target.sm() else { return Ok(()) };
-        let sms = self.sms()?;
-        if !sms.contains(&sm) {
-            let highest = sms.last().unwrap_or(&0);
-            let why = format!("does not know sm_{sm}: its highest is sm_{highest}");
+        let Some(gpu) = target.gpu_name() else { return Ok(()) };
+        let known = self.gpus_and_features()?;
+        if !known.contains(&gpu) {
+            let highest = self.sms()?.pop().unwrap_or(0);
+            let why = format!("does not know {gpu}: its highest is sm_{highest}");
             return Err(self.tool.unsuitable(&why));
         }
-        Ok(())
+        match target.ptx_feature().filter(|feature| !known.contains(feature)) {
+            Some(feature) => Err(self.tool.unsuitable(&format!("does not know {feature}"))),
+            None => Ok(()),
+        }
     }
 
     /// A module's PTX, or its assembly for a CPU.
@@ -135,7 +144,8 @@ impl Llc {
         let output = self.tool.output(flags, ir)?;
         let warnings = String::from_utf8_lossy(&output.stderr);
         if warnings.contains("is not a recognized") {
-            return Err(self.tool.failure("ignored -mcpu", &warnings));
+            let flag = if warnings.contains("recognized processor") { "-mcpu" } else { "-mattr" };
+            return Err(self.tool.failure(&format!("ignored {flag}"), &warnings));
         }
         let code = String::from_utf8_lossy(&output.stdout).into_owned();
         if target.is_gpu() {

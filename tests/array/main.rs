@@ -4,10 +4,13 @@
 
 #[path = "../control/program.rs"]
 mod program;
+#[path = "../support/random.rs"]
+mod random;
 #[path = "../support/mod.rs"]
 mod support;
 
 mod accesses;
+mod algebra;
 mod elements;
 mod indices;
 mod mappings;
@@ -15,3 +18,4 @@ mod nests;
 mod reference;
 mod tuples;
 mod vectors;
+mod views;

@@ -256,3 +256,81 @@ fn mistakes() {
         module.kernel("k", [I8.global_ptr()], |b, [x]| b.atomic_update(x, failing).map(drop));
     assert_eq!(result, Err("no"));
 }
+
+/// Each thread has its own elements, so only the instructions differ with the ordering and the scope.
+#[test]
+fn every_ordering_and_scope_is_one_instruction() {
+    use Ordering::*;
+    let cases = [
+        (Monotonic, Scope::Block),
+        (Acquire, Scope::System),
+        (Release, Scope::Device),
+        (AcqRel, Scope::Block),
+        (SeqCst, Scope::Device),
+    ];
+    let ops = INTEGER_OPS.into_iter().filter(|&op| op != AtomicOp::Nand).collect::<Vec<_>>();
+    for (ordering, scope) in cases {
+        let module = kernel(&sm_80(), [I64.global_ptr(), I64.ptr()], |b, [x, y]| {
+            let shared = b.shared_array("shared", "u64[1]").base();
+            for (at, (ty, &op)) in
+                (0..).zip([I32, I64].into_iter().flat_map(|ty| ops.iter().map(move |op| (ty, op))))
+            {
+                let [x, y] = [x, y].map(|p| element(b, b.gep(p, [at]), ty, b.i32(0)));
+                b.store(y, b.atomicrmw_scoped(op, x, b.load(y), ordering, scope));
+            }
+            let access = |barred| {
+                Access::new()
+                    .atomic(if [barred, AcqRel].contains(&ordering) { Monotonic } else { ordering })
+                    .scope(scope)
+            };
+            for (at, ty) in (20..).zip([I8, F16, F32, F64, I8.ptr()]) {
+                let [x, y, shared] =
+                    [b.gep(x, [at]), b.gep(y, [at]), shared].map(|p| element(b, p, ty, b.i32(0)));
+                b.store_with(shared, b.load_with(x, access(Release)), access(Acquire));
+                b.store_with(y, b.load_with(shared, access(Release)), access(Acquire));
+            }
+            let (old, swapped) = b.cmpxchg_scoped(b.gep(x, [25]), 25, 1, ordering, scope);
+            b.store(b.gep(y, [25]), b.add(old, b.zext(swapped, I64)));
+            b.atomicrmw_scoped(
+                AtomicOp::FAdd,
+                element(b, b.gep(x, [26]), F64, b.i32(0)),
+                0.5,
+                ordering,
+                scope,
+            );
+        });
+        for (version, ptx) in support::assemble(&module) {
+            let (scope, fences) =
+                (["cta", "gpu", "sys"][scope as usize], ptx.matches("fence.sc").count());
+            assert!(
+                !ptx.contains("membar") && (fences > 0) == (ordering == SeqCst),
+                "llc {version}"
+            );
+            assert_eq!(
+                ptx.lines().filter(|it| it.contains("atom.") && it.contains(scope)).count(),
+                22
+            );
+        }
+        let mut x: Vec<u64> = noise(25)
+            .map(|bits| bits << 7 & !0x4000_0000_4000_4000)
+            .chain([25, 1f64.to_bits()])
+            .collect();
+        let mut y: Vec<u64> = noise(52).skip(26).collect();
+        let (before, operands) = (x.clone(), y.clone());
+        run(&module, Launch::new(1, 1), (&mut x, &mut y));
+        let widths = [[32; 10], [64; 10]].concat().into_iter().chain([8, 16, 32, 64, 64]);
+        for (at, bits) in widths.enumerate() {
+            let mask = u64::MAX >> (64 - bits);
+            let left = if at < 20 {
+                apply(ops[at % 10], bits, before[at], operands[at])
+            } else {
+                before[at] & mask
+            };
+            assert_eq!([x[at] & mask, y[at] & mask], [left, before[at] & mask], "{at}");
+        }
+        assert_eq!([x[25], y[25], x[26]], [1, 26, 1.5f64.to_bits()]);
+    }
+    let unordered =
+        mistake(sm_80(), |b| b.store_with(b.alloca(I32), 1, Access::new().scope(Scope::Block)));
+    assert_eq!(unordered, "store: only an atomic access has a scope");
+}

@@ -475,3 +475,35 @@ fn bytes_and_shorts_at_one_address_are_both_loaded() {
         });
     }
 }
+
+#[test]
+fn a_small_negative_quotient_has_all_its_bits() {
+    for bits in [54, 64] {
+        gives(&[-1i64 << 52, 0], &[u32::MAX.into(), -1], |b, io| {
+            let quotient = b.sdiv(b.trunc(io.get(I64, 0), Type::int(bits)), 1u64 << 52);
+            io.put(0, b.zext(b.trunc(quotient, I32), I64));
+            io.put(8, b.sext(quotient, I64));
+        });
+    }
+}
+
+#[test]
+fn swapping_ten_bytes_gives_only_those() {
+    let wide = Type::int(80);
+    let (before, wanted) =
+        (ramp(32), [ramp(10).into_iter().rev().collect(), vec![11, 12]].concat());
+    gives(&before, &wanted, |b, io| {
+        let swapped = b.bswap(io.get(wide, 0));
+        io.put(0, b.aggregate(wide.vector(1), [swapped]));
+        io.put(16, swapped);
+    });
+}
+
+#[test]
+fn an_offset_from_a_vector_of_odd_lanes_counts_bytes() {
+    let wanted = [&ramp(16)[..], &ramp(16)].concat();
+    gives_on((baseline().with_llvm(15), 1), &ramp(48), &wanted, |b, io| {
+        let second = b.gep(io.at(Type::int(48).vector(2).array(3), 0), [0, 1]);
+        b.store(b.bitcast(second, I8.array(16).global_ptr()), io.get(I8.array(16), 0));
+    });
+}

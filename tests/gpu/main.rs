@@ -11,13 +11,22 @@ mod support;
 
 mod atomics;
 mod collectives;
+#[cfg(feature = "cuda")]
+mod devices;
 mod examples;
 mod launches;
+#[cfg(feature = "cuda")]
+mod launching;
 mod llc_faults;
 mod memory;
+mod packed;
 mod parallel_loop;
 mod printing;
 mod running;
+#[cfg(feature = "cuda")]
+mod shipped;
+mod tensor_cores;
+mod tiles;
 mod warps;
 
 use llscribe::{Builder, FinishedModule, Module, Params, Target};

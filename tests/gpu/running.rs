@@ -55,6 +55,8 @@ pub fn run_ptx(
 
 pub trait Number: Element + std::fmt::Debug + PartialEq {
     fn bytes(numbers: &[Self]) -> Vec<u8>;
+    #[cfg(feature = "cuda")]
+    fn numbers(bytes: &[u8]) -> Vec<Self>;
 }
 
 macro_rules! numbers {
@@ -62,6 +64,11 @@ macro_rules! numbers {
         impl Number for $ty {
             fn bytes(numbers: &[Self]) -> Vec<u8> {
                 numbers.iter().flat_map(|it| it.to_le_bytes()).collect()
+            }
+
+            #[cfg(feature = "cuda")]
+            fn numbers(bytes: &[u8]) -> Vec<Self> {
+                bytes.as_chunks().0.iter().map(|&it| Self::from_le_bytes(it)).collect()
             }
         }
     )*};
@@ -114,4 +121,4 @@ macro_rules! tuples {
         }
     )*};
 }
-tuples!(() (A 0) (A 0 B 1) (A 0 B 1 C 2));
+tuples!(() (A 0) (A 0 B 1) (A 0 B 1 C 2) (A 0 B 1 C 2 D 3));

@@ -1,9 +1,9 @@
 //! Shuffles and votes.
 
 use llscribe::gpu::{Axis, Launch, Warp};
-use llscribe::{F16, F32, F64, I1, I8, I32, I64, I128, Type, Value};
+use llscribe::{AtomicOp, Builder, F16, F32, F64, I1, I8, I32, I64, I128, Type, Value};
 
-use crate::{Step, baseline, kernel, mistake, noise, run, sm_80, support};
+use crate::{Step, baseline, floats, kernel, mistake, noise, run, sm_80, support};
 
 #[test]
 fn shuffles_read_the_right_lane() {
@@ -128,5 +128,81 @@ fn mistakes() {
     ];
     for (call, message) in cases {
         assert_eq!(mistake(sm_80(), |b| _ = call(b)), message);
+    }
+}
+
+#[test]
+fn match_and_redux_count_only_members() {
+    use AtomicOp::*;
+    let ops = [Add, And, Or, Xor, Min, Max, UMin, UMax];
+    let members = 0x0fff_fff0;
+    let module = kernel(&sm_80(), [I64.global_ptr(), I32.array(11).global_ptr()], |b, [x, y]| {
+        let (lane, warp) = (b.lane_id(), b.warp().members(members));
+        b.if_(b.ult(b.sub(lane, 4), 24), || {
+            let own = b.load(b.gep(x, [lane]));
+            let all = [own, b.lshr(own, 60)].map(|it| b.zext(warp.match_all(it), I32));
+            let totals = ops.map(|op| warp.redux(op, b.trunc(own, I32)));
+            let results = [&[warp.match_any(own)], &all[..], &totals].concat();
+            // Results that only a branch uses must still come from all members.
+            b.if_(b.ne(lane, 9), || b.store(b.gep(y, [lane]), b.aggregate(I32.array(11), results)));
+        });
+    });
+    support::assemble(&module);
+    let x: Vec<u64> = noise(32).map(|bits| bits & 0x1_8000_0003 | 0x70).collect();
+    let mut y = [0u32; 32 * 11];
+    run(&module, Launch::new(1, 32), (&x, &mut y));
+    let words = || x[4..28].iter().map(|&it| it as u32);
+    let signed = || words().map(|it| it as i32);
+    let totals = [
+        words().reduce(u32::wrapping_add),
+        words().reduce(|x, y| x & y),
+        words().reduce(|x, y| x | y),
+        words().reduce(|x, y| x ^ y),
+        signed().min().map(|it| it as u32),
+        signed().max().map(|it| it as u32),
+        words().min(),
+        words().max(),
+    ];
+    for lane in (4..28).filter(|&lane| lane != 9) {
+        let peers = (4..28).filter(|&other| x[other] == x[lane]).map(|other| 1 << other).sum();
+        assert_eq!(
+            y[lane * 11..][..11],
+            [&[peers, 0, 1], &totals.map(Option::unwrap)[..]].concat()
+        );
+    }
+    assert_eq!(
+        mistake(sm_80(), |b| _ = b.warp().redux(FAdd, 1)),
+        "redux: a warp cannot reduce by FAdd"
+    );
+    assert!(
+        mistake(baseline().with_sm(75), |b| _ = b.warp().redux(Add, 1)).contains("with_sm(80)")
+    );
+}
+
+#[test]
+fn a_reduction_has_no_needless_shuffle() {
+    type Combine = fn(&Builder<'_>, Value, Value) -> Value;
+    let cases: [(Type, u32, Combine, [usize; 2]); 6] = [
+        (I32, 80, |b, x, y| b.add(x, y), [0, 1]),
+        (I32, 80, |b, x, y| b.umin(y, x), [0, 1]),
+        (I32, 70, |b, x, y| b.add(x, y), [5, 0]),
+        (I32, 80, |b, x, y| b.mul(x, y), [5, 0]),
+        (F32, 80, |b, x, y| b.fadd(x, y), [5, 0]),
+        // Only the first lane has the operands of this one in order, so it hands the total round.
+        (I32, 80, |b, x, y| b.select(b.eq(x, 0), y, x), [6, 0]),
+    ];
+    for (ty, sm, combine, wanted) in cases {
+        let module = kernel(&baseline().with_sm(sm), [ty.global_ptr()], |b, [x]| {
+            b.set_block_size(64);
+            let own = b.gep(x, [b.thread_id(Axis::X)]);
+            b.store(own, b.warp_reduce(b.load(own), |x, y| combine(b, x, y)));
+        });
+        let (text, mut x) =
+            (module.to_string(), floats(64).iter().map(|it| it.to_bits()).collect::<Vec<_>>());
+        let calls =
+            |name| text.lines().filter(|line| line.contains("call") && line.contains(name)).count();
+        assert_eq!([calls("shfl"), calls("redux")], wanted, "{text}");
+        run(&module, Launch::new(1, 64), (&mut x,));
+        assert!(x.chunks(32).all(|warp| warp.iter().all(|&it| it == warp[0])) && x[0] != x[32]);
     }
 }

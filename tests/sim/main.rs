@@ -2,11 +2,14 @@
 #![cfg(feature = "sim")]
 
 mod api;
+mod copies;
 mod counters;
+mod lines;
 mod meetings;
 mod memory;
 mod poison;
 mod races;
+mod schedules;
 mod semantics;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,7 +1,7 @@
 //! With each installed LLVM.
 
-use llscribe::Target;
 use llscribe::toolchain::{self, Error, Llc, Tool};
+use llscribe::{Module, Target};
 
 use crate::support::{self, Scratch};
 use crate::{caller_of, squares};
@@ -94,5 +94,37 @@ fn the_baseline_is_compiled_for_grids_of_any_width() {
     for (version, llc) in each_llc() {
         let ptx = llc.compile(&squares(1, Target::nvptx64())).unwrap();
         assert!(ptx.contains(".target sm_") && !ptx.contains("sm_20"), "llc {version}");
+    }
+}
+
+#[test]
+fn a_target_names_its_gpu_its_ptx_and_further_flags() {
+    let target =
+        Target::nvptx64().with_gpu("sm_90a").with_ptx(8, 1).with_llc_flag("--asm-verbose=0");
+    for (version, llc) in each_llc() {
+        match llc.check(&target).and_then(|()| llc.compile(&squares(1, target.clone()))) {
+            Ok(ptx) => {
+                assert!(
+                    ptx.contains(".version 8.1\n.target sm_90a") && !ptx.contains("Begin function")
+                );
+            }
+            Err(why) => {
+                assert!(version < 18 && why.to_string().contains("does not know sm_90a"), "{why}")
+            }
+        }
+        let unknown = llc.check(&Target::nvptx64().with_sm(80).with_ptx(70, 0)).unwrap_err();
+        assert!(unknown.to_string().ends_with("does not know ptx700"), "{unknown}");
+    }
+    let gpu = Target::nvptx64;
+    assert_eq!(gpu().with_gpu("sm_80"), gpu().with_sm(80));
+    let mistakes = [
+        (gpu().with_gpu("sm_80a"), "\"sm_80a\" is no GPU such as sm_80 or sm_90a"),
+        (gpu().with_gpu("h100"), "\"h100\" is no GPU such as sm_80 or sm_90a"),
+        (gpu().with_ptx(8, 0), "a PTX version needs with_sm(70) or later"),
+        (gpu().with_sm(86).with_ptx(7, 0), "sm_86 needs PTX 7.1 or later"),
+        (gpu().with_llc_flag("-O3\n@x"), "\"-O3\\n@x\" is no flag such as \"-O3\""),
+    ];
+    for (target, wanted) in mistakes {
+        assert_eq!(Module::new("test", target).finish().unwrap_err().message(), wanted);
     }
 }

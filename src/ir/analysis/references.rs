@@ -1,5 +1,9 @@
 //! Which functions, globals and constants refer to which.
 
+use std::cmp::Reverse;
+use std::iter::{repeat, zip};
+
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::data::*;
@@ -70,6 +74,16 @@ impl Users {
     /// `used` and all that lead to it.
     pub fn reaching(&self, used: Ref, seen: &mut Seen) -> Vec<Ref> {
         reachable(used, seen, |used| self.0.get(&used).map_or(&[], Vec::as_slice))
+    }
+
+    /// The dynamic shared memory that each function needs, with all that it leads to.
+    pub fn dynamic_shared_bytes(&self, data: &ModuleData) -> FxHashMap<Ref, u32> {
+        let own =
+            data.functions.entries().filter_map(|(id, it)| Some((id, it.dynamic_shared_bytes?)));
+        let mut seen = Seen::default();
+        let spread = |(id, bytes)| zip(self.reaching(Ref::Function(id), &mut seen), repeat(bytes));
+        // With the largest need first, no later search has to go where one has been.
+        own.sorted_by_key(|&(_, bytes)| Reverse(bytes)).flat_map(spread).collect()
     }
 }
 

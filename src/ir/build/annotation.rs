@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::builder::Builder;
+use super::builder::{Builder, Fact};
 use super::metadata::{Metadata, MetadataItem};
 use super::module::Module;
 use super::value::{Instruction, Value};
@@ -73,6 +73,11 @@ impl Builder<'_> {
         self.attempt("promise", || {
             let inst = self.defining_inst(instruction)?;
             let (kind, items) = self.promise_node(inst, &promise)?;
+            if let Promise::Range(Range { start: 0.., end }) = promise
+                && let Ok(bound) = end.try_into()
+            {
+                self.note(self.original(inst).result, Fact::Below(bound));
+            }
             self.attach_node(inst, kind, self.metadata(&items))
         });
     }
@@ -90,14 +95,10 @@ impl Builder<'_> {
         });
     }
 
-    /// Has the simulator check a coordinate, if anything else uses it.
-    pub(crate) fn check_index(&self, dim: usize, coordinate: Value, size: u64) {
-        if self.as_u128(coordinate).is_none_or(|known| known >= size.into()) {
-            self.instruction(
-                Op::CheckIndex(dim as u32),
-                VOID,
-                &[coordinate, self.i64(size as i64)],
-            );
+    /// Has the simulator check a coordinate against a size, if anything else uses them.
+    pub(crate) fn check_index(&self, dim: usize, coordinate: Value, size: Value) {
+        if self.as_u128(coordinate).zip(self.as_u128(size)).is_none_or(|(at, size)| at >= size) {
+            self.instruction(Op::CheckIndex(dim as u32), VOID, &[coordinate, size]);
         }
     }
 

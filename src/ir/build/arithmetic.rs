@@ -102,3 +102,18 @@ impl Builder<'_> {
         })
     }
 }
+
+impl Builder<'_> {
+    /// `x * y + z` on doubles whose product is exact. The last bit is set if any was lost, so that
+    /// rounding the result to a narrower type gives what a single rounding would.
+    pub(crate) fn fma_to_odd(&self, [x, y, z]: [Value; 3]) -> Value {
+        let (b, product) = (self, self.fmul(x, y));
+        let sum = b.fadd(product, z);
+        let from_z = b.fsub(sum, product);
+        let error = b.fadd(b.fsub(product, b.fsub(sum, from_z)), b.fsub(z, from_z));
+        let bits = b.bitcast(sum, I64);
+        let rounded_away = b.lshr(b.xor(bits, b.bitcast(error, I64)), 63);
+        let odd = b.bitcast(b.or(b.sub(bits, rounded_away), 1), F64);
+        b.select(b.fone(error, 0), odd, sum)
+    }
+}

@@ -19,9 +19,22 @@ impl Builder<'_> {
         value: impl Into<Operand>,
         ordering: Ordering,
     ) -> Value {
-        let value = value.into();
+        self.atomicrmw_scoped(op, pointer, value, ordering, Scope::Device)
+    }
+
+    /// An [`atomicrmw`](Self::atomicrmw) that is indivisible and ordered for the threads of a scope.
+    #[track_caller]
+    pub fn atomicrmw_scoped(
+        &self,
+        op: AtomicOp,
+        pointer: Value,
+        value: impl Into<Operand>,
+        ordering: Ordering,
+        scope: Scope,
+    ) -> Value {
+        let (value, access) = (value.into(), Access::new().atomic(ordering).scope(scope));
         self.build("atomicrmw", || {
-            let (ty, memory) = self.memory_use(pointer, Access::new().atomic(ordering))?;
+            let (ty, memory) = self.memory_use(pointer, access)?;
             self.emit(Op::AtomicRmw(op, memory), ty, &[pointer, self.stored(pointer, value)?])
         })
     }
@@ -35,9 +48,23 @@ impl Builder<'_> {
         new: impl Into<Operand>,
         ordering: Ordering,
     ) -> (Value, Value) {
+        self.cmpxchg_scoped(pointer, expected, new, ordering, Scope::Device)
+    }
+
+    /// A [`cmpxchg`](Self::cmpxchg) that is indivisible and ordered for the threads of a scope.
+    #[track_caller]
+    pub fn cmpxchg_scoped(
+        &self,
+        pointer: Value,
+        expected: impl Into<Operand>,
+        new: impl Into<Operand>,
+        ordering: Ordering,
+        scope: Scope,
+    ) -> (Value, Value) {
         let (expected, new) = (expected.into(), new.into());
         let pair = self.build("cmpxchg", || {
-            let (ty, memory) = self.memory_use(pointer, Access::new().atomic(ordering))?;
+            let (ty, memory) =
+                self.memory_use(pointer, Access::new().atomic(ordering).scope(scope))?;
             let operands = [pointer, self.stored(pointer, expected)?, self.stored(pointer, new)?];
             self.emit(Op::CmpXchg(memory), Type::structure(&[ty, I1]), &operands)
         });

@@ -1,7 +1,11 @@
 //! The builder of one function: its blocks and its insertion point.
 
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::ops::Deref;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::draft::{Cursor, Draft};
 use super::module::Module;
@@ -35,19 +39,19 @@ pub struct Builder<'m> {
     pub(super) discardable: Cell<bool>,
     pub(super) last: Cell<Option<InstId>>,
     pub(super) source: Cell<Option<SourcePlace>>,
-    pub(crate) scratch: Cell<Option<SharedScratch>>,
+    pub(super) facts: RefCell<FxHashMap<Value, Fact>>,
+    pub(super) states: RefCell<Vec<Rc<dyn Any>>>,
 }
 
-/// The shared memory that all the reductions and scans of a GPU function take turns with.
+/// What is known about an integer, and does not follow from its instruction.
 #[derive(Clone, Copy)]
-pub(crate) struct SharedScratch {
-    pub global: Value,
-    /// The most warps that a block can have.
-    pub warps: u32,
-    /// The 32-bit words in each slot.
-    pub words: u64,
-    /// The stack slot that says which of two sets of slots was last written.
-    pub turn: Option<Value>,
+pub(crate) enum Fact {
+    /// It is in `0..bound`.
+    Below(u64),
+    /// It is promised to equal this value.
+    Equals(Value),
+    /// It is a loop's counter. It has an `end` if it counts up, and then stays below that.
+    Counter { start: Value, step: Value, end: Option<Value>, unsigned: bool },
 }
 
 /// Runs `build` under a setting, which ends also if a panic leaves it.
@@ -103,7 +107,8 @@ impl<'m> Builder<'m> {
             discardable: Cell::default(),
             last: Cell::default(),
             source: Cell::default(),
-            scratch: Cell::default(),
+            facts: RefCell::default(),
+            states: RefCell::default(),
         }
     }
 }
@@ -249,6 +254,14 @@ impl Builder<'_> {
     /// nothing uses them. Other instructions always reach the text.
     pub fn only_if_used<R>(&self, build: impl FnOnce() -> R) -> R {
         with_setting(&self.discardable, true, build)
+    }
+
+    /// Runs `build` at the start of the entry block, so that what it makes can be used anywhere.
+    pub(crate) fn at_entry<R>(&self, build: impl FnOnce() -> R) -> R {
+        let here = self.cursor.replace(self.draft.borrow().after_phis(BlockId::ENTRY));
+        let result = build();
+        self.move_to(here);
+        result
     }
 
     /// Whether instructions follow the insertion point in its block.

@@ -1,4 +1,4 @@
-//! Calls and inline assembly.
+//! Calls.
 
 use super::builder::Builder;
 use super::emit::ValueList;
@@ -81,20 +81,6 @@ impl Builder<'_> {
         })
     }
 
-    /// Inline assembly that gives a `ty` and may have side effects. Several outputs are a struct.
-    ///
-    /// The constraints are matched with the types. The caller vouches for the template.
-    #[track_caller]
-    pub fn asm(&self, ty: Type, template: &str, constraints: &str, args: &[Value]) -> Value {
-        self.build("asm", || self.emit_asm(ty, [template, constraints], args, false))
-    }
-
-    /// Like [`asm`](Self::asm), for assembly that only computes its result.
-    #[track_caller]
-    pub fn pure_asm(&self, ty: Type, template: &str, constraints: &str, args: &[Value]) -> Value {
-        self.build("asm", || self.emit_asm(ty, [template, constraints], args, true))
-    }
-
     pub(super) fn call_id(&self, callee: Value, options: &CallOptions) -> Checked<CallId> {
         let signature = callee.ty.pointee().unwrap_or(VOID);
         let (mut convention, mut attributes) = (options.convention, Attributes::default());
@@ -122,13 +108,5 @@ impl Builder<'_> {
             Some(..32) => self.zext(arg, I32),
             _ => arg,
         }
-    }
-
-    fn emit_asm(&self, ty: Type, text: [&str; 2], args: &[Value], pure: bool) -> Checked<Value> {
-        self.check_type(ty)?;
-        let ([template, constraints], attributes) = (text.map(str::to_owned), Default::default());
-        let assembly = Assembly { template, constraints, side_effects: !pure, attributes };
-        let id = self.data.borrow_mut().assembly.intern(assembly);
-        self.emit(Op::Asm(id), ty, args)
     }
 }

@@ -237,6 +237,7 @@ impl Module {
             convention: Convention::C,
             attributes: Attributes::default(),
             bounds: LaunchBounds::default(),
+            buffer_sizes: Vec::new(),
             dynamic_shared_bytes: None,
             definition: Definition::Absent,
             called: false,

@@ -15,6 +15,8 @@ pub struct Access {
     align: Option<u64>,
     volatile: bool,
     ordering: Option<Ordering>,
+    scope: Option<Scope>,
+    racy: bool,
 }
 
 impl Access {
@@ -36,6 +38,17 @@ impl Access {
     /// Makes the access indivisible, with an ordering.
     pub fn atomic(self, ordering: Ordering) -> Access {
         Access { ordering: Some(ordering), ..self }
+    }
+
+    /// Makes an atomic access indivisible and ordered for these threads, not for the device's.
+    pub fn scope(self, scope: Scope) -> Access {
+        Access { scope: Some(scope), ..self }
+    }
+
+    /// Says that the access may race, as when many threads set one flag, so that the simulator
+    /// lets it. It is volatile, since LLVM may assume that other accesses do not race.
+    pub fn racy(self) -> Access {
+        Access { racy: true, ..self.volatile() }
     }
 }
 
@@ -70,7 +83,7 @@ impl Builder<'_> {
     pub fn load_with(&self, pointer: Value, access: Access) -> Value {
         self.build("load", || {
             let (ty, memory) = self.memory_use(pointer, access)?;
-            self.emit(Op::Load(memory), ty, &[pointer])
+            self.emit(Op::Load(memory), ty, &[pointer]).inspect(|&it| self.mark(it, access))
         })
     }
 
@@ -86,7 +99,8 @@ impl Builder<'_> {
         let value = value.into();
         self.build("store", || {
             let (ty, memory) = self.memory_use(pointer, access)?;
-            self.emit(Op::Store(ty, memory), VOID, &[pointer, self.stored(pointer, value)?])
+            let operands = [pointer, self.stored(pointer, value)?];
+            self.emit(Op::Store(ty, memory), VOID, &operands).inspect(|&it| self.mark(it, access))
         });
     }
 
@@ -145,9 +159,17 @@ impl Builder<'_> {
     }
 
     pub(super) fn memory_use(&self, pointer: Value, access: Access) -> Checked<(Type, MemoryUse)> {
-        let (ty, Access { align, volatile, ordering }) = (self.pointee(pointer)?, access);
+        let (ty, Access { align, volatile, ordering, scope, .. }) =
+            (self.pointee(pointer)?, access);
+        ensure!(scope.is_none() || ordering.is_some(), "only an atomic access has a scope");
         let align = Align::new(align.unwrap_or(self.data.borrow().types.layout(ty)?.align))?;
-        Ok((ty, MemoryUse { align, volatile, ordering }))
+        Ok((ty, MemoryUse::new(align, volatile, ordering, scope.unwrap_or_default())))
+    }
+
+    fn mark(&self, instruction: Value, access: Access) {
+        if access.racy {
+            self.attach(instruction, RACY, self.metadata(&[]));
+        }
     }
 
     fn alloca_op(&self, ty: Type, align: Option<u64>) -> Checked<Op> {

@@ -5,6 +5,7 @@
 mod aggregate;
 mod annotation;
 mod arithmetic;
+mod assembly;
 mod atomic;
 mod blame;
 mod builder;
@@ -17,6 +18,7 @@ mod emit;
 mod fold;
 mod function;
 mod global;
+mod inspect;
 mod intrinsic;
 mod memory;
 mod metadata;
@@ -33,5 +35,5 @@ mod variable;
 mod vector;
 
 pub use self::{annotation::*, arithmetic::*, builder::*, call::*, global::*, memory::*};
-pub(crate) use self::{blame::CallSite, rewrite::Original};
+pub(crate) use self::{blame::CallSite, inspect::Original};
 pub use self::{metadata::*, module::*, operand::*, outcome::*, value::*, variable::*};

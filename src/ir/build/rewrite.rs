@@ -4,29 +4,10 @@ use itertools::Itertools;
 
 use super::builder::Builder;
 use super::draft::Cursor;
+use super::inspect::Original;
 use super::module::Module;
 use super::value::{Block, Value};
 use crate::ir::data::*;
-use crate::ir::rules::Intrinsic;
-
-/// An instruction that is being rewritten, with its operands as values.
-pub(crate) struct Original {
-    pub op: Op,
-    pub result: Value,
-    pub operands: Vec<Value>,
-    pub intrinsic: Option<Intrinsic>,
-}
-
-impl Original {
-    /// An operand, counted from after the callee if there is one.
-    pub fn arg(&self, index: usize) -> Value {
-        self.operands[index + usize::from(matches!(self.op, Op::Call(..)))]
-    }
-
-    pub fn args<const N: usize>(&self) -> [Value; N] {
-        std::array::from_fn(|index| self.arg(index))
-    }
-}
 
 impl Module {
     /// A builder on a sealed function, in which each instruction keeps its id.
@@ -61,20 +42,11 @@ impl Builder<'_> {
     /// Runs `rewrite` just before an instruction, under its origin and its fast-math flags. What
     /// that gives takes the instruction's place, unless it is the instruction's own result.
     pub(crate) fn rewrite(&self, id: InstId, rewrite: impl FnOnce(&Original) -> Value) {
-        let (draft, data) = (self.draft.borrow(), self.data.borrow());
-        let inst @ Inst { op, ty, origin, operands, .. } = draft.insts.get(id);
-        let value = |&at: &Ref| match at {
-            Ref::Local(id) => self.local(id, draft.insts.ty(id)),
-            constant => self.handle(constant),
-        };
-        let (result, operands) = (self.local(id, ty), operands.iter().map(value).collect());
-        let intrinsic = data.callee(inst).and_then(Intrinsic::of);
-        let original = Original { op, result, operands, intrinsic };
-        let Origin { caller, source } = data.origins[origin];
-        drop((draft, data));
+        let (original, origin) = (self.original(id), self.draft.borrow().insts.get(id).origin);
+        let Origin { caller, source } = self.data.borrow().origins[origin];
         let _site = self.blame(Some(caller));
         self.source.set(source);
-        self.fast_math.set(op.flags().without(Flags::NO_WRAP | Flags::EXACT));
+        self.fast_math.set(original.op.flags().without(Flags::NO_WRAP | Flags::EXACT));
         self.position_before(original.result);
         let replacement = rewrite(&original);
         if replacement != original.result && self.error().is_none() {

@@ -37,7 +37,7 @@ fn incoming_of(draft: &Draft, phi: InstId) -> impl Iterator<Item = &Incoming> {
 fn liveness(draft: &Draft) -> IdVec<InstId, bool> {
     let mut live = draft.links.map(|link| !link.discardable);
     let mut pending = Vec::new();
-    // A check of an index does not keep its operand alive, but goes with it.
+    // A check of an index does not keep its operands alive, but goes with them.
     let mut checks = Vec::new();
     if live.contains(&false) {
         checks.extend(live.ids().filter(|&inst| matches!(draft.insts.op(inst), Op::CheckIndex(_))));
@@ -56,8 +56,8 @@ fn liveness(draft: &Draft) -> IdVec<InstId, bool> {
         }
     }
     for check in checks {
-        let coordinate = draft.resolve(draft.insts.get(check).operands[0]);
-        live[check] = !matches!(coordinate, Ref::Local(it) if !live[it]);
+        let mut operands = draft.insts.get(check).operands.iter().map(|&it| draft.resolve(it));
+        live[check] = !operands.any(|it| matches!(it, Ref::Local(it) if !live[it]));
     }
     live
 }

@@ -32,3 +32,6 @@ pub(crate) struct LineTables {
     /// Names each file without its directory.
     pub base_names: bool,
 }
+
+/// The kind of metadata on an access whose races its author means.
+pub(crate) const RACY: &str = "llscribe.racy";

@@ -8,7 +8,7 @@ use super::id::*;
 use super::layout::TypeLayouts;
 use super::metadata::{LineTables, MetadataTable};
 use super::opcode::Op;
-use super::symbol::{Convention, FunctionData, GlobalData, Linkage};
+use super::symbol::{Convention, Definition, FunctionData, GlobalData, Linkage};
 use super::types::{F32, I1, I32, I64, Type, VOID};
 
 /// What a call holds besides operands. Equal calls share one.
@@ -26,6 +26,8 @@ pub(crate) struct Assembly {
     pub constraints: String,
     pub side_effects: bool,
     pub attributes: Attributes,
+    /// What the simulator calls in its place. The function stays out of the text.
+    pub body: Option<FunctionId>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -109,9 +111,11 @@ impl ModuleData {
         }
     }
 
-    /// Every function and global, with its linkage if this module defines it.
+    /// Every function and global in the text, with its linkage if this module defines it.
     pub fn symbols(&self) -> impl Iterator<Item = (Ref, Option<Linkage>)> {
-        let functions = self.functions.ids().map(Ref::Function);
+        let is_kept =
+            |&id: &FunctionId| !matches!(self.functions[id].definition, Definition::Dropped);
+        let functions = self.functions.ids().filter(is_kept).map(Ref::Function);
         functions.chain(self.globals.ids().map(Ref::Global)).map(|it| (it, self.definition(it)))
     }
 

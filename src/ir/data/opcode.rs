@@ -259,13 +259,15 @@ keywords! {
     }
 }
 
-/// The threads that a fence orders memory for. On a CPU each means all threads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// The threads for which a fence orders memory, or an atomic access is indivisible. On a CPU each
+/// means all threads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Scope {
     /// Those of one block.
     Block,
-    /// Those of one GPU. Atomic operations have this scope.
+    /// Those of one GPU. An atomic access has this scope unless it states another.
+    #[default]
     Device,
     /// Those of every GPU and of the host.
     System,
@@ -291,8 +293,23 @@ impl Align {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct MemoryUse {
     pub align: Align,
-    pub volatile: bool,
     pub ordering: Option<Ordering>,
+    /// Whether it is volatile in bit 0, and its scope above. Sharing a byte keeps `Op` at 8.
+    packed: u8,
+}
+
+impl MemoryUse {
+    pub fn new(align: Align, volatile: bool, ordering: Option<Ordering>, scope: Scope) -> Self {
+        MemoryUse { align, ordering, packed: u8::from(volatile) | (scope as u8) << 1 }
+    }
+
+    pub fn is_volatile(self) -> bool {
+        self.packed & 1 == 1
+    }
+
+    pub fn scope(self) -> Scope {
+        [Scope::Block, Scope::Device, Scope::System][usize::from(self.packed >> 1)]
+    }
 }
 
 /// Defines [`Op`] from a row for each opcode: its variant, its mnemonic, and its operands in order.
@@ -347,6 +364,9 @@ opcodes! {
     CheckIndex(u32) "index" "coordinate, size of this dimension. It is for the simulator, and is not in the text."
 }
 
+// Every instruction holds one, so its size shows in the time and the memory of emission.
+const _: () = assert!(size_of::<Op>() == 8);
+
 impl Op {
     pub fn is_terminator(self) -> bool {
         matches!(self, Op::Br | Op::CondBr | Op::Switch | Op::Ret | Op::Unreachable)
@@ -367,10 +387,15 @@ impl Op {
         }
     }
 
+    /// The ordering and the scope of an atomic access.
+    pub fn atomicity(mut self) -> Option<(Ordering, Scope)> {
+        self.memory_use().and_then(|memory| Some((memory.ordering?, memory.scope())))
+    }
+
     /// Whether the instruction does nothing but give its result.
     pub fn is_pure(self) -> bool {
         match self {
-            Op::Load(memory) => !memory.volatile && memory.ordering.is_none(),
+            Op::Load(memory) => !memory.is_volatile() && memory.ordering.is_none(),
             Op::Binary(..) | Op::FNeg(_) | Op::Compare(..) | Op::Cast(_) | Op::Gep(..) => true,
             Op::Select | Op::Freeze | Op::Phi | Op::Alloca(..) | Op::ShuffleVector => true,
             Op::ExtractElement | Op::InsertElement => true,

@@ -43,7 +43,8 @@ pub(crate) enum Definition {
     /// A builder is at work on it.
     Begun,
     Sealed(Body),
-    /// It is an intrinsic whose calls were all rewritten, so it stays out of the text.
+    /// It stays out of the text: it is an intrinsic whose calls were all rewritten, or only the
+    /// simulator runs it.
     Dropped,
 }
 
@@ -58,6 +59,16 @@ pub(crate) struct LaunchBounds {
     pub min_blocks: Option<u32>,
 }
 
+/// The least size of the buffer that a kernel's pointer leads to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BufferSize {
+    /// A number of bytes.
+    pub bytes: u64,
+    /// The positions of the integer parameters that multiply it.
+    pub times: Vec<usize>,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct FunctionData {
     pub symbol: String,
@@ -68,6 +79,8 @@ pub(crate) struct FunctionData {
     pub convention: Convention,
     pub attributes: Attributes,
     pub bounds: LaunchBounds,
+    /// Each with the position of its pointer among the parameters.
+    pub buffer_sizes: Vec<(usize, BufferSize)>,
     /// The least dynamic shared memory that a launch which reaches this function must give.
     pub dynamic_shared_bytes: Option<u32>,
     pub definition: Definition,

@@ -121,6 +121,15 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(hide_result),
     },
     Quirk {
+        name: "A `getelementptr` in a type with such vectors",
+        affects: GPU.before_llvm(17),
+        symptom: "`opt` turns a further offset into the index of a lane",
+        finds: OnVectors(
+            |it| matches!(it.inst.op, Op::Gep(ty, _) if it.data.types.leaves(ty).any(has_tight_lanes)),
+        ),
+        remedy: Rewrite(hide_result),
+    },
+    Quirk {
         name: "A load of 128 bytes or more",
         affects: GPU,
         symptom: "If its value is only stored, llc reads it during that store",
@@ -251,7 +260,7 @@ impl Parts<'_> {
         let access =
             Access::new().align(1 << (offset | self.memory.align.bytes()).trailing_zeros());
         let access = self.memory.ordering.into_iter().fold(access, Access::atomic);
-        let access = if self.memory.volatile { access.volatile() } else { access };
+        let access = if self.memory.is_volatile() { access.volatile() } else { access };
         (b.bitcast(address, ty.ptr_in(space)), access)
     }
 }

@@ -2,11 +2,11 @@
 //! is reopened, and it is verified again after each rewrite.
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
 
 use super::list::quirks;
 use super::quirk::{BodyFacts, Facts, Finds, Group, Quirk, Remedy, Site, has_stem};
 use super::retype::retype_all;
+use super::unused::{drop_assembly_bodies, drop_unused};
 use crate::ir::analysis::initializer_parts;
 use crate::ir::build::Module;
 use crate::ir::data::*;
@@ -31,6 +31,7 @@ pub(crate) fn refuse_types(module: &Module) -> Blamed {
 #[track_caller]
 pub(crate) fn legalize(module: &Module) -> Blamed {
     let (_site, mut by_group) = (module.call_site(), ByGroup::default());
+    let mut perhaps_unused = drop_assembly_bodies(&mut module.data.borrow_mut());
     let has_vectors = module.data.borrow().used_types.keys().any(|ty| ty.lanes().is_some());
     for (place, quirk) in quirks(module.target()).enumerate() {
         refuse_outside_bodies(module, quirk)?;
@@ -52,13 +53,13 @@ pub(crate) fn legalize(module: &Module) -> Blamed {
         _ => None,
     });
     retype_all(module, &retypings.collect_vec())?;
-    let (mut replaced, search) = (FxHashSet::default(), Search { by_group, ..Search::default() });
+    let search = Search { by_group, ..Search::default() };
     // A rewrite may add a function, which then gets its turn.
     let exists = |id: &FunctionId| id.index() < module.data.borrow().functions.len();
     for function in (0..).map(FunctionId::new).take_while(exists) {
-        replaced.extend(legalize_body(module, function, &search)?);
+        perhaps_unused.extend(legalize_body(module, function, &search)?);
     }
-    drop_unused(&mut module.data.borrow_mut(), replaced);
+    drop_unused(&mut module.data.borrow_mut(), perhaps_unused);
     for quirk in quirks(module.target()) {
         if let Remedy::RewriteModule(rewrite) = quirk.remedy {
             rewrite(module);
@@ -164,18 +165,6 @@ fn find_at(finds: &Finds, site: &Site<'_>, intrinsic: Option<Intrinsic>) -> Opti
         _ => false,
     };
     is_found.then(|| inst.operands.last().map_or(VOID, |&last| data.type_of(site.body, last)))
-}
-
-/// Drops the declarations of those intrinsics that nothing refers to any more.
-fn drop_unused(data: &mut ModuleData, intrinsics: FxHashSet<Ref>) {
-    for address in intrinsics {
-        let in_use = data.bodies().any(|body| body.insts.all_operands().contains(&address))
-            || data.constants.0.iter().any(|(_, constant)| constant.parts().contains(&address))
-            || data.metadata.nodes.0.iter().any(|node| node.contains(&Member::Constant(address)));
-        if let (Ref::Function(id), false) = (address, in_use) {
-            data.functions[id].definition = Definition::Dropped;
-        }
-    }
 }
 
 #[test]

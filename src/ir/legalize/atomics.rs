@@ -1,6 +1,7 @@
 //! What a GPU lacks of atomic operations and their orderings.
 
 use super::opaque::opaque;
+use super::ordered_atomics;
 use super::quirk::{Finds::*, Group::Memory, Remedy::*, *};
 use crate::ir::analysis::{OnStack, points_to_stack, stack_escapes};
 use crate::ir::build::{Builder, Original, Value};
@@ -28,67 +29,102 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Refuse("a GPU swaps 32 or 64 bits, not {ty}: use atomic_update"),
     },
     Quirk {
+        name: "An atomic update with the system's scope",
+        affects: GPU.before_sm(70),
+        symptom: "It would have the device's",
+        finds: Among(
+            Memory,
+            |it| matches!(it.inst.op, Op::AtomicRmw(_, it) | Op::CmpXchg(it) if it.scope() == Scope::System),
+        ),
+        remedy: Refuse("the system's scope needs a target with_sm(70)"),
+    },
+    Quirk {
         name: "`fence`",
         affects: GPU,
         symptom: "llc 14 to 19 fail",
         finds: Among(Memory, |it| matches!(it.inst.op, Op::Fence(..))),
         remedy: Rewrite(|b, it| match it.op {
-            Op::Fence(_, Scope::Block) => b.intrinsic(MembarBlock, &[]),
-            Op::Fence(_, Scope::Device) => b.intrinsic(MembarDevice, &[]),
-            _ => b.intrinsic(MembarSystem, &[]),
+            Op::Fence(ordering, scope) => fence(b, ordering, scope),
+            _ => it.result,
         }),
     },
     Quirk {
-        name: "An ordering on an atomic",
+        name: "An ordering or a scope on an atomic",
+        affects: only("GPU, from sm_70", |it| it.has_sm(70)),
+        symptom: "llc fails, or drops them",
+        finds: Among(Memory, |it| {
+            let is_stated = |(ordering, scope)| ordering != Monotonic || scope != Scope::Device;
+            it.inst.op.atomicity().is_some_and(is_stated)
+                && it.operand_type(0).address_space() != Some(AddressSpace::CONSTANT)
+                && !may_be_on_stack(it)
+        }),
+        remedy: Rewrite(ordered_atomics::access),
+    },
+    Quirk {
+        name: "An ordering on any other atomic, such as one that may be on the stack",
         affects: GPU,
         symptom: "llc fails, or drops the ordering",
-        finds: Among(Memory, |it| ordering(it.inst.op).is_some_and(|it| it != Monotonic)),
-        remedy: Rewrite(between_membars),
+        finds: Among(Memory, |it| it.inst.op.atomicity().is_some_and(|it| it.0 != Monotonic)),
+        remedy: Rewrite(between_fences),
     },
     Quirk {
         name: "`atomicrmw`, `cmpxchg` on the stack",
         affects: GPU,
         symptom: "PTX has no atomics there",
-        finds: Among(Memory, |it| updates_stack(it) == OnStack::Always),
+        finds: Among(Memory, |it| is_update(it) && on_stack(it) == OnStack::Always),
         remedy: Rewrite(|b, it| update_plainly(b, it.op, &it.operands)),
     },
     Quirk {
         name: "The same through a pointer that may lead to the stack",
         affects: GPU,
         symptom: "The kernel may fault",
-        finds: Among(Memory, |it| {
-            updates_stack(it) == OnStack::Perhaps
-                && *it.facts.stack_escapes.get_or_init(|| stack_escapes(it.data))
-        }),
+        finds: Among(Memory, |it| is_update(it) && may_be_on_stack(it)),
         remedy: Rewrite(update_in_any_space),
     },
 ];
 
-fn ordering(mut op: Op) -> Option<Ordering> {
-    op.memory_use()?.ordering
+/// A `membar` is sequentially consistent, and is all that the baseline has.
+fn fence(b: &Builder<'_>, ordering: Ordering, scope: Scope) -> Value {
+    if b.target().has_sm(70) && ordering != Ordering::SeqCst {
+        return ordered_atomics::fence(b, ordering, scope);
+    }
+    match scope {
+        Scope::Block => b.intrinsic(MembarBlock, &[]),
+        Scope::Device => b.intrinsic(MembarDevice, &[]),
+        Scope::System => b.intrinsic(MembarSystem, &[]),
+    }
 }
 
-fn between_membars(b: &Builder<'_>, access: &Original) -> Value {
+fn between_fences(b: &Builder<'_>, access: &Original) -> Value {
+    let Some((ordering, scope)) = access.op.atomicity() else { return access.result };
     let mut monotonic = access.op;
-    let ordering = monotonic.memory_use().and_then(|memory| memory.ordering.replace(Monotonic));
-    if ordering.is_some_and(Ordering::releases) {
-        b.intrinsic(MembarDevice, &[]);
+    monotonic.memory_use().into_iter().for_each(|memory| memory.ordering = Some(Monotonic));
+    if ordering.releases() {
+        fence(b, ordering, scope);
     }
     b.amend(monotonic);
-    if ordering.is_some_and(Ordering::acquires) {
-        b.intrinsic(MembarDevice, &[]);
+    if ordering.acquires() {
+        fence(b, ordering, scope);
     }
     access.result
 }
 
+fn is_update(it: &Site<'_>) -> bool {
+    matches!(it.inst.op, Op::AtomicRmw(..) | Op::CmpXchg(_))
+}
+
 /// The helpers of `update_in_any_space` have asked at run time.
-fn updates_stack(it: &Site<'_>) -> OnStack {
-    let is_ours = it.data.functions[it.function].symbol.starts_with("llscribe_atomic");
-    match it.inst.op {
-        Op::AtomicRmw(..) | Op::CmpXchg(_) if !is_ours => {
-            points_to_stack(it.data, it.function, it.inst.operands[0])
-        }
-        _ => OnStack::Never,
+fn on_stack(it: &Site<'_>) -> OnStack {
+    match it.data.functions[it.function].symbol.starts_with("llscribe_atomic") {
+        true => OnStack::Never,
+        false => points_to_stack(it.data, it.function, it.inst.operands[0]),
+    }
+}
+
+fn may_be_on_stack(it: &Site<'_>) -> bool {
+    match on_stack(it) {
+        OnStack::Perhaps => *it.facts.stack_escapes.get_or_init(|| stack_escapes(it.data)),
+        known => known == OnStack::Always,
     }
 }
 
@@ -109,7 +145,11 @@ fn update_plainly(b: &Builder<'_>, op: Op, operands: &[Value]) -> Value {
 fn update_in_any_space(b: &Builder<'_>, it: &Original) -> Value {
     let (params, result) = (Vec::from_iter(it.operands.iter().map(|it| it.ty)), it.result.ty);
     let what = if let Op::AtomicRmw(op, _) = it.op { op.keyword() } else { "cmpxchg" };
-    let name = format!("atomic.{what}.{}", mangled(Type::function(result, &params), false));
+    let (scope, ty) = (
+        it.op.atomicity().unwrap_or((Monotonic, Scope::Device)).1,
+        Type::function(result, &params),
+    );
+    let name = format!("atomic.{what}.{scope:?}.{}", mangled(ty, false));
     let function = b.helper_function(&name, result, &params, |b, args| {
         let [local, shared] = ["local", "shared"].map(|name| b.block(name));
         b.cond_br(b.intrinsic(IsLocal, &[b.bitcast(args[0], I8.ptr())]), local, shared);

@@ -1,7 +1,5 @@
 //! Whether a module fits in its machine. llc accepts most sizes, so ptxas or the launch would fail.
 
-use std::cmp::Reverse;
-
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -142,22 +140,16 @@ fn refuse_large_shared_memory(data: &ModuleData, target: &Target) -> Blamed {
             _ => None,
         })
     };
-    let mut needs = data.functions.map(|_| (0, 0));
+    let mut needs = data.functions.map(|_| 0);
     for (id, it) in data.globals.entries().filter(|(_, it)| it.space == AddressSpace::SHARED) {
         for kernel in kernels_reaching(Ref::Global(id), &mut FxHashSet::default()) {
             let memory = format!("the static shared memory of `{}`", data.functions[kernel].symbol);
-            needs[kernel].0 = end_of(data, it, needs[kernel].0, MAX_STATIC_SHARED_BYTES, &memory)?;
+            needs[kernel] = end_of(data, it, needs[kernel], MAX_STATIC_SHARED_BYTES, &memory)?;
         }
     }
-    // With the largest dynamic need first, no later search has to go where one has been.
-    let dynamic =
-        data.functions.entries().filter_map(|(id, it)| Some((id, it.dynamic_shared_bytes?)));
-    let mut seen = FxHashSet::default();
-    for (id, bytes) in dynamic.sorted_by_key(|&(_, bytes)| Reverse(bytes)) {
-        kernels_reaching(Ref::Function(id), &mut seen).for_each(|kernel| needs[kernel].1 = bytes);
-    }
-    let limit = max_shared_bytes(target);
-    for (kernel, &(fixed, dynamic)) in data.functions.iter().zip(needs.iter()) {
+    let (dynamic, limit) = (users.dynamic_shared_bytes(data), max_shared_bytes(target));
+    for (id, kernel) in data.functions.entries().filter(|(_, it)| it.is_kernel()) {
+        let (fixed, dynamic) = (needs[id], dynamic.get(&Ref::Function(id)).copied().unwrap_or(0));
         let problem = match kernel.dynamic_shared_bytes {
             Some(given) if kernel.bounds.grid.is_some() && given < dynamic => {
                 format!(

@@ -23,7 +23,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(make_convergent),
     },
     Quirk {
-        name: "The intrinsics of matrices, such as `mma` and `ldmatrix`",
+        name: "The other intrinsics of matrices, such as `wmma`",
         affects: GPU,
         symptom: "llc 14 to 18 or `opt` move them into branches",
         finds: Among(Calls, |it| {

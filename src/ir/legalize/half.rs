@@ -74,20 +74,8 @@ fn fma_in_double(b: &Builder<'_>, fma: &Original) -> Value {
     })
 }
 
-/// The product is exact as a `double`, but the sum is not. Its last bit is set if any was lost, so
-/// that the second rounding gives what a single one would.
 fn fma_rounded_to_odd(b: &Builder<'_>, fma: &Original) -> Value {
-    b.per_lane(fma.args(), |lanes| {
-        let [x, y, z] = lanes.map(|lane| b.fpext(lane, F64));
-        let product = b.fmul(x, y);
-        let sum = b.fadd(product, z);
-        let from_z = b.fsub(sum, product);
-        let error = b.fadd(b.fsub(product, b.fsub(sum, from_z)), b.fsub(z, from_z));
-        let bits = b.bitcast(sum, I64);
-        let rounded_away = b.lshr(b.xor(bits, b.bitcast(error, I64)), 63);
-        let odd = b.bitcast(b.or(b.sub(bits, rounded_away), 1), F64);
-        b.fptrunc(b.select(b.fone(error, 0), odd, sum), BF16)
-    })
+    b.per_lane(fma.args(), |lanes| b.fptrunc(b.fma_to_odd(lanes.map(|it| b.fpext(it, F64))), BF16))
 }
 
 /// Keeps the top 24 bits of the magnitude, which a `float` holds, and sets the last if any follow.

@@ -8,6 +8,7 @@ use crate::ir::target::Target;
 fn all() -> impl Iterator<Item = &'static Quirk> {
     let lists = [
         signatures::QUIRKS,
+        matrices::QUIRKS,
         convergence::QUIRKS,
         intrinsics::QUIRKS,
         atomics::QUIRKS,

@@ -18,15 +18,18 @@ mod initializers;
 mod intrinsics;
 mod kernels;
 mod list;
+mod matrices;
 mod memory;
 mod objects;
 mod opaque;
+mod ordered_atomics;
 mod quirk;
 mod remainder;
 mod retype;
 mod shifts;
 mod signatures;
 mod symbols;
+mod unused;
 mod vectors;
 
 pub(crate) use apply::{legalize, refuse_types};

@@ -60,7 +60,7 @@ fn copy(b: &Builder<'_>, x: Value, bits: u32, register: char) -> Value {
     }
     let (template, constraints) =
         (format!("mov.b{bits} $0, $1;"), format!("={register},{register}"));
-    let assembly = Assembly { template, constraints, side_effects: false, attributes };
+    let assembly = Assembly { template, constraints, side_effects: false, attributes, body: None };
     let id = b.data.borrow_mut().assembly.intern(assembly);
     b.instruction(Op::Asm(id), x.ty, &[x])
 }

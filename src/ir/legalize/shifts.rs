@@ -36,6 +36,17 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(two_shifts),
     },
     Quirk {
+        name: "`bswap` of over 32 bits",
+        affects: GPU.before_llvm(19),
+        symptom: "llc 18 mixes in a register that nothing wrote, if it knows of unused bytes",
+        finds: CallOf(&[Bswap], |it| width(it.inst.ty) > 32),
+        remedy: Rewrite(|b, it| {
+            let (ty, bits) = (it.result.ty, width(it.result.ty).next_power_of_two());
+            let whole = opaque(b, b.zext(it.arg(0), ty.with_scalar(Type::int(bits))));
+            b.trunc(b.lshr(b.bswap(whole), bits - width(ty)), ty)
+        }),
+    },
+    Quirk {
         name: "A shift by a variable that has, or may be cut from, over 32 bits",
         affects: GPU,
         symptom: "llc 22 drops a guard on the count and keeps its low 32 bits, and llc 14 to 19 rotate by an unreduced count",
@@ -76,6 +87,15 @@ pub(super) const QUIRKS: &[Quirk] = &[
             let from = it.operand_type(0);
             let is_native = width(it.inst.ty) == 64 && fills_bytes(from);
             width(it.inst.ty) > 32 && !is_native || width(from) > 1 && !fills_bytes(from)
+        }),
+        remedy: Rewrite(hide_result),
+    },
+    Quirk {
+        name: "`sdiv` of over 32 bits by a constant",
+        affects: GPU.before_llvm(17),
+        symptom: "llc makes such an `ashr` of it",
+        finds: Binary(&[SDiv], |it| {
+            width(it.inst.ty) > 32 && (it.definition(1).is_none() || it.may_fold(1))
         }),
         remedy: Rewrite(hide_result),
     },

@@ -42,7 +42,9 @@ fn refuse_renamed_import(data: &ModuleData, target: &Target) -> Blamed {
     let is_import = |it: &GlobalData| it.initializer.is_none() && !is_shared(it);
     for (name, &address) in &data.names {
         let caller = match address {
-            Ref::Function(id) if data.functions[id].body().is_none() => data.functions[id].caller,
+            Ref::Function(id) if matches!(data.functions[id].definition, Definition::Absent) => {
+                data.functions[id].caller
+            }
             Ref::Global(id) if is_import(&data.globals[id]) => data.globals[id].caller,
             _ => continue,
         };

@@ -48,7 +48,7 @@ impl Printer<'_> {
             }),
             (Op::Call(id, _), _) => self.call(&data.calls[id], operands[0], &operands[1..]),
             (Op::Asm(id), _) => {
-                let Assembly { template, constraints, side_effects, attributes } =
+                let Assembly { template, constraints, side_effects, attributes, .. } =
                     &data.assembly[id];
                 self.then_type(ty).text(" asm ").text_if(*side_effects, "sideeffect ");
                 self.quoted(template).text(", ").quoted(constraints).text("(");
@@ -139,7 +139,8 @@ impl Printer<'_> {
     }
 
     fn qualifiers(&mut self, memory: MemoryUse) -> &mut Self {
-        self.text_if(memory.ordering.is_some(), " atomic").text_if(memory.volatile, " volatile")
+        self.text_if(memory.ordering.is_some(), " atomic")
+            .text_if(memory.is_volatile(), " volatile")
     }
 
     fn ordering(&mut self, memory: MemoryUse) -> &mut Self {

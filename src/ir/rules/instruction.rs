@@ -102,7 +102,7 @@ pub(crate) fn check_instruction(
             (result, _) => check_is(operands[0].ty, result),
         },
         (Op::CheckIndex(_), [at, size]) => {
-            check_integer("an index", at).and(check_is(size.ty, I64))
+            check_integer("an index", at).and(check_integer("a size", size))
         }
         (Op::Param | Op::Unreachable | Op::Comment(_), []) => Ok(()),
         _ => bail!("cannot take {} operands", operands.len()),

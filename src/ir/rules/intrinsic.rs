@@ -1,6 +1,7 @@
 //! The one table of the intrinsics whose meaning is known. The builder's methods, the quirks and
 //! the simulator all name its rows.
 
+use super::mma::Mma;
 use super::types::*;
 use crate::ir::data::*;
 
@@ -78,6 +79,31 @@ macro_rules! intrinsics {
             ShuffleUp "nvvm.shfl.sync.up" Shuffle;
             ShuffleDown "nvvm.shfl.sync.down" Shuffle;
             ShuffleXor "nvvm.shfl.sync.bfly" Shuffle;
+            MatchAny "nvvm.match.any.sync.i32" Effect(I32, &[I32, I32]);
+            ReduxAdd "nvvm.redux.sync.add" Redux(AtomicOp::Add);
+            ReduxAnd "nvvm.redux.sync.and" Redux(AtomicOp::And);
+            ReduxOr "nvvm.redux.sync.or" Redux(AtomicOp::Or);
+            ReduxXor "nvvm.redux.sync.xor" Redux(AtomicOp::Xor);
+            ReduxMin "nvvm.redux.sync.min" Redux(AtomicOp::Min);
+            ReduxMax "nvvm.redux.sync.max" Redux(AtomicOp::Max);
+            ReduxUmin "nvvm.redux.sync.umin" Redux(AtomicOp::UMin);
+            ReduxUmax "nvvm.redux.sync.umax" Redux(AtomicOp::UMax);
+            MmaF16 "nvvm.mma.m16n8k16.row.col.f32.f32" Multiply(Mma::F16);
+            MmaBf16 "nvvm.mma.m16n8k16.row.col.bf16" Multiply(Mma::BF16);
+            MmaTf32 "nvvm.mma.m16n8k8.row.col.tf32" Multiply(Mma::TF32);
+            MmaS8 "nvvm.mma.m16n8k32.row.col.s8" Multiply(Mma::S8);
+            MmaF64 "nvvm.mma.m8n8k4.row.col.f64" Multiply(Mma::F64);
+            Ldmatrix1 "nvvm.ldmatrix.sync.aligned.m8n8.x1.b16" LoadMatrices(1, false);
+            Ldmatrix2 "nvvm.ldmatrix.sync.aligned.m8n8.x2.b16" LoadMatrices(2, false);
+            Ldmatrix4 "nvvm.ldmatrix.sync.aligned.m8n8.x4.b16" LoadMatrices(4, false);
+            Ldmatrix1Trans "nvvm.ldmatrix.sync.aligned.m8n8.x1.trans.b16" LoadMatrices(1, true);
+            Ldmatrix2Trans "nvvm.ldmatrix.sync.aligned.m8n8.x2.trans.b16" LoadMatrices(2, true);
+            Ldmatrix4Trans "nvvm.ldmatrix.sync.aligned.m8n8.x4.trans.b16" LoadMatrices(4, true);
+            CopyAsync4 "nvvm.cp.async.ca.shared.global.4.s" CopyAsync(4);
+            CopyAsync8 "nvvm.cp.async.ca.shared.global.8.s" CopyAsync(8);
+            CopyAsync16 "nvvm.cp.async.cg.shared.global.16.s" CopyAsync(16);
+            CommitCopies "nvvm.cp.async.commit.group" Effect(VOID, &[]);
+            WaitForCopies "nvvm.cp.async.wait.group" Effect(VOID, &[I32]);
             ThreadIdX "nvvm.read.ptx.sreg.tid.x" Pure(I32, &[]);
             ThreadIdY "nvvm.read.ptx.sreg.tid.y" Pure(I32, &[]);
             ThreadIdZ "nvvm.read.ptx.sreg.tid.z" Pure(I32, &[]);
@@ -131,6 +157,14 @@ pub(crate) enum Signature {
     Fill,
     /// A mask of lanes, an `i32` or a `float` to exchange, a lane and a clamp.
     Shuffle,
+    /// An `i32`, and the mask of the lanes that combine theirs so.
+    Redux(AtomicOp),
+    /// The registers of three matrices give a struct of those of the result.
+    Multiply(Mma),
+    /// The address of a row gives an `i32` of each of so many matrices, which may be transposed.
+    LoadMatrices(usize, bool),
+    /// A shared and a global pointer to so many bytes, and how many of those are read.
+    CopyAsync(u32),
     /// A generic pointer gives an `i1`.
     SpaceTest,
     /// A fixed result and operands. It does nothing but compute.
@@ -170,13 +204,15 @@ impl Intrinsic {
         let (name, (result, params, _)) = (function.intrinsic.as_deref()?, function.ty.signature());
         // A user may have written a shuffle's type into its name.
         let bare = name.strip_suffix(".i32").or(name.strip_suffix(".f32")).unwrap_or(name);
-        Intrinsic::named(bare).filter(|row| row.result(params, result) == Ok(result))
+        let row = Intrinsic::named(name).or_else(|| Intrinsic::named(bare));
+        row.filter(|row| row.result(params, result) == Ok(result))
     }
 
     /// The type of the result for these operands. Only a conversion looks at `stated`.
     pub fn result(self, params: &[Type], stated: Type) -> Checked<Type> {
         use Signature::*;
         let is_span = |start: Type, len: Type| start.is_pointer() && len.is_int();
+        let misfit = || format!("llvm.{} cannot take {params:?}", self.name());
         Ok(match (self.signature(), params) {
             (Uniform(class, count), &[ty, ..]) if params.len() == count => {
                 params.iter().try_for_each(|&other| check_alike(ty, other))?;
@@ -197,7 +233,14 @@ impl Intrinsic {
             (Pure(result, fixed) | Effect(result, fixed), _) if fixed == params => result,
             (SpaceTest, &[ty]) if ty == I8.ptr() => I1,
             (Hint, _) => VOID,
-            _ => bail!("llvm.{} cannot take {params:?}", self.name()),
+            (Redux(_), &[I32, I32]) => I32,
+            (Multiply(mma), _) => mma.result(params).ok_or_else(misfit)?,
+            (LoadMatrices(1, _), &[row]) if row.is_pointer() => I32,
+            (LoadMatrices(count, _), &[row]) if row.is_pointer() => {
+                Type::structure(&vec![I32; count])
+            }
+            (CopyAsync(_), &[to, from, I32]) if to.is_pointer() && from.is_pointer() => VOID,
+            _ => return Err(misfit()),
         })
     }
 
@@ -205,7 +248,9 @@ impl Intrinsic {
     pub fn overloads(self, result: Type, params: &[Type]) -> Vec<Type> {
         match self.signature() {
             Signature::Pure(..) | Signature::Effect(..) => vec![],
-            Signature::SpaceTest | Signature::Hint => vec![],
+            Signature::SpaceTest | Signature::Hint | Signature::CopyAsync(_) => vec![],
+            Signature::Redux(_) | Signature::Multiply(_) => vec![],
+            Signature::LoadMatrices(..) => vec![params[0]],
             Signature::Uniform(..) | Signature::WithPoisonFlag | Signature::Shuffle => vec![result],
             Signature::Overflow => vec![params[0]],
             Signature::Saturate => vec![result, params[0]],
@@ -217,6 +262,7 @@ impl Intrinsic {
     /// Whether a call does nothing but give its result.
     pub fn is_pure(self) -> bool {
         use Signature::*;
-        !matches!(self.signature(), Transfer | Fill | Effect(..) | Hint)
+        let of_a_gpu = matches!(self.signature(), Multiply(_) | LoadMatrices(..) | CopyAsync(_));
+        !of_a_gpu && !matches!(self.signature(), Transfer | Fill | Effect(..) | Hint)
     }
 }

@@ -6,6 +6,8 @@ pub(crate) mod eval;
 mod instruction;
 mod intrinsic;
 mod metadata;
+mod mma;
 mod types;
 
+pub use self::mma::Mma;
 pub(crate) use self::{attribute::*, instruction::*, intrinsic::*, metadata::*, types::*};

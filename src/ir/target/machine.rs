@@ -5,7 +5,7 @@ use std::env::consts::{ARCH, OS};
 use itertools::Itertools;
 
 use super::cpu::{CPUS, Cpu};
-use crate::ir::data::{Checked, DataLayout, ModuleData, ensure, require};
+use crate::ir::data::{Checked, DataLayout, ModuleData, bail, ensure, require};
 
 /// The machine, and the oldest llc, that a module is written for.
 ///
@@ -21,7 +21,12 @@ use crate::ir::data::{Checked, DataLayout, ModuleData, ensure, require};
 pub struct Target {
     triple: String,
     sm: Option<u32>,
+    /// The GPU's name, if it is not just `sm_` and that number.
+    gpu: Option<String>,
     llvm: Option<u32>,
+    /// The major and the minor version of the PTX ISA.
+    ptx: Option<(u32, u32)>,
+    further_flags: Vec<String>,
     /// Whether the module has a launch that needs more than bare llc 14 and 15 allow.
     has_wide_grid: bool,
     /// Whether the module names its RISC-V ABI itself.
@@ -62,7 +67,10 @@ impl Target {
         Target {
             triple: triple.to_owned(),
             sm: None,
+            gpu: None,
             llvm: None,
+            ptx: None,
+            further_flags: Vec::new(),
             has_wide_grid: false,
             states_abi: false,
         }
@@ -72,7 +80,34 @@ impl Target {
     ///
     /// The least is 70, and llc then needs `-mcpu`.
     pub fn with_sm(self, sm: u32) -> Target {
-        Target { sm: Some(sm), ..self }
+        Target { sm: Some(sm), gpu: None, ..self }
+    }
+
+    /// Like [`with_sm`](Self::with_sm), by the name that `-mcpu` takes. A name such as `sm_90a`
+    /// allows assembly that only that very GPU has.
+    ///
+    /// ```
+    /// use llscribe::Target;
+    ///
+    /// let target = Target::nvptx64().with_gpu("sm_90a").with_ptx(8, 3).with_llc_flag("-O3");
+    /// assert_eq!(target.llc_flags().join(" "), "-march=nvptx64 -mcpu=sm_90a -mattr=+ptx83 -O3");
+    /// ```
+    pub fn with_gpu(self, name: &str) -> Target {
+        let number = name.strip_suffix(['a', 'f']).unwrap_or(name).strip_prefix("sm_");
+        let sm = number.and_then(|it| it.parse().ok().filter(|sm: &u32| sm.to_string() == it));
+        let is_plain = sm.is_some() && !name.ends_with(['a', 'f']);
+        Target { sm, gpu: (!is_plain).then(|| name.to_owned()), ..self }
+    }
+
+    /// Has llc write this version of the PTX ISA, rather than the oldest that the GPU allows.
+    pub fn with_ptx(self, major: u32, minor: u32) -> Target {
+        Target { ptx: Some((major, minor)), ..self }
+    }
+
+    /// Adds a flag to llc's command. The caller vouches for what it does to the code.
+    pub fn with_llc_flag(mut self, flag: &str) -> Target {
+        self.further_flags.push(flag.to_owned());
+        self
     }
 
     /// Allows what llc has from this major version on. From 15, pointers are spelt `ptr`.
@@ -106,12 +141,23 @@ impl Target {
         let abi = self
             .riscv_abi()
             .map(|abi| [format!("-mattr={RISCV_FEATURES}"), format!("-target-abi={abi}")]);
-        [first.into()].into_iter().chain(self.cpu_flag()).chain(abi.into_iter().flatten()).collect()
+        let ptx = self.ptx_feature().map(|feature| format!("-mattr=+{feature}"));
+        let flags = [first.into()].into_iter().chain(self.cpu_flag()).chain(ptx);
+        flags.chain(abi.into_iter().flatten()).chain(self.further_flags.clone()).collect()
     }
 
     pub(crate) fn cpu_flag(&self) -> Option<String> {
         let wide = self.has_wide_grid.then(|| WIDE_GRID_FLAG.into());
-        self.sm.map(|sm| format!("-mcpu=sm_{sm}")).or(wide)
+        self.gpu_name().map(|name| format!("-mcpu={name}")).or(wide)
+    }
+
+    pub(crate) fn gpu_name(&self) -> Option<String> {
+        self.gpu.clone().or(self.sm.map(|sm| format!("sm_{sm}")))
+    }
+
+    /// What llc calls the stated version of the PTX ISA.
+    pub(crate) fn ptx_feature(&self) -> Option<String> {
+        self.ptx.map(|(major, minor)| format!("ptx{major}{minor}"))
     }
 
     /// This target with the flags that one module needs.
@@ -207,12 +253,41 @@ impl Target {
         let known = self.is_gpu() || self.cpu().is_some();
         ensure!(known && plain, "the triple {triple:?} must name nvptx64, {cpus}");
         ensure!(llvm >= OLDEST_LLVM, "LLVM {llvm} is too old: the oldest is {OLDEST_LLVM}");
+        for flag in &self.further_flags {
+            // The flags go in a comment, from which people copy them.
+            let is_one_word = flag.chars().all(|c| c.is_ascii_graphic());
+            ensure!(flag.starts_with('-') && is_one_word, "{flag:?} is no flag such as \"-O3\"");
+        }
+        self.check_gpu().and_then(|()| self.check_ptx())
+    }
+
+    fn check_gpu(&self) -> Checked {
+        if let Some(name) = &self.gpu {
+            ensure!(self.has_sm(90), "{name:?} is no GPU such as sm_80 or sm_90a");
+        }
         let Some(sm) = self.sm else { return Ok(()) };
-        ensure!(self.is_gpu(), "sm_{sm} is a GPU, but {triple} is not");
+        ensure!(self.is_gpu(), "sm_{sm} is a GPU, but {} is not", self.triple);
         ensure!(sm >= 70, "sm_{sm} is below sm_70: use the baseline target");
         require!(
             sm >= 90 || OLDER_SMS.contains(&sm),
             "there is no sm_{sm}: below 90 there are {OLDER_SMS:?}"
         )
+    }
+
+    fn check_ptx(&self) -> Checked {
+        let Some((major, minor)) = self.ptx else { return Ok(()) };
+        let Some(name) = self.gpu_name() else { bail!("a PTX version needs with_sm(70) or later") };
+        ensure!(minor < 10, "there is no PTX {major}.{minor}");
+        let least = match self.sm.unwrap_or(0) {
+            _ if self.gpu.is_some() => (8, 0),
+            ..=70 => (6, 0),
+            72 => (6, 1),
+            75 => (6, 3),
+            80 => (7, 0),
+            86 => (7, 1),
+            87 => (7, 4),
+            _ => (7, 8),
+        };
+        require!((major, minor) >= least, "{name} needs PTX {}.{} or later", least.0, least.1)
     }
 }

@@ -1,9 +1,9 @@
-//! Turns symbolic offsets into integer instructions, in 32 bits wherever the range allows.
+//! The run-time values of offsets, and the tests of their bounds.
 
 use super::emitter::{CacheKey, Emitter};
 use crate::array::ElementType;
-use crate::lower::offset::{Atom, Offset};
-use crate::{Flags, I32, I64, Type, Value};
+use crate::array::offset::{Offset, OffsetWriter, ValueCache};
+use crate::{I32, I64, Type, Value};
 
 impl Emitter<'_> {
     /// A new variable that stands for a run-time value in `0..bound`.
@@ -15,7 +15,7 @@ impl Emitter<'_> {
 
     /// The run-time value of an offset.
     pub fn index(&self, offset: Offset) -> Value {
-        self.index_as(offset, self.index_type(offset, 0))
+        self.writer().value(offset, 0)
     }
 
     /// Whether `0 <= offset < bound`, or `None` if that always holds.
@@ -27,7 +27,7 @@ impl Emitter<'_> {
             return Some(self.b.bool(false));
         }
         let (offset, bound, ..) = self.offsets.coarsened(offset, bound);
-        let index = self.index_as(offset, self.index_type(offset, bound));
+        let index = self.writer().value(offset, bound);
         Some(self.b.only_if_used(|| self.b.ult(index, bound)))
     }
 
@@ -59,48 +59,21 @@ impl Emitter<'_> {
         })
     }
 
-    /// An integer type that holds `other` and every partial sum of an offset.
-    fn index_type(&self, offset: Offset, other: u64) -> Type {
-        let ((least, greatest), constant) =
-            (self.offsets.range(offset), self.offsets.sum(offset).constant);
-        let reach = (greatest - least + constant.abs()).max(other.into());
-        if reach <= i32::MAX.into() { I32 } else { I64 }
+    fn writer(&self) -> OffsetWriter<'_> {
+        OffsetWriter { b: self.b, offsets: &self.offsets, cache: self }
+    }
+}
+
+impl ValueCache for Emitter<'_> {
+    fn variable(&self, variable: Offset) -> Value {
+        self.variables.borrow()[&variable]
     }
 
-    fn index_as(&self, offset: Offset, ty: Type) -> Value {
-        if let Some(value) = self.cache.borrow().get(CacheKey::Offset(offset, ty)) {
-            return value;
-        }
-        let (b, sum, own) = (self.b, self.offsets.sum(offset), self.index_type(offset, 0));
-        let exact = b.with(Flags::NSW);
-        let value = b.only_if_used(|| match self.offsets.as_atom(offset) {
-            _ if sum.terms.is_empty() => b.constant(ty, sum.constant),
-            _ if ty != own => b.sext_or_trunc(self.index_as(offset, own), ty),
-            Some(atom) => b.zext_or_trunc(self.atom(offset, atom), ty),
-            // Adjacent offsets share all but this addition, which llc folds into the address.
-            None if sum.constant != 0 => {
-                exact.add(self.index_as(self.offsets.plus(offset, -sum.constant), ty), sum.constant)
-            }
-            None => sum.terms.iter().fold(b.zero(ty), |total, &(atom, scale)| {
-                exact.add(total, exact.mul(self.index_as(self.offsets.atom(atom), ty), scale))
-            }),
-        });
+    fn recall(&self, offset: Offset, ty: Type) -> Option<Value> {
+        self.cache.borrow().get(CacheKey::Offset(offset, ty))
+    }
+
+    fn remember(&self, offset: Offset, ty: Type, value: Value) {
         self.cache.borrow_mut().insert(CacheKey::Offset(offset, ty), value);
-        value
-    }
-
-    fn atom(&self, offset: Offset, atom: Atom) -> Value {
-        let b = self.b;
-        let operand =
-            |inner: Offset, other: u64| self.index_as(inner, self.index_type(inner, other));
-        match atom {
-            Atom::Variable(..) => self.variables.borrow()[&offset],
-            Atom::Quotient(inner, divisor) => b.udiv(operand(inner, divisor), divisor),
-            Atom::Remainder(inner, divisor) => b.urem(operand(inner, divisor), divisor),
-            Atom::Clamped(inner, bound) if self.offsets.range(inner).0 >= 0 => {
-                b.umin(operand(inner, bound), bound - 1)
-            }
-            Atom::Clamped(inner, bound) => b.smin(b.smax(operand(inner, bound), 0), bound - 1),
-        }
     }
 }

@@ -5,9 +5,9 @@ use itertools::Itertools;
 use super::emitter::{CacheKey, Emitter};
 use super::scalar;
 use crate::array::ElementType;
+use crate::array::offset::Offset;
 use crate::lower::graph::{Array, Axis, Kind, Node, Reduction};
 use crate::lower::limits::MAX_UNROLLED_REDUCTION;
-use crate::lower::offset::Offset;
 use crate::{I64, Value, math};
 
 impl Emitter<'_> {

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use super::emitter::{CacheKey, Emitter};
 use super::shared_tile::SharedTile;
 use crate::array::IrArray;
+use crate::array::offset::Offset;
 use crate::lower::graph::Array;
-use crate::lower::offset::Offset;
 
 impl Emitter<'_> {
     /// Makes later reads of the array use the tile where they can.

@@ -6,9 +6,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::emitter::Emitter;
+use crate::array::offset::Offset;
 use crate::array::{ElementType, IrArray};
 use crate::lower::graph::{Array, ArrayType};
-use crate::lower::offset::Offset;
 use crate::lower::plan::Plan;
 use crate::{Builder, Global, I8, Linkage, Value};
 
@@ -146,14 +146,7 @@ impl Emitter<'_> {
         let mut lanes = (memory.alignment() / memory.shape().element().bytes()).max(1);
         while !pending.is_empty() {
             for &offset in offsets {
-                let sum = self.offsets.sum(offset);
-                let aligned = sum
-                    .terms
-                    .iter()
-                    .map(|term| term.1)
-                    .chain([sum.constant])
-                    .all(|n| n % i128::from(lanes) == 0);
-                if !aligned || lanes > pending.len() as u64 {
+                if self.offsets.known_factor(offset) < lanes || lanes > pending.len() as u64 {
                     continue;
                 }
                 let run = self.offsets.adjacent(offset, lanes);

@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::emitter::Emitter;
 use crate::Value;
+use crate::array::offset::Offset;
 use crate::hlo::Padding;
 use crate::lower::graph::{Array, Node, Windows, padded_size};
-use crate::lower::offset::Offset;
 
 impl Emitter<'_> {
     /// The load is clamped into the source and a select picks the padding, so there is no branch.

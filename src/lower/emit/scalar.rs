@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::array::ElementType;
 use crate::hlo::{BinaryOp, Comparison, Direction, Op, UnaryOp};
 use crate::math::{self, Complex};
-use crate::{Builder, I1, I8, I32, Type, Value};
+use crate::{Builder, I1, I8, Type, Value};
 
 /// A `pred`, which is stored as a byte, as an `i1`.
 pub(crate) fn is_true(b: &Builder<'_>, pred: Value) -> Value {
@@ -37,8 +37,11 @@ pub(super) fn apply_to_all(
         (&Op::Binary(op), [first, second]) if has_pairs(b, op, element) => {
             let [x, y] =
                 [0, 1].map(|at| b.aggregate(element.ir_type().vector(2), [first[at], second[at]]));
-            let both = if element == ElementType::F16 { float_binary(b, op, x, y) } else { None };
-            let both = both.unwrap_or_else(|| bfloat_pair(b, op, x, y));
+            let both = match op {
+                BinaryOp::Add => b.pairs(element).add(x, y),
+                BinaryOp::Subtract => b.pairs(element).sub(x, y),
+                _ => b.pairs(element).mul(x, y),
+            };
             vec![b.extractelement(both, 0), b.extractelement(both, 1)]
         }
         _ => pair.iter().map(|operands| apply(b, op, operands, element, result)).collect(),
@@ -53,20 +56,6 @@ fn has_pairs(b: &Builder<'_>, op: BinaryOp, element: ElementType) -> bool {
         (ElementType::F16, Some(_)) | (ElementType::BF16, Some(80..))
     );
     packed && matches!(op, BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply)
-}
-
-/// Adds, subtracts or multiplies pairs of `bf16` with one `fma`, which rounds once as each of them
-/// must. Inline assembly is the only way to reach it on every llc.
-fn bfloat_pair(b: &Builder<'_>, op: BinaryOp, x: Value, y: Value) -> Value {
-    let [one, minus_one, minus_zero] =
-        [0x3f80_3f80u32, 0xbf80_bf80, 0x8000_8000].map(|bits| b.constant(I32, bits));
-    let [u, v] = [x, y].map(|pair| b.bitcast(pair, I32));
-    let operands = match op {
-        BinaryOp::Add => [v, one, u],
-        BinaryOp::Subtract => [v, minus_one, u],
-        _ => [u, v, minus_zero],
-    };
-    b.bitcast(b.pure_asm(I32, "fma.rn.bf16x2 $0, $1, $2, $3;", "=r,r,r,r", &operands), x.ty())
 }
 
 /// Applies an operation to scalars. `element` is the type of the last operand.

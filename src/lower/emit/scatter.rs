@@ -5,9 +5,9 @@ use itertools::Itertools;
 
 use super::emitter::Emitter;
 use crate::array::ElementType;
+use crate::array::offset::Offset;
 use crate::hlo::BinaryOp;
 use crate::lower::graph::{Kind, Node, RegionId, Windows};
-use crate::lower::offset::Offset;
 use crate::{Access, AtomicOp, Ordering, Value};
 
 /// Whether other threads may update the same element.

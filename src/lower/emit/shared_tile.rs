@@ -1,7 +1,7 @@
 //! A block's copy of part of an input, in shared memory.
 
 use crate::array::IrArray;
-use crate::lower::offset::{Offset, Offsets};
+use crate::array::offset::{Offset, Offsets};
 
 /// A box of an input's elements. The cell at row-major coordinates `c` holds the element at `corner
 /// + Σ c * stride`, or an arbitrary value if that is out of bounds.

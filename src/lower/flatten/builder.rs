@@ -6,9 +6,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use crate::array::ElementType;
+use crate::array::offset::Offsets;
 use crate::hlo::{BinaryOp, Direction, Literal, Op};
 use crate::lower::graph::{Array, ArrayType, Kind, Node, Origin, Region};
-use crate::lower::offset::Offsets;
 
 /// A region under construction.
 pub(super) struct GraphBuilder {

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::builder::GraphBuilder;
+use crate::array::offset::row_major_strides;
 use crate::array::{ElementType, Shape};
 use crate::hlo::{Padding, SliceRange};
 use crate::lower::graph::{Array, Kind, View, padded_size, product};
-use crate::lower::offset::row_major_strides;
 
 /// The most operands of one concatenation, which bounds a kernel's arguments and branches.
 const MAX_CONCATENATED: usize = 32;

@@ -10,9 +10,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::kernel::{Form, Kernel, ReadAt, Root};
 use super::placement::{MAX_CODE, MAX_INPUTS, place};
+use crate::array::offset::Offsets;
 use crate::lower::graph::{Array, Kind, Reduction, Region};
 use crate::lower::limits::MAX_REGISTER_ROW_LEN;
-use crate::lower::offset::Offsets;
 
 /// How many of the latest kernels a root tries to join.
 const CANDIDATES: usize = 16;

@@ -1,7 +1,7 @@
 //! The result of fusion: kernels, and the roots that each computes.
 
+use crate::array::offset::Offset;
 use crate::lower::graph::{Array, Axis};
-use crate::lower::offset::Offset;
 
 /// How a kernel's threads divide its work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

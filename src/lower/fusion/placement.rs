@@ -10,9 +10,9 @@ use rustc_hash::FxHashSet;
 
 use super::cost::{self, Cost};
 use super::kernel::{ReadAt, Root};
+use crate::array::offset::{Atom, Offset, Offsets};
 use crate::lower::graph::{Array, Kind, Node, Region};
 use crate::lower::limits::MAX_UNROLLED_REDUCTION;
-use crate::lower::offset::{Atom, Offset, Offsets};
 
 /// Limits on what one root inlines. They bound its code size, its arguments and the emitter's
 /// recursion.

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::shape::product;
-use crate::lower::offset::{Offset, Offsets};
+use crate::array::offset::{Offset, Offsets};
 
 /// An array whose element at row-major coordinates `c` is the source's at `base + Σ c * stride`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -1,7 +1,7 @@
 //! One description of the indexing of gather, scatter, dynamic-slice and dynamic-update-slice.
 
+use crate::array::offset::row_major_strides;
 use crate::hlo::{GatherDimensions, ScatterDimensions};
-use crate::lower::offset::row_major_strides;
 
 /// How the elements of a gather's result, or of a scatter's updates, map into the indexed array.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

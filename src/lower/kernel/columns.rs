@@ -8,10 +8,10 @@ use super::accumulator::{self, States};
 use super::launcher::{Grid, Launcher, WARP};
 use super::sizing::{floor_power_of_two, lanes_dividing};
 use super::strided_loop::StridedLoop;
+use crate::array::offset::Offset;
 use crate::lower::emit::Emitter;
 use crate::lower::graph::{ArrayType, Axis, RegionId};
 use crate::lower::limits::LINE_BYTES;
-use crate::lower::offset::Offset;
 use crate::lower::plan::Step;
 use crate::lower::schedule::Work;
 

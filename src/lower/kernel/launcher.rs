@@ -4,10 +4,10 @@ use std::cell::OnceCell;
 
 use itertools::Itertools;
 
+use crate::array::offset::Offset;
 use crate::gpu::{Axis, Launch};
 use crate::lower::emit::{Context, Emitter};
 use crate::lower::error::Error;
-use crate::lower::offset::Offset;
 use crate::lower::plan::{Buffer, Plan, Step};
 use crate::lower::schedule::Work;
 use crate::{Attribute, Flags, Module, Place};

@@ -7,9 +7,9 @@ use itertools::Itertools;
 use super::launcher::{Grid, Launcher, ThreadIds};
 use super::sizing::lanes_dividing;
 use crate::array::IrArray;
+use crate::array::offset::Offset;
 use crate::lower::emit::{Emitter, multiply_add};
 use crate::lower::graph::{Array, Kind};
-use crate::lower::offset::Offset;
 use crate::lower::plan::Step;
 use crate::lower::schedule::Work;
 

@@ -1,7 +1,7 @@
 //! Maps a thread's id to the offsets of the elements that it computes.
 
+use crate::array::offset::Offset;
 use crate::lower::emit::Emitter;
-use crate::lower::offset::Offset;
 use crate::{I64, Value};
 
 /// One thread's share of the elements. The array is cut into groups of `parts` runs of `width`

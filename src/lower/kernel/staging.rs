@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::strided_loop::{Iteration, StridedLoop};
+use crate::array::offset::Offset;
 use crate::lower::emit::{Emitter, SharedTile};
 use crate::lower::graph::Array;
-use crate::lower::offset::Offset;
 
 const LOADS_IN_FLIGHT: u64 = 12;
 

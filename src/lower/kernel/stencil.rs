@@ -11,9 +11,9 @@ use super::sizing::lanes_dividing;
 use super::strided_loop::{Iteration, StridedLoop};
 use super::survey::Survey;
 use crate::Value;
+use crate::array::offset::Offset;
 use crate::lower::emit::{Emitter, SharedTile};
 use crate::lower::graph::{ArrayType, product};
-use crate::lower::offset::Offset;
 use crate::lower::plan::{Plan, Step};
 use crate::lower::schedule::Work;
 

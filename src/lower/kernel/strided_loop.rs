@@ -5,8 +5,8 @@ use itertools::Itertools;
 
 use super::accumulator::States;
 use crate::Value;
+use crate::array::offset::Offset;
 use crate::lower::emit::Emitter;
-use crate::lower::offset::Offset;
 
 /// One iteration. If it is not `valid`, its position is clamped into bounds and its results must be
 /// discarded.

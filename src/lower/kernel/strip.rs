@@ -7,8 +7,8 @@ use super::launcher::{AMORTIZATION, Launcher};
 use super::share::Share;
 use super::strided_loop::StridedLoop;
 use super::survey::{Footprint, Survey};
+use crate::array::offset::gcd;
 use crate::lower::graph::Axis;
-use crate::lower::offset::gcd;
 use crate::lower::plan::Step;
 use crate::lower::schedule::Work;
 

@@ -8,10 +8,10 @@ use itertools::Itertools;
 
 use super::launcher::{Grid, Launcher, WARP};
 use crate::Module;
+use crate::array::offset::{Atom, Offset, Offsets};
 use crate::lower::emit::{Context, Emitter, Globals};
 use crate::lower::fusion::ReadAt;
 use crate::lower::graph::{Array, ArrayType};
-use crate::lower::offset::{Atom, Offset, Offsets};
 use crate::lower::schedule::Work;
 use crate::lower::serial::RegionFunctions;
 

@@ -9,9 +9,9 @@ use itertools::Itertools;
 
 use super::launcher::{Grid, Launcher, ThreadIds, WARP};
 use crate::Value;
+use crate::array::offset::Offset;
 use crate::lower::emit::Emitter;
 use crate::lower::graph::{Array, Kind, View};
-use crate::lower::offset::Offset;
 use crate::lower::plan::Step;
 use crate::lower::schedule::Work;
 

@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
+use crate::array::offset::Offset;
 use crate::array::{IrArray, LoopEmitter, Shape};
 use crate::lower::emit::{Collisions, Context, Emitter, bitonic, is_true};
 use crate::lower::graph::Kind;
-use crate::lower::offset::Offset;
 use crate::lower::plan::{Buffer, BufferId, Place};
 use crate::lower::schedule::{Task, Work};
 use crate::{Builder, I8, I64, Linkage, VOID, Value};

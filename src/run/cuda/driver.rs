@@ -157,10 +157,15 @@ impl Memory {
         // The driver refuses to allocate nothing.
         driver!(cuMemAlloc_v2(&mut memory, bytes.max(1) as usize))?;
         let memory = Memory(memory);
+        memory.write(contents).map(|()| memory)
+    }
+
+    /// Replaces the first bytes.
+    pub fn write(&self, contents: &[u8]) -> Result<(), Error> {
         if !contents.is_empty() {
-            driver!(cuMemcpyHtoD_v2(memory.0, contents.as_ptr().cast(), contents.len()))?;
+            driver!(cuMemcpyHtoD_v2(self.0, contents.as_ptr().cast(), contents.len()))?;
         }
-        Ok(memory)
+        Ok(())
     }
 
     pub fn address(&self, offset: u64) -> u64 {
@@ -205,8 +210,9 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// Starts the kernel, which must have one pointer parameter for each address.
-    pub fn launch(&mut self, launch: Launch, addresses: &mut [u64]) -> Result<(), Error> {
+    /// Starts the kernel, which must have one parameter for each value, of no more bytes. The
+    /// driver reads a parameter from the start of its value.
+    pub fn launch<T>(&mut self, launch: Launch, values: &mut [T]) -> Result<(), Error> {
         let (kernel, shared) = (self.handle, launch.shared_bytes());
         // Static and dynamic shared memory together get more than 48 KiB only on request.
         if shared > self.allowed_shared_bytes {
@@ -215,7 +221,7 @@ impl Kernel {
             self.allowed_shared_bytes = shared;
         }
         let mut arguments: Vec<*mut c_void> =
-            addresses.iter_mut().map(|address| (address as *mut u64).cast()).collect();
+            values.iter_mut().map(|value| (value as *mut T).cast()).collect();
         let ([gx, gy, gz], [bx, by, bz]) = (launch.grid(), launch.block());
         let (stream, arguments, extra) = (null_mut(), arguments.as_mut_ptr(), null_mut());
         driver!(cuLaunchKernel(kernel, gx, gy, gz, bx, by, bz, shared, stream, arguments, extra))

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 
 use super::backend::CudaBackend;
 use super::driver::{Attribute, Context};
+use super::kernels::CudaKernels;
 use super::stamp::{check_stamp, stamp_of};
 use crate::gpu::max_shared_bytes;
 use crate::lower::{Program, Step};
 use crate::run::error::Error;
 use crate::run::memory::Allocation;
 use crate::toolchain::Llc;
-use crate::{Module, Target};
+use crate::{FinishedModule, Module, Target};
 
 #[derive(Debug)]
 enum PtxSource {
@@ -63,7 +64,8 @@ impl Gpu {
     }
 
     /// Runs this PTX, and needs no LLVM. It must have been made from [`Program::ir`] of the program
-    /// that is run; any other is refused.
+    /// that is run; any other is refused. For a module that is
+    /// [loaded](crate::run::Device::load), the caller vouches for it.
     pub fn with_ptx(self, ptx: impl Into<String>) -> Gpu {
         Gpu { ptx_source: PtxSource::Given(ptx.into()), ..self }
     }
@@ -101,26 +103,10 @@ impl Gpu {
     }
 
     pub(crate) fn check(&self, program: &Program) -> Result<(), Error> {
-        let (target, name) = (program.module().target(), &self.name);
-        if !target.is_gpu() {
-            let triple = target.triple();
-            return Err(Error::Device(format!("a GPU cannot run a program for {triple}")));
-        }
-        if let Some(sm) = target.sm().filter(|&sm| sm > self.sm) {
-            return Err(Error::Device(format!("{name} is sm_{}, and cannot run sm_{sm}", self.sm)));
-        }
-        let (needed, most) = (most_shared_bytes(&program.plan().steps), self.shared_bytes);
-        if needed > most {
-            return Err(Error::Device(format!(
-                "a kernel needs {needed} bytes of shared memory, but {name} has {most} for a block: \
-                 compile it for sm_{}",
-                self.sm
-            )));
-        }
+        self.check_module(program.module(), most_shared_bytes(&program.plan().steps))?;
         match &self.ptx_source {
             PtxSource::Given(ptx) => check_stamp(ptx, &program.stamp()),
-            PtxSource::FromLlc(llc) => Ok(llc.check(target)?),
-            PtxSource::FromAnyLlc => Ok(()),
+            _ => Ok(()),
         }
     }
 
@@ -129,12 +115,49 @@ impl Gpu {
         program: &Program,
         memory: &[Allocation],
     ) -> Result<CudaBackend<'_>, Error> {
-        let ptx: Cow<'_, str> = match &self.ptx_source {
-            PtxSource::Given(ptx) => ptx.into(),
-            PtxSource::FromLlc(llc) => llc.compile(program.module())?.into(),
-            PtxSource::FromAnyLlc => crate::toolchain::compile(program.module())?.into(),
+        CudaBackend::new(&self.context, &self.ptx(program.module())?, memory)
+    }
+
+    pub(crate) fn load_kernels(&self, module: &FinishedModule) -> Result<CudaKernels<'_>, Error> {
+        self.check_module(
+            module,
+            module.kernels().iter().map(|it| it.shared_bytes).max().unwrap_or(0),
+        )?;
+        CudaKernels::new(&self.context, &self.ptx(module)?)
+    }
+
+    fn check_module(&self, module: &FinishedModule, shared_bytes: u32) -> Result<(), Error> {
+        let (target, name, most) = (module.target(), &self.name, self.shared_bytes);
+        if !target.is_gpu() {
+            let triple = target.triple();
+            return Err(Error::Device(format!("a GPU cannot run a program for {triple}")));
+        }
+        // Code for a name such as sm_90a runs on no later GPU.
+        let suits = |gpu: &String| {
+            target.sm() == Some(self.sm) || target.sm() < Some(self.sm) && !gpu.ends_with('a')
         };
-        CudaBackend::new(&self.context, &ptx, memory)
+        if let Some(gpu) = target.gpu_name().filter(|gpu| !suits(gpu)) {
+            return Err(Error::Device(format!("{name} is sm_{}, and cannot run {gpu}", self.sm)));
+        }
+        if shared_bytes > most {
+            return Err(Error::Device(format!(
+                "a kernel needs {shared_bytes} bytes of shared memory, but {name} has {most} for a \
+                 block: compile it for sm_{}",
+                self.sm
+            )));
+        }
+        match &self.ptx_source {
+            PtxSource::FromLlc(llc) => Ok(llc.check(target)?),
+            _ => Ok(()),
+        }
+    }
+
+    fn ptx(&self, module: &FinishedModule) -> Result<Cow<'_, str>, Error> {
+        Ok(match &self.ptx_source {
+            PtxSource::Given(ptx) => ptx.into(),
+            PtxSource::FromLlc(llc) => llc.compile(module)?.into(),
+            PtxSource::FromAnyLlc => crate::toolchain::compile(module)?.into(),
+        })
     }
 }
 

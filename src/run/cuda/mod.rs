@@ -3,6 +3,7 @@
 mod backend;
 mod driver;
 mod gpu;
+mod kernels;
 mod library;
 mod stamp;
 mod timing;

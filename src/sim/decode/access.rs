@@ -5,7 +5,8 @@ use super::linker::Decoded;
 use super::provenance::Provenance;
 use super::scalar::{Scalar, Scalars, register_widths, width};
 use crate::ir::{
-    AddressSpace, Flags, I8, I32, Inst, InstId, MemoryUse, Op, Ref, Type, TypeKind, signed,
+    AddressSpace, Flags, I8, I32, Inst, InstId, MemoryUse, Op, RACY, Ref, Scope, Type, TypeKind,
+    signed,
 };
 use crate::sim::code::{Access, Action, Bulk, Reg, ZERO};
 use crate::sim::finding::Kind;
@@ -83,9 +84,8 @@ impl Decoder<'_, '_> {
             (None, None) => AccessKind::Read,
         };
         self.linker.program.records_accesses |= kind == AccessKind::Invariant;
-        let pointer = inst.operands[0];
-        let ([address, _], mut value) = (self.scalar(pointer)?, Scalars::new());
-        for (access, ty) in self.accesses(pointer, inst.ty, memory, kind)? {
+        let ([address, _], mut value) = (self.scalar(inst.operands[0])?, Scalars::new());
+        for (access, ty) in self.accesses(inst, inst.ty, memory, kind)? {
             let widths = piece_widths(&access);
             let pieces: Vec<Reg> = widths.iter().map(|_| self.fresh()).collect();
             self.emit(Action::Load(access), &[address], &pieces);
@@ -96,15 +96,16 @@ impl Decoder<'_, '_> {
 
     pub(super) fn store(
         &mut self,
+        inst: Inst<'_>,
         stored: Type,
-        operands: &[Ref],
         memory: MemoryUse,
     ) -> Decoded<Scalars> {
+        let operands = inst.operands;
         let kind =
             if memory.ordering.is_some() { AccessKind::AtomicWrite } else { AccessKind::Write };
         let ([address, _], value) = (self.writable(operands[0])?, self.value(operands[1])?);
         let mut rest = &value[..];
-        for (access, ty) in self.accesses(operands[0], stored, memory, kind)? {
+        for (access, ty) in self.accesses(inst, stored, memory, kind)? {
             let (part, later) = rest.split_at(ty.lanes().unwrap_or(1) as usize);
             let regs = self.flatten(part, ty)?;
             let pieces = self.repack(&regs, &register_widths(ty), &piece_widths(&access));
@@ -115,16 +116,11 @@ impl Decoder<'_, '_> {
         Ok(Scalars::new())
     }
 
-    pub(super) fn atomic(
-        &mut self,
-        inst: Inst<'_>,
-        operands: &[Ref],
-        memory: MemoryUse,
-    ) -> Decoded<Scalars> {
+    pub(super) fn atomic(&mut self, inst: Inst<'_>, memory: MemoryUse) -> Decoded<Scalars> {
+        let operands = inst.operands;
         self.writable(operands[0])?;
         let (access, ty) =
-            self.accesses(operands[0], self.type_of(operands[1]), memory, AccessKind::AtomicWrite)?
-                [0];
+            self.accesses(inst, self.type_of(operands[1]), memory, AccessKind::AtomicWrite)?[0];
         let action = match inst.op {
             Op::AtomicRmw(op, _) => Action::AtomicRmw(access, op, ty),
             _ => Action::CompareExchange(access),
@@ -149,18 +145,36 @@ impl Decoder<'_, '_> {
             sites.push(origin);
             sites.len() as u32 - 1
         });
-        let (volatile, sub_word, space) = (false, false, None);
-        Access { offset: 0, size: 0, align: 1, site, piece: 1, kind, volatile, sub_word, space }
+        Access {
+            offset: 0,
+            size: 0,
+            align: 1,
+            site,
+            piece: 1,
+            kind,
+            volatile: false,
+            ordering: None,
+            scope: Scope::Device,
+            racy: false,
+            sub_word: false,
+            space: None,
+        }
+    }
+
+    /// An aligned read of so many bytes at the current instruction.
+    pub(super) fn aligned_read(&mut self, size: u32, space: Space) -> Access {
+        Access { size, align: size, space: Some(space), ..self.access(AccessKind::Read) }
     }
 
     /// An access for each scalar and vector in a value of type `whole`. Padding is not accessed.
     fn accesses(
         &mut self,
-        pointer: Ref,
+        inst: Inst<'_>,
         whole: Type,
         memory: MemoryUse,
         kind: AccessKind,
     ) -> Decoded<Vec<(Access, Type)>> {
+        let pointer = inst.operands[0];
         self.linker.leaves(whole)?;
         let space = match self.type_of(pointer).address_space().filter(|_| self.linker.is_gpu()) {
             Some(AddressSpace::GLOBAL) => Some(Space::Global),
@@ -170,7 +184,10 @@ impl Decoder<'_, '_> {
         };
         let sub_word =
             kind.is_atomic() && whole == I32 && self.provenance_of(pointer).maybe_rounded;
-        let shared = Access { volatile: memory.volatile, sub_word, space, ..self.access(kind) };
+        let (volatile, ordering, scope) = (memory.is_volatile(), memory.ordering, memory.scope());
+        let racy = self.metadata(inst.id, RACY).is_some();
+        let shared =
+            Access { volatile, ordering, scope, racy, sub_word, space, ..self.access(kind) };
         let (mut pending, mut accesses) = (vec![(0, whole)], Vec::new());
         while let Some((offset, ty)) = pending.pop() {
             if let Some(members) = self.data.types.members(ty) {

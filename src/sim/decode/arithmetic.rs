@@ -163,6 +163,12 @@ impl Decoder<'_, '_> {
         args: &[Ref],
     ) -> Decoded<Scalars> {
         let assembly = &self.data.assembly[id];
+        if let Some(body) = assembly.body {
+            let inputs = self.flatten_operands(&[&[Ref::Function(body)], args].concat())?;
+            let value = self.fresh_value(result)?;
+            self.emit(Action::Call, &inputs, &self.flatten(&value, result)?);
+            return Ok(value);
+        }
         let known = assembly.template == "fma.rn.bf16x2 $0, $1, $2, $3;"
             && assembly.constraints == "=r,r,r,r";
         if !known || result != I32 || args.iter().any(|&arg| self.type_of(arg) != I32) {

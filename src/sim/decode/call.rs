@@ -3,10 +3,10 @@
 use super::decoder::Decoder;
 use super::linker::Decoded;
 use super::scalar::Scalars;
-use crate::ir::{FunctionData, Inst, Intrinsic, Ref, Signature};
+use crate::ir::{FunctionData, Inst, Intrinsic, Mma, Ordering, Ref, Scope, Signature};
 use crate::sim::code::{Action, BarrierReduction, Bulk, SpecialRegister, WarpOp};
 use crate::sim::finding::Kind;
-use crate::sim::memory::AccessKind;
+use crate::sim::memory::{AccessKind, Space};
 
 impl<'m> Decoder<'_, 'm> {
     pub(super) fn call(&mut self, inst: Inst<'_>, operands: &[Ref]) -> Decoded<Scalars> {
@@ -17,7 +17,16 @@ impl<'m> Decoder<'_, 'm> {
         {
             return Ok(value);
         }
-        let inputs = self.flatten_operands(&operands[usize::from(external.is_some())..])?;
+        let mut inputs = self.flatten_operands(&operands[usize::from(external.is_some())..])?;
+        match intrinsic.map(Intrinsic::signature) {
+            // Every other operation of a warp has its mask first.
+            Some(Signature::Redux(_)) => inputs.reverse(),
+            Some(Signature::Multiply(Mma::F16)) => {
+                let pairs = inputs.drain(..12).collect::<Vec<_>>();
+                inputs.splice(..0, self.repack(&pairs, &[16; 12], &[32; 6]));
+            }
+            _ => {}
+        }
         let value = self.fresh_value(inst.ty)?;
         let outputs = self.flatten(&value, inst.ty)?;
         let action = match (external, intrinsic) {
@@ -42,6 +51,18 @@ impl<'m> Decoder<'_, 'm> {
     }
 
     fn intrinsic(&mut self, intrinsic: Intrinsic, args: &[Ref]) -> Decoded<Option<Action>> {
+        match intrinsic.signature() {
+            Signature::Redux(op) => return Ok(Some(Action::WarpOp(WarpOp::Reduce(op)))),
+            Signature::Multiply(mma) => return Ok(Some(Action::Multiply(mma))),
+            Signature::LoadMatrices(_, transposed) => {
+                let access = self.aligned_read(16, Space::Shared);
+                return Ok(Some(Action::LoadMatrices { access, transposed }));
+            }
+            Signature::CopyAsync(bytes) => {
+                return Ok(Some(Action::CopyAsync(self.aligned_read(bytes, Space::Global))));
+            }
+            _ => {}
+        }
         let bulk = match intrinsic {
             Intrinsic::Memcpy => Bulk::Copy,
             Intrinsic::Memmove => Bulk::Move,
@@ -75,14 +96,18 @@ fn action_of(intrinsic: Intrinsic) -> Option<Action> {
             .position(|&row| row == intrinsic)
             .map(|axis| Action::ReadSpecial(register, axis))
     };
+    let membar = |scope| Action::Fence { ordering: Ordering::SeqCst, scope, implied: false };
     Some(match intrinsic {
         Assume => Action::Assume,
         Trap | DebugTrap => Action::Fail(Kind::Trap, "trapped".into()),
         Barrier | BarrierCount => Action::Barrier(BarrierReduction::Count),
         BarrierAll => Action::Barrier(BarrierReduction::All),
         BarrierAny => Action::Barrier(BarrierReduction::Any),
-        MembarBlock => Action::Fence { device: false },
-        MembarDevice | MembarSystem => Action::Fence { device: true },
+        MembarBlock => membar(Scope::Block),
+        MembarDevice | MembarSystem => membar(Scope::Device),
+        CommitCopies => Action::CommitCopies,
+        WaitForCopies => Action::WaitForCopies,
+        MatchAny => Action::WarpOp(WarpOp::Match),
         WarpBarrier => Action::WarpOp(WarpOp::Sync),
         VoteBallot => Action::WarpOp(WarpOp::Ballot),
         VoteAny => Action::WarpOp(WarpOp::Any),

@@ -23,15 +23,18 @@ impl Decoder<'_, '_> {
                 .body
                 .insts_of(block)
                 .filter(|inst| !matches!(inst.op, Op::Phi | Op::Comment(_)));
-            let mut count = 0;
+            let (mut count, mut lines) = (0, Vec::new());
             for inst in code {
                 count += u32::from(!matches!(inst.op, Op::CheckIndex(_)));
                 self.source = Source { origin: self.data.origins[inst.origin].caller, op: inst.op };
+                lines.extend(Some(self.source.origin).filter(|line| lines.last() != Some(line)));
                 match inst.op.is_terminator() {
                     true => self.terminator(block, inst, count)?,
                     false => self.values[inst.id] = self.instruction(inst)?,
                 }
             }
+            let steps = self.labels[block.index()]..self.pc();
+            self.linker.program.blocks.push((steps, lines));
         }
         Ok(())
     }

@@ -48,6 +48,7 @@ impl Decoder<'_, '_> {
             program.steps.truncate(entry);
             program.sources.truncate(entry);
             program.operands.truncate(operands);
+            program.blocks.retain(|(steps, _)| (steps.start as usize) < entry);
             self.emit(Action::Enter, &[], &[]);
             self.unsupported(&what);
         }

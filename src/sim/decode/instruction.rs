@@ -3,15 +3,16 @@
 use super::decoder::Decoder;
 use super::linker::Decoded;
 use super::scalar::{Scalars, width};
-use crate::ir::{Inst, Op, Ordering, Scope};
+use crate::ir::{Inst, Op, Ordering};
 use crate::sim::code::Action;
 
 impl Decoder<'_, '_> {
     pub(super) fn instruction(&mut self, inst: Inst<'_>) -> Decoded<Scalars> {
         let operands = inst.operands;
-        let ordering = { inst.op }.memory_use().and_then(|memory| memory.ordering);
-        if ordering.is_some_and(Ordering::releases) {
-            self.effect(Action::Fence { device: true }, &[]);
+        let atomic = inst.op.atomicity();
+        let implied = |(ordering, scope)| Action::Fence { ordering, scope, implied: true };
+        if let Some(atomic) = atomic.filter(|(ordering, _)| ordering.releases()) {
+            self.effect(implied(atomic), &[]);
         }
         let value = match inst.op {
             Op::Binary(op, _) => self.binary(op, inst, operands)?,
@@ -22,13 +23,11 @@ impl Decoder<'_, '_> {
             Op::Cast(op) => self.cast(op, inst)?,
             Op::Alloca(ty, align) => self.alloca(ty, operands, align.bytes())?,
             Op::Load(memory) => self.load(inst, memory)?,
-            Op::Store(ty, memory) => self.store(ty, operands, memory)?,
+            Op::Store(ty, memory) => self.store(inst, ty, memory)?,
             Op::Gep(source, inbounds) => self.gep(inst.id, operands, source, inbounds)?,
-            Op::AtomicRmw(_, memory) | Op::CmpXchg(memory) => {
-                self.atomic(inst, operands, memory)?
-            }
-            Op::Fence(_, scope) => {
-                self.effect(Action::Fence { device: scope != Scope::Block }, &[])
+            Op::AtomicRmw(_, memory) | Op::CmpXchg(memory) => self.atomic(inst, memory)?,
+            Op::Fence(ordering, scope) => {
+                self.effect(Action::Fence { ordering, scope, implied: false }, &[])
             }
             Op::ExtractElement | Op::InsertElement => self.element(operands)?,
             Op::ShuffleVector => self.shuffle_vector(operands)?,
@@ -36,17 +35,16 @@ impl Decoder<'_, '_> {
             Op::Call(..) => self.call(inst, operands)?,
             Op::Asm(id) => self.assembly(id, inst.ty, operands)?,
             Op::CheckIndex(dim) => {
-                let size = self.data.scalar_bits(operands[1]).unwrap_or(0) as u64;
-                let (width, [at, _]) =
-                    (width(self.type_of(operands[0])), self.scalar(operands[0])?);
-                self.effect(Action::CheckIndex { dim, width, size }, &[at])
+                let width = width(self.type_of(operands[0]));
+                let inputs = self.flatten_operands(operands)?;
+                self.effect(Action::CheckIndex { dim, width }, &inputs)
             }
             // `function` decodes the parameters, and `flow` the phis and terminators.
             Op::Param | Op::Comment(_) | Op::Phi => Scalars::new(),
             Op::Br | Op::CondBr | Op::Switch | Op::Ret | Op::Unreachable => Scalars::new(),
         };
-        if ordering.is_some_and(Ordering::acquires) {
-            self.effect(Action::Fence { device: true }, &[]);
+        if let Some((_, scope)) = atomic.filter(|(ordering, _)| ordering.acquires()) {
+            self.effect(implied((Ordering::Acquire, scope)), &[]);
         }
         Ok(self.require_range(inst, value))
     }

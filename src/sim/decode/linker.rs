@@ -51,6 +51,7 @@ impl<'m> Linker<'m> {
                 operands: Vec::new(),
                 constants: Vec::new(),
                 sites: Vec::new(),
+                blocks: Vec::new(),
                 routines: Vec::new(),
                 names: FxHashMap::default(),
                 records_accesses: target.is_gpu(),

@@ -1,39 +1,15 @@
-//! Executes loads, stores, atomics and bulk copies, and counts their traffic.
+//! Executes loads, stores, atomics and bulk copies.
 
 use super::check::ByteRange;
 use super::context::Context;
+use super::request::Request;
 use super::state::Machine;
 use crate::ir::{AtomicOp, Type};
 use crate::sim::code::{Access, Bulk};
 use crate::sim::finding::{Finding, Kind};
 use crate::sim::intrinsics;
 use crate::sim::memory::{AccessKind, ByteState, Space};
-use crate::sim::register::{WARP, lanes, little_endian};
-
-/// The addresses of one access by a warp, for the counters: a dense list of those in global memory,
-/// and by lane those in shared memory.
-#[derive(Default)]
-struct Request {
-    global: [u64; WARP],
-    globals: usize,
-    shared: [u64; WARP],
-    any_shared: bool,
-}
-
-impl Request {
-    fn add(&mut self, range: ByteRange) {
-        match range.space {
-            Space::Global => {
-                self.global[self.globals % WARP] = range.address;
-                self.globals += 1;
-            }
-            Space::Shared => {
-                (self.shared[range.lane % WARP], self.any_shared) = (range.address, true)
-            }
-            _ => {}
-        }
-    }
-}
+use crate::sim::register::{first, lanes, little_endian};
 
 impl Machine<'_> {
     pub(super) fn load(&mut self, cx: &Context, access: &Access) -> Result<(), Finding> {
@@ -47,6 +23,7 @@ impl Machine<'_> {
                 self.record(cx, range, access, access.kind)?;
             }
             let state = self.device.memory.at_mut(range.address).read(range.offset, &mut bytes);
+            let is_stale = access.kind.is_atomic() && self.read_stale(range, access, &mut bytes);
             let mut rest = &bytes[..];
             for index in 0..cx.outputs.len() {
                 let (piece, later) = rest.split_at(rest.len().min(access.piece.into()));
@@ -56,12 +33,13 @@ impl Machine<'_> {
             if state != ByteState::Written {
                 self.read_undefined(cx, range, access)?;
             }
-            if access.kind.is_atomic() {
-                self.device.order.observe(self.thread(lane), range.address);
+            if access.kind.is_atomic() && !is_stale {
+                self.observe(range, access);
             }
             request.add(range);
         }
         self.idle_polls += u32::from(access.kind.is_atomic());
+        self.after_access(pointer.get(first(cx.mask)), access, false);
         self.bytes = bytes;
         self.count_request(&mut request, access, [true, false]);
         Ok(())
@@ -80,15 +58,19 @@ impl Machine<'_> {
                 let value = cx.input(index).get(lane).to_le_bytes();
                 bytes[(index - 1) * piece..][..8].copy_from_slice(&value);
             }
+            if access.kind.is_atomic() {
+                self.delay_store(range, access);
+            }
             self.device.memory.at_mut(range.address).write(range.offset, &bytes[..size]);
             if poisoned {
                 self.store_poison(cx, range, piece as u64)?;
             }
             if access.kind.is_atomic() {
-                self.device.order.publish(self.thread(lane), range.address, false);
+                self.publish(range, access, false);
             }
             request.add(range);
         }
+        self.after_access(pointer.get(first(cx.mask)), access, true);
         self.bytes = bytes;
         self.count_request(&mut request, access, [false, true]);
         Ok(())
@@ -129,7 +111,7 @@ impl Machine<'_> {
         let size = access.size as usize;
         self.idle_polls += 1;
         cx.output(0).clear_poison(cx.mask);
-        for lane in lanes(cx.mask) {
+        for lane in self.lanes_in_turn(cx.mask) {
             let range = self.locate(cx, lane, pointer.get(lane), size as u64, access)?;
             let mut old = [0; 8];
             let state =
@@ -144,14 +126,16 @@ impl Machine<'_> {
             if state != ByteState::Written {
                 self.read_undefined(cx, range, access)?;
             }
-            self.device.order.observe(self.thread(lane), range.address);
+            self.complete_store(range.address);
+            self.observe(range, access);
             if let Some(new) = new {
                 self.write_changes(cx, range, access, [&old[..size], &new[..size]])?;
-                self.device.order.publish(self.thread(lane), range.address, true);
+                self.publish(range, access, true);
             }
             request.add(range);
         }
-        self.counters.atomics += u64::from(cx.mask.count_ones());
+        self.after_access(pointer.get(first(cx.mask)), access, self.idle_polls == 0);
+        self.device.sites[access.site as usize].atomics += u64::from(cx.mask.count_ones());
         self.count_request(&mut request, access, [true, true]);
         Ok(())
     }
@@ -202,8 +186,11 @@ impl Machine<'_> {
                 allocation.read(range.offset, &mut bytes);
                 allocation.states(range.offset, &mut states);
                 cause = states.contains(&ByteState::Poison).then_some(allocation.cause);
+                if states.contains(&ByteState::Awaited) {
+                    return Err(self.unfinished_copy(cx, range, "read"));
+                }
                 if range.space == Space::Global {
-                    self.counters.global_reads.count_stream(source, len);
+                    self.device.sites[write.site as usize].global_reads.count_stream(source, len);
                 }
             }
             self.record(cx, target, write, AccessKind::Write)?;
@@ -212,37 +199,9 @@ impl Machine<'_> {
             allocation.set_states(target.offset, &states);
             allocation.cause = cause.unwrap_or(allocation.cause);
             if target.space == Space::Global {
-                self.counters.global_writes.count_stream(to, len);
+                self.device.sites[write.site as usize].global_writes.count_stream(to, len);
             }
         }
         Ok(())
-    }
-
-    /// Counts an access as one or more requests, each as wide as the alignment allows, up to 16
-    /// bytes.
-    fn count_request(
-        &mut self,
-        request: &mut Request,
-        access: &Access,
-        [reads, writes]: [bool; 2],
-    ) {
-        let (mut left, most) = (u64::from(access.size), u64::from(access.align.min(16)));
-        while left > 0 {
-            let (size, global) = (most.min(left), &mut request.global[..request.globals]);
-            if reads && !global.is_empty() {
-                self.counters.global_reads.count(global, size);
-            }
-            if writes && !global.is_empty() {
-                self.counters.global_writes.count(global, size);
-            }
-            if request.any_shared {
-                self.counters.count_shared(&request.shared, size);
-            }
-            left -= size;
-            if left > 0 {
-                let addresses = global.iter_mut().chain(&mut request.shared);
-                addresses.filter(|address| **address != 0).for_each(|address| *address += size);
-            }
-        }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::state::Machine;
-use crate::ir::Op;
+use crate::ir::{Op, Scope};
 use crate::sim::code::Access;
 use crate::sim::finding::{Finding, Kind, file_and_line, thread_name};
 use crate::sim::memory::{AccessKind, ByteState, Event, Space};
@@ -65,7 +65,7 @@ impl Machine<'_> {
             && access.space.map_or(space != Space::External, |named| named == space)
             && !(allocation.read_only && access.kind.writes());
         if allowed && let Some(offset) = allocation.offset(address, lane) {
-            allocation.reset_for_block(self.device.order.block_start);
+            allocation.reset_for_block(self.device.order.block_start());
             return Ok(ByteRange { lane, address, offset, len, space });
         }
         Err(self.invalid_access(
@@ -122,10 +122,12 @@ impl Machine<'_> {
         let thread = self.thread(range.lane);
         let (allocation, order) =
             (self.device.memory.at_mut(range.address), &mut self.device.order);
-        if allocation.read_only || range.space == Space::Local || !self.program.records_accesses {
+        let cannot_race = allocation.read_only || range.space == Space::Local;
+        if cannot_race || access.racy || !self.program.records_accesses {
             return Ok(());
         }
-        let event = Event::new(order.now, thread, access.site, kind, access.volatile);
+        let mut event = Event::new(order.now, thread, access.site, kind, access.volatile);
+        event.block_scoped = access.scope == Scope::Block;
         match allocation.record(range.offset, range.len, event, order) {
             None => Ok(()),
             Some(earlier) => Err(self.conflict(cx, range, event, earlier)),
@@ -149,7 +151,11 @@ impl Machine<'_> {
             old.kind.noun(),
             file_and_line(origin)
         );
-        self.finding(kind, cx.pc, range.lane, message).related_to(Some(origin))
+        let finding = self.finding(kind, cx.pc, range.lane, message).related_to(Some(origin));
+        match old.kind.is_atomic() && new.kind.is_atomic() {
+            true => finding.with_hint("an atomic with a block's scope is none for another block"),
+            false => finding,
+        }
     }
 
     /// Handles a store of poison. A stack slot keeps the poison, as a register would. In any other
@@ -192,9 +198,13 @@ impl Machine<'_> {
         let (base, mut states) = (allocation.base, vec![ByteState::Written; range.len as usize]);
         allocation.states(range.offset, &mut states);
         states.truncate((base + allocation.len - range.address) as usize);
+        let cause = allocation.cause;
+        if states.contains(&ByteState::Awaited) {
+            return Err(self.unfinished_copy(cx, range, "read"));
+        }
         for (output, piece) in cx.each_output().zip(states.chunks(access.piece.into())) {
             if piece.contains(&ByteState::Poison) {
-                output.set_poison(1 << range.lane, allocation.cause);
+                output.set_poison(1 << range.lane, cause);
             }
         }
         if !states.contains(&ByteState::Unwritten)
@@ -207,7 +217,7 @@ impl Machine<'_> {
         }
         if self.unwritten_read.is_none() {
             self.unwritten_read = Some((self.unwritten(cx, range), base));
-            self.budget.end_block_by(self.counters.warp_instructions + RACE_SEARCH_STEPS);
+            self.budget.end_launch_by(self.counters.warp_instructions + RACE_SEARCH_STEPS);
         }
         Ok(())
     }

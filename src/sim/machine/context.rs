@@ -7,7 +7,7 @@ use crate::sim::register::{Mask, Register};
 #[derive(Clone, Copy)]
 pub(super) struct Context<'a> {
     /// The frame's registers, and the constants.
-    banks: [&'a [Register]; 2],
+    pub banks: [&'a [Register]; 2],
     pub inputs: &'a [Reg],
     pub outputs: &'a [Reg],
     pub pc: Pc,

@@ -25,6 +25,8 @@ pub(super) struct Budget {
     /// none.
     time: Option<(Instant, Duration)>,
     block_ends: u64,
+    /// The deadline of every block, once the launch is sure to end in a finding.
+    launch_ends: u64,
     /// The count after which `check` must be called.
     pub next_check: u64,
 }
@@ -32,18 +34,22 @@ pub(super) struct Budget {
 impl Budget {
     pub fn new(Limits { steps, time }: Limits) -> Budget {
         let time = time.map(|limit| (Instant::now(), limit));
-        Budget { steps, time, block_ends: 0, next_check: CHECK_EVERY }
+        Budget { steps, time, block_ends: 0, launch_ends: u64::MAX, next_check: CHECK_EVERY }
     }
 
-    pub fn begin_block(&mut self, now: u64) {
-        self.block_ends = u64::MAX;
-        self.end_block_by(now.saturating_add(self.steps));
+    pub fn steps(&self) -> u64 {
+        self.steps
     }
 
-    /// Brings the block's deadline forward.
-    pub fn end_block_by(&mut self, deadline: u64) {
-        self.block_ends = self.block_ends.min(deadline);
-        self.next_check = self.next_check.min(deadline);
+    /// Starts or resumes a block that has `used` so many steps.
+    pub fn resume_block(&mut self, now: u64, used: u64) {
+        self.block_ends = now.saturating_add(self.steps.saturating_sub(used));
+        self.end_launch_by(self.launch_ends);
+    }
+
+    pub fn end_launch_by(&mut self, deadline: u64) {
+        (self.launch_ends, self.block_ends) = (deadline, self.block_ends.min(deadline));
+        self.next_check = self.next_check.min(self.block_ends);
     }
 
     /// Says which limit has been passed, if any.

@@ -1,4 +1,5 @@
-//! The interpreter of register code. It runs blocks one after another, and a block warp by warp.
+//! The interpreter of register code. It runs a block warp by warp, and blocks one after another
+//! unless `residents` interleaves them.
 //!
 //! There are two layers. A `Machine` executes steps for a set of lanes that are at the same
 //! position: `step` is its dispatch loop. A `Scheduler` chooses those lanes (`schedule`), and
@@ -9,10 +10,16 @@ mod access;
 mod call;
 mod check;
 mod context;
+mod copy;
 mod limit;
+mod matrix;
+mod ordering;
 mod poison;
 mod printf;
+mod request;
+mod residents;
 mod schedule;
+mod seeded;
 mod state;
 mod step;
 mod sync;
@@ -20,5 +27,6 @@ mod threads;
 mod warp_op;
 
 pub(super) use limit::Limits;
+pub(super) use schedule::Entry;
 pub(super) use state::{Device, Machine};
 pub(super) use threads::Scheduler;

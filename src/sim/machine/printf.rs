@@ -87,6 +87,7 @@ impl Call<'_, '_> {
                 Err(self.fail(Kind::UndefinedValue, "the printed value is poison"))
             }
             ByteState::Unwritten => Err(machine.unwritten(self.cx, range)),
+            ByteState::Awaited => Err(machine.unfinished_copy(self.cx, range, "read")),
         }
     }
 

@@ -17,15 +17,32 @@ use crate::sim::register::{Mask, WARP, first, lanes, lanes_where};
 /// The number of warp instructions after which a group yields even though it makes progress.
 const TURN_STEPS: u64 = 1 << 16;
 
+/// What every thread of a launch starts with.
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub routine: &'a Routine,
+    /// The registers of its parameters.
+    pub arguments: &'a [u64],
+}
+
 impl Scheduler {
-    /// Runs a routine for every thread of one block.
+    /// Runs a routine for every thread of one block, with the warps in order.
     pub fn run_block(
         &mut self,
         machine: &mut Machine,
-        routine: &Routine,
-        arguments: &[u64],
+        entry: Entry<'_>,
         block: [u32; 3],
     ) -> Result<(), Finding> {
+        machine.device.order.forget_views();
+        self.begin_block(machine, block);
+        let outcome = self.run_warps(machine, entry);
+        if outcome.is_err() {
+            self.abandon(machine);
+        }
+        machine.unwritten_read.take().map_or(outcome, |(finding, _)| Err(finding))
+    }
+
+    pub(super) fn begin_block(&mut self, machine: &mut Machine, block: [u32; 3]) {
         let threads = machine.launch.block().iter().product::<u32>() as usize;
         self.warps.resize_with(threads.div_ceil(WARP), Warp::default);
         for (number, warp) in self.warps.iter_mut().enumerate() {
@@ -33,40 +50,24 @@ impl Scheduler {
             warp.started = false;
         }
         machine.block = block;
+        machine.copies.clear();
         machine.counters.blocks += 1;
-        machine.budget.begin_block(machine.counters.warp_instructions);
+        machine.budget.resume_block(machine.counters.warp_instructions, 0);
         machine.device.order.begin_block(block);
-        let outcome = self.run_warps(machine, routine, arguments);
-        if outcome.is_err() {
-            let slots = self.frames.iter().flat_map(|frame| &frame.slots);
-            slots.for_each(|&slot| machine.device.memory.free(slot));
-            *self = Scheduler::default();
-        }
-        machine.unwritten_read.take().map_or(outcome, |(finding, _)| Err(finding))
     }
 
-    fn run_warps(
-        &mut self,
-        machine: &mut Machine,
-        routine: &Routine,
-        arguments: &[u64],
-    ) -> Result<(), Finding> {
+    /// Frees the stacks of a block that will not finish.
+    pub(super) fn abandon(&mut self, machine: &mut Machine) {
+        let slots = self.frames.iter().flat_map(|frame| &frame.slots);
+        slots.for_each(|&slot| machine.device.memory.free(slot));
+        *self = Scheduler::default();
+    }
+
+    fn run_warps(&mut self, machine: &mut Machine, entry: Entry<'_>) -> Result<(), Finding> {
         loop {
             let mut running = false;
             for number in 0..self.warps.len() {
-                machine.warp = number;
-                // A warp gets its frame only when it first runs, so without barriers all warps
-                // reuse one frame.
-                if !std::mem::replace(&mut self.warps[number].started, true) {
-                    let group = self.push_frame(routine, self.warps[number].lanes, None);
-                    for (param, &argument) in
-                        self.context(machine, group).each_output().zip(arguments)
-                    {
-                        param.fill(group.mask, |_| argument);
-                    }
-                    self.warps[number].ready.push(group.advanced());
-                }
-                running |= self.take_turn(machine)?;
+                running |= self.take_turn(machine, entry, number)?;
             }
             if !running && !self.release_barrier(machine)? {
                 return Ok(());
@@ -76,7 +77,23 @@ impl Scheduler {
 
     /// Runs a warp until each of its lanes has finished, is waiting or has yielded. Returns whether
     /// any has yielded.
-    fn take_turn(&mut self, machine: &mut Machine) -> Result<bool, Finding> {
+    pub(super) fn take_turn(
+        &mut self,
+        machine: &mut Machine,
+        entry: Entry<'_>,
+        number: usize,
+    ) -> Result<bool, Finding> {
+        machine.warp = number;
+        // A warp gets its frame only when it first runs, so without barriers all warps reuse one.
+        if !std::mem::replace(&mut self.warps[number].started, true) {
+            let group = self.push_frame(entry.routine, self.warps[number].lanes, None);
+            for (param, &argument) in
+                self.context(machine, group).each_output().zip(entry.arguments)
+            {
+                param.fill(group.mask, |_| argument);
+            }
+            self.warps[number].ready.push(group.advanced());
+        }
         machine.begin_turn();
         while let Some((group, others)) = self.next_group(machine.warp) {
             let outcome = self.run_group(machine, group, others);
@@ -170,7 +187,8 @@ impl Scheduler {
             let pc = target(first(rest));
             let part =
                 LaneGroup { pc, mask: lanes_where(rest, |lane| target(lane) == pc), ..group };
-            match pc <= group.pc && spinning.is_none() && machine.should_yield() {
+            let spins = pc <= group.pc && machine.should_yield();
+            match spinning.is_none() && (spins || part.mask != rest && machine.holds_back_lanes()) {
                 true => spinning = Some(part),
                 false => warp.ready.push(part),
             }
@@ -192,6 +210,7 @@ impl Warp {
 
 impl Machine<'_> {
     fn begin_turn(&mut self) {
+        self.preempted = false;
         (self.idle_polls, self.turn_ends) = (0, self.counters.warp_instructions + TURN_STEPS);
     }
 }

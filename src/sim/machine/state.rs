@@ -1,6 +1,8 @@
 //! The state of a running launch, which every step reads and updates.
 
+use super::copy::Copies;
 use super::limit::{Budget, Limits};
+use super::seeded::Seeded;
 use crate::gpu::Launch;
 use crate::sim::code::{Pc, Program};
 use crate::sim::counters::Counters;
@@ -14,6 +16,10 @@ pub struct Device {
     pub order: HappensBefore,
     /// What `printf` has printed.
     pub output: Vec<u8>,
+    /// For each step, whether a thread has ended a basic block or stopped there, in any launch.
+    pub reached: Vec<bool>,
+    /// What the accesses of each site did in the last launch.
+    pub sites: Vec<Counters>,
 }
 
 /// Executes the steps of one launch.
@@ -22,7 +28,14 @@ pub struct Machine<'s> {
     pub(super) device: &'s mut Device,
     pub(super) launch: Launch,
     pub(super) budget: Budget,
-    pub counters: Counters,
+    /// What is not counted for each site.
+    pub(super) counters: Counters,
+    /// The random choices, if the schedule has any.
+    pub(super) seeded: Option<Seeded>,
+    /// Whether the running lanes must yield after this step.
+    pub(super) preempted: bool,
+    /// The asynchronous copies of each thread of the running block.
+    pub(super) copies: Vec<Copies>,
     /// The id of the running block.
     pub(super) block: [u32; 3],
     /// The running warp's number within its block.
@@ -49,9 +62,12 @@ impl<'s> Machine<'s> {
         // Restart the logical clock between launches, so that each has at least half its range.
         if device.order.now > u32::MAX / 2 {
             device.memory.clear_shadow();
-            device.order = HappensBefore::new();
+            device.order = HappensBefore::new(device.order.strict);
         }
         device.order.begin_launch();
+        device.reached.resize(program.steps.len(), false);
+        device.sites.clear();
+        device.sites.resize(program.sites.len(), Counters::default());
         let dynamic = device.memory.dynamic_shared;
         device.memory.at_mut(dynamic).resize(launch.shared_bytes().into());
         Machine {
@@ -60,6 +76,9 @@ impl<'s> Machine<'s> {
             launch,
             budget: Budget::new(limits),
             counters: Counters::default(),
+            seeded: None,
+            preempted: false,
+            copies: Vec::new(),
             block: [0; 3],
             warp: 0,
             turn_ends: 0,
@@ -67,6 +86,13 @@ impl<'s> Machine<'s> {
             unwritten_read: None,
             bytes: Vec::new(),
         }
+    }
+
+    /// What the launch has done so far.
+    pub fn totals(&self) -> Counters {
+        let mut totals = self.counters;
+        self.device.sites.iter().for_each(|&site| totals += site);
+        totals
     }
 
     /// The number within the block of one of the running warp's lanes.

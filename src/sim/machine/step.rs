@@ -44,8 +44,11 @@ impl Machine<'_> {
                     taken if taken == mask => *yes,
                     _ => return Ok(Pause::At(pc)),
                 },
-                action if self.execute(action, cx)? => {
+                action if self.execute(action, cx).inspect_err(|_| self.mark_reached(pc))? => {
                     pc += 1;
+                    if self.preempted {
+                        return Ok(Pause::Yield(pc));
+                    }
                     continue;
                 }
                 _ => return Ok(Pause::At(pc)),
@@ -70,6 +73,7 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn count(&mut self, pc: Pc, mask: Mask) -> Result<(), Finding> {
         let instructions = u64::from(self.program.steps[pc as usize].instructions);
+        self.mark_reached(pc);
         self.counters.warp_instructions += instructions;
         self.counters.instructions += instructions * u64::from(mask.count_ones());
         if self.counters.warp_instructions > self.budget.next_check {
@@ -77,6 +81,10 @@ impl Machine<'_> {
             checked.map_err(|(kind, message)| self.finding(kind, pc, first(mask), message))?;
         }
         Ok(())
+    }
+
+    fn mark_reached(&mut self, pc: Pc) {
+        self.device.reached[pc as usize] = true;
     }
 
     pub(super) fn should_yield(&self) -> bool {
@@ -100,7 +108,7 @@ impl Machine<'_> {
             Action::Select => select(cx),
             Action::Freeze => freeze(cx),
             Action::CheckDivision { width, signed } => self.check_division(cx, *width, *signed)?,
-            Action::CheckIndex { dim, width, size } => self.check_index(cx, *dim, *width, *size)?,
+            Action::CheckIndex { dim, width } => self.check_index(cx, *dim, *width)?,
             Action::Assume => self.assume(cx)?,
             Action::Offset { params, inbounds } => self.gep_offset(cx, *params, *inbounds),
             Action::Load(access) => self.load(cx, access)?,
@@ -109,7 +117,12 @@ impl Machine<'_> {
             Action::CompareExchange(access) => self.compare_exchange(cx, access)?,
             Action::Bulk(bulk, access) => self.bulk(cx, *bulk, access)?,
             Action::ReadSpecial(special, axis) => self.read_special(cx, *special, *axis),
-            Action::Fence { device } => self.device.order.fence(self.warp, cx.mask, *device),
+            Action::Fence { ordering, scope, implied } => {
+                self.fence(cx, *ordering, *scope, *implied)
+            }
+            Action::CopyAsync(read) => self.start_copies(cx, read)?,
+            Action::CommitCopies => self.commit_copies(cx),
+            Action::WaitForCopies => self.wait_for_copies(cx)?,
             Action::Printf { access, packed } => self.printf(cx, access, *packed)?,
             Action::AssertionFailed(access) => return Err(self.failed_assertion(cx, access)?),
             Action::Fail(kind, message) => {
@@ -138,13 +151,14 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn check_index(&self, cx: &Context, dim: u32, width: u32, size: u64) -> Result<(), Finding> {
+    fn check_index(&self, cx: &Context, dim: u32, width: u32) -> Result<(), Finding> {
         let at = self.defined_input(cx, 0, "the index")?;
-        let outside = lanes_where(cx.mask, |lane| at.get(lane) >= size);
+        let size = self.defined_input(cx, 1, "the extent")?;
+        let outside = lanes_where(cx.mask, |lane| at.get(lane) >= size.get(lane));
         if outside == 0 {
             return Ok(());
         }
-        let at = signed(at.get(first(outside)).into(), width);
+        let (at, size) = (signed(at.get(first(outside)).into(), width), size.get(first(outside)));
         let message = format!("out-of-bounds index {at} in dimension {dim}, whose size is {size}");
         Err(self.finding(Kind::OutOfBounds, cx.pc, first(outside), message))
     }

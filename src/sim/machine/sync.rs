@@ -1,9 +1,10 @@
 //! Makes threads wait at barriers and warp operations, and reports those that never arrive.
 
 use super::context::Context;
+use super::matrix;
 use super::state::Machine;
 use super::threads::{LaneGroup, Scheduler};
-use crate::sim::code::{Action, BarrierReduction, WarpOp};
+use crate::sim::code::{Action, BarrierReduction, Pc, WarpOp};
 use crate::sim::finding::{Finding, Kind, file_and_line, thread_name};
 use crate::sim::register::{Mask, WARP, first, lanes};
 
@@ -16,6 +17,9 @@ impl Scheduler {
         group: LaneGroup,
     ) -> Result<(), Finding> {
         self.warps[machine.warp].waiting.push(group);
+        if machine.is_matrix_op(group) {
+            return self.meet_for_matrices(machine, group.pc);
+        }
         let Some(warp_op) = machine.warp_op_at(group) else { return Ok(()) };
         let members =
             machine.defined_input(&self.context(machine, group), 0, "the mask of members")?;
@@ -34,6 +38,32 @@ impl Scheduler {
         let done = warp.waiting.extract_if(.., |part| part.mask & present != 0);
         warp.ready.extend(done.map(LaneGroup::advanced));
         Ok(())
+    }
+
+    /// Executes a matrix instruction and resumes its lanes, if the whole warp waits at it.
+    fn meet_for_matrices(&mut self, machine: &mut Machine, pc: Pc) -> Result<(), Finding> {
+        if self.absent_from(machine.warp, pc) != 0 {
+            return Ok(());
+        }
+        let (program, waiting) = (machine.program, &self.warps[machine.warp].waiting);
+        let parts = waiting.iter().map(|&part| self.context(machine, part)).collect::<Vec<_>>();
+        let part_of = |lane| parts.iter().find(|cx| cx.mask >> lane & 1 == 1).unwrap_or(&parts[0]);
+        match &program.steps[pc as usize].action {
+            Action::Multiply(mma) => matrix::multiply(*mma, std::array::from_fn(part_of)),
+            Action::LoadMatrices { access, transposed } => {
+                machine.load_matrices(access, *transposed, std::array::from_fn(part_of))?;
+            }
+            _ => {}
+        }
+        let warp = &mut self.warps[machine.warp];
+        warp.ready.extend(warp.waiting.drain(..).map(LaneGroup::advanced));
+        Ok(())
+    }
+
+    /// The lanes of a warp that do not wait at a step.
+    fn absent_from(&self, warp: usize, pc: Pc) -> Mask {
+        let present = self.warps[warp].waiting.iter().filter(|part| part.pc == pc);
+        present.fold(Mask::MAX, |absent, part| absent & !part.mask)
     }
 
     /// The lanes that have arrived at a group's warp operation, and those that are still missing.
@@ -58,11 +88,16 @@ impl Scheduler {
         let warps = self.warps.iter().enumerate();
         let mut waiting =
             warps.flat_map(|(number, warp)| warp.waiting.iter().map(move |&group| (number, group)));
-        let at_warp_op = waiting.clone().find(|&(_, group)| machine.warp_op_at(group).is_some());
+        let is_of_a_warp =
+            |group| machine.warp_op_at(group).is_some() || machine.is_matrix_op(group);
+        let at_warp_op = waiting.clone().find(|&(_, group)| is_of_a_warp(group));
         let Some((number, leader)) = at_warp_op.or(waiting.next()) else { return Ok(false) };
         let Action::Barrier(reduction) = machine.program.steps[leader.pc as usize].action else {
             machine.warp = number;
-            let (_, absent) = self.participants(machine, leader);
+            let absent = match machine.is_matrix_op(leader) {
+                true => self.absent_from(number, leader.pc),
+                false => self.participants(machine, leader).1,
+            };
             return Err(self.divergence(machine, (number, leader), absent));
         };
         let mut count = 0;
@@ -122,10 +157,14 @@ impl Scheduler {
         let whereabouts = match (elsewhere, origin) {
             (Some(other), _) if other.pc == group.pc => "came by way of another call".into(),
             (_, Some(origin)) => format!("waits at {}", file_and_line(origin)),
+            _ if self.warps[machine.warp].lanes >> lane & 1 == 0 => "the block lacks".into(),
             _ => "has returned".into(),
         };
         let what = match machine.warp_op_at(group) {
+            None if machine.is_matrix_op(group) => "matrix instruction",
             None => "barrier",
+            Some(WarpOp::Match) => "match",
+            Some(WarpOp::Reduce(_)) => "reduction",
             Some(WarpOp::Sync) => "warp sync",
             Some(WarpOp::Ballot | WarpOp::Any | WarpOp::All) => "vote",
             Some(_) => "shuffle",
@@ -139,6 +178,11 @@ impl Scheduler {
 }
 
 impl Machine<'_> {
+    fn is_matrix_op(&self, group: LaneGroup) -> bool {
+        let action = &self.program.steps[group.pc as usize].action;
+        matches!(action, Action::Multiply(_) | Action::LoadMatrices { .. })
+    }
+
     fn warp_op_at(&self, group: LaneGroup) -> Option<WarpOp> {
         match self.program.steps[group.pc as usize].action {
             Action::WarpOp(warp_op) => Some(warp_op),

@@ -1,10 +1,12 @@
-//! Executes warp syncs, votes and shuffles, once all their member lanes have arrived.
+//! Executes warp syncs, votes, shuffles, `match` and `redux`, once all their member lanes have arrived.
 
 use super::context::Context;
 use super::state::Machine;
+use crate::ir::I32;
 use crate::sim::code::WarpOp;
 use crate::sim::finding::{Finding, Kind};
-use crate::sim::register::{Mask, Register, WARP, first, lanes};
+use crate::sim::intrinsics;
+use crate::sim::register::{Mask, Register, WARP, first, lanes, lanes_where};
 
 impl Machine<'_> {
     /// Executes an operation for the lanes in `present`. They may be at different steps, and
@@ -23,6 +25,9 @@ impl Machine<'_> {
                 WarpOp::Sync => {}
                 WarpOp::Ballot | WarpOp::Any | WarpOp::All => {
                     values.copy(self.defined_input(&cx, 1, "the vote")?, cx.mask);
+                }
+                WarpOp::Match | WarpOp::Reduce(_) => {
+                    values.copy(self.defined_input(&cx, 1, "the value")?, cx.mask);
                 }
                 _ => values.copy(cx.input(1), cx.mask),
             }
@@ -43,6 +48,13 @@ impl Machine<'_> {
                 WarpOp::Ballot => vote(|yes, _| yes.into()),
                 WarpOp::Any => vote(|yes, _| (yes != 0).into()),
                 WarpOp::All => vote(|yes, all| (yes == all).into()),
+                WarpOp::Match => cx.output(0).fill(cx.mask, |lane| {
+                    lanes_where(member_masks[lane], |it| values.get(it) == values.get(lane)).into()
+                }),
+                WarpOp::Reduce(op) => cx.output(0).fill(cx.mask, |lane| {
+                    let members = lanes(member_masks[lane]).map(|it| values.get(it));
+                    members.reduce(|x, y| intrinsics::atomic(op, I32, x, y)).unwrap_or(0)
+                }),
                 _ => self.shuffle(&cx, warp_op, &values, &member_masks)?,
             }
         }

@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use super::allocation::{Allocation, ByteState, Space};
+use super::allocation::{Allocation, ByteState, SharedContents, Space};
 use crate::sim::finding::{Finding, Kind};
 
 const OFFSET_BITS: u32 = 40;
@@ -18,6 +18,8 @@ pub struct Memory {
     /// By allocation number. The first is empty, and stands for every unmapped address.
     allocations: Vec<Allocation>,
     freed: VecDeque<usize>,
+    /// The numbers of the allocations of shared memory.
+    shared: Vec<usize>,
     /// The address of dynamic shared memory, whose size each launch chooses.
     pub dynamic_shared: u64,
 }
@@ -25,8 +27,8 @@ pub struct Memory {
 impl Memory {
     pub fn new() -> Memory {
         let unmapped = Allocation::new(Space::Nowhere, "no allocation", 0);
-        let mut memory =
-            Memory { allocations: vec![unmapped], freed: VecDeque::new(), dynamic_shared: 0 };
+        let (freed, shared) = Default::default();
+        let mut memory = Memory { allocations: vec![unmapped], freed, shared, dynamic_shared: 0 };
         let shared = Allocation::new(Space::Shared, "dynamic shared memory", 0);
         memory.dynamic_shared = memory.add(shared, 1024).unwrap_or(0);
         memory
@@ -44,6 +46,7 @@ impl Memory {
         }
         let base = ((number as u64) << OFFSET_BITS | 1 << (OFFSET_BITS - 1)) + align.max(4);
         allocation.base = base;
+        self.shared.extend((allocation.space == Space::Shared).then_some(number));
         match reused {
             Some(number) => self.allocations[number] = allocation,
             None => self.allocations.push(allocation),
@@ -99,6 +102,14 @@ impl Memory {
         let missing = (start..len).take_while(is_missing).count() as u64;
         let message = format!("nothing wrote {}", allocation.describe(address + start, missing));
         Err(Finding::new(Kind::UnwrittenRead, message))
+    }
+
+    /// Exchanges all shared memory for that of another block.
+    pub fn swap_shared(&mut self, other: &mut Vec<SharedContents>) {
+        other.resize_with(self.shared.len(), SharedContents::default);
+        for (&number, contents) in self.shared.iter().zip(other) {
+            self.allocations[number].swap_contents(contents);
+        }
     }
 
     /// Forgets every recorded access, so that the logical clock can restart.

@@ -33,12 +33,21 @@ pub enum ByteState {
     Written,
     Poison,
     Unwritten,
+    /// An asynchronous copy is on its way there.
+    Awaited,
 }
 
 struct Page {
     bytes: Box<[u8]>,
     states: Box<[ByteState]>,
     shadow: Shadow,
+}
+
+/// What a block that is not running has in one allocation of shared memory.
+#[derive(Default)]
+pub struct SharedContents {
+    owner: u32,
+    pages: Vec<Option<Box<Page>>>,
 }
 
 pub struct Allocation {
@@ -121,6 +130,11 @@ impl Allocation {
             self.owner = block_start;
             self.pages.iter_mut().flatten().for_each(|page| page.states.fill(ByteState::Unwritten));
         }
+    }
+
+    pub fn swap_contents(&mut self, other: &mut SharedContents) {
+        std::mem::swap(&mut self.owner, &mut other.owner);
+        std::mem::swap(&mut self.pages, &mut other.pages);
     }
 
     pub fn clear_shadow(&mut self) {

@@ -31,8 +31,8 @@ impl AccessKind {
     }
 }
 
-/// One access. Blocks run one after another, so its logical time also identifies its block and its
-/// launch.
+/// One access. The logical clock ticks whenever another block runs, so its time also identifies its
+/// block and its launch.
 #[derive(Clone, Copy, Default)]
 pub struct Event {
     pub time: u32,
@@ -40,12 +40,14 @@ pub struct Event {
     /// volatile in bit 10, and the site above.
     site_and_thread: u32,
     pub kind: AccessKind,
+    /// Whether it is atomic only for the threads of its own block.
+    pub block_scoped: bool,
 }
 
 impl Event {
     pub fn new(time: u32, thread: usize, site: u32, kind: AccessKind, volatile: bool) -> Event {
         let site_and_thread = site << 11 | u32::from(volatile) << 10 | thread as u32;
-        Event { time, site_and_thread, kind }
+        Event { time, site_and_thread, kind, block_scoped: false }
     }
 
     pub fn thread(self) -> usize {

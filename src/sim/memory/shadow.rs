@@ -11,9 +11,12 @@ use crate::sim::register::WARP;
 /// Whether two accesses to one byte race, or one writes what the other reads as invariant.
 fn conflicts(earlier: Event, later: Event, order: &mut HappensBefore) -> bool {
     let (first, second) = (earlier.kind, later.kind);
+    let in_scope = |order: &HappensBefore| {
+        !earlier.block_scoped && !later.block_scoped || order.is_by_running_block(earlier)
+    };
     earlier.time >= order.launch_start
         && (first.writes() || second.writes())
-        && !(first.is_atomic() && second.is_atomic())
+        && !(first.is_atomic() && second.is_atomic() && in_scope(order))
         && (first == AccessKind::Invariant
             || second == AccessKind::Invariant
             || !order.precedes(earlier, later))
@@ -51,7 +54,7 @@ impl Recent {
             return Some(0);
         }
         let in_first_warp = |other: Event| {
-            first.time >= order.block_start && first.thread() / WARP == other.thread() / WARP
+            first.thread() / WARP == other.thread() / WARP && order.is_by_running_block(first)
         };
         let obsolete = second.time < order.launch_start || order.directly_precedes(second, new);
         (obsolete || in_first_warp(second) || !in_first_warp(new)).then_some(1)

@@ -1,8 +1,4 @@
-//! Symbolic offsets into flat arrays: linear sums of terms with known ranges, kept in a normal form
-//! so that equal sums have equal ids.
-//!
-//! Fusion compares offsets to see what can share a kernel. Emission uses them to reuse values, to
-//! find adjacent accesses, and to leave out the divisions that cancel.
+//! The normal form of offsets, and the arithmetic on it.
 
 use std::cell::RefCell;
 
@@ -13,12 +9,12 @@ use smallvec::{SmallVec, smallvec};
 
 /// The id of a [`Sum`] in an [`Offsets`] table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct Offset(u32);
+pub(crate) struct Offset(u32);
 
 /// An indivisible term of a sum: a variable, or a nonlinear function of an offset.
 /// It is never negative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) enum Atom {
+pub(crate) enum Atom {
     /// An id and a bound: a run-time value in `0..bound`.
     Variable(u32, u64),
     Quotient(Offset, u64),
@@ -33,7 +29,7 @@ type Terms = SmallVec<[(Atom, i128); 4]>;
 
 /// `constant + Σ coefficient * atom`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Sum {
+pub(crate) struct Sum {
     pub terms: Terms,
     pub constant: i128,
 }
@@ -47,9 +43,9 @@ struct Table {
 
 /// The table that interns offsets, and the arithmetic on them.
 #[derive(Default)]
-pub(super) struct Offsets(RefCell<Table>);
+pub(crate) struct Offsets(RefCell<Table>);
 
-pub(super) fn gcd(a: u128, b: u128) -> u128 {
+pub(crate) fn gcd(a: u128, b: u128) -> u128 {
     if b == 0 { a } else { gcd(b, a % b) }
 }
 
@@ -75,6 +71,22 @@ impl Offsets {
         greatest < 0 || least >= bound.into()
     }
 
+    /// The greatest power of two, up to 2^63, that is sure to divide an offset.
+    pub fn known_factor(&self, offset: Offset) -> u64 {
+        let Sum { terms, constant } = self.sum(offset);
+        1 << terms.iter().fold(constant | 1 << 63, |bits, term| bits | term.1).trailing_zeros()
+    }
+
+    /// A mask of the bits that an offset can have, if its terms are bit fields that do not overlap.
+    pub fn possible_bits(&self, offset: Offset) -> Option<i128> {
+        let Sum { terms, constant } = self.sum(offset);
+        terms.into_iter().try_fold(constant, |bits, (atom, scale)| {
+            let field =
+                ((self.max_value(atom) as u128 + 1).next_power_of_two() as i128 - 1) * scale;
+            (scale > 0 && scale.count_ones() == 1 && bits & field == 0).then_some(bits | field)
+        })
+    }
+
     pub fn constant(&self, constant: impl Into<i128>) -> Offset {
         self.intern(Sum { terms: Terms::new(), constant: constant.into() })
     }
@@ -95,6 +107,12 @@ impl Offsets {
     pub fn plus(&self, offset: Offset, constant: impl Into<i128>) -> Offset {
         let sum = self.sum(offset);
         self.intern(Sum { constant: sum.constant + constant.into(), ..sum })
+    }
+
+    /// An offset without its constant, and that constant.
+    pub fn split_constant(&self, offset: Offset) -> (Offset, i128) {
+        let constant = self.sum(offset).constant;
+        (self.plus(offset, -constant), constant)
     }
 
     /// The `count` consecutive offsets from `start`.
@@ -351,13 +369,10 @@ impl Offsets {
     }
 }
 
-pub(super) fn row_major_strides(dims: &[u64]) -> Vec<u64> {
+pub(crate) fn row_major_strides(dims: &[u64]) -> Vec<u64> {
     let mut strides = vec![1u64; dims.len()];
     for dim in (1..dims.len()).rev() {
         strides[dim - 1] = strides[dim].saturating_mul(dims[dim]);
     }
     strides
 }
-
-#[cfg(test)]
-mod tests;
