@@ -507,3 +507,28 @@ fn an_offset_from_a_vector_of_odd_lanes_counts_bytes() {
         b.store(b.bitcast(second, I8.array(16).global_ptr()), io.get(I8.array(16), 0));
     });
 }
+
+#[test]
+fn the_bytes_of_a_float_can_start_a_longer_vector() {
+    for (float, bytes) in [(F16, 2u32), (F32, 4)] {
+        let wanted = [ramp(bytes as u8), vec![0; bytes as usize]].concat();
+        for ty in [float, Type::int(8 * bytes)] {
+            gives_on((sm_80(), 1), &[vec![9; 16], ramp(16)].concat(), &wanted, |b, io| {
+                let x = io.get(float, 16);
+                let lanes = b.bitcast(b.bitcast(b.fadd(x, 0.0), ty), I8.vector(bytes));
+                b.store_with(io.at(lanes.ty(), 0), lanes, Access::new().align(16));
+                io.put(bytes.into(), b.zero(lanes.ty()));
+            });
+        }
+    }
+}
+
+#[test]
+fn a_product_of_two_bits_overflows_only_when_it_does_not_fit() {
+    gives(&[0u8, 1, 2, 3], &[0, 0, 1, 1], |b, io| {
+        for byte in 0..4 {
+            let (_, overflows) = b.smul_with_overflow(b.trunc(io.get(I8, byte), Type::int(2)), -2);
+            io.put(byte, b.zext(overflows, I8));
+        }
+    });
+}

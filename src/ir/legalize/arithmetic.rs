@@ -43,6 +43,13 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(|b, it| b.aggregate(it.result.ty, [b.and(it.arg(0), it.arg(1)); 2])),
     },
     Quirk {
+        name: "`smul_with_overflow` on `i2`",
+        affects: ANY.before_llvm(15),
+        symptom: "llc takes -2 for 2, and so reports the wrong overflows",
+        finds: CallOf(&[SmulOverflow], |it| width(it.operand_type(1)) == 2),
+        remedy: Rewrite(multiply_widened),
+    },
+    Quirk {
         name: "`nsw` or `nuw` on an odd width",
         affects: GPU,
         symptom: "llc 21 keeps the promise when it widens the operands",
@@ -83,6 +90,13 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Refuse("dividing {ty} on a GPU needs a target with_llvm(19)"),
     },
 ];
+
+fn multiply_widened(b: &Builder<'_>, it: &Original) -> Value {
+    let (narrow, wide) = (it.arg(0).ty, it.arg(0).ty.with_scalar(I32));
+    let exact = b.mul(b.sext(it.arg(0), wide), b.sext(it.arg(1), wide));
+    let product = b.trunc(exact, narrow);
+    b.aggregate(it.result.ty, [product, b.ne(b.sext(product, wide), exact)])
+}
 
 fn drop_promises(b: &Builder<'_>, it: &Original) -> Value {
     if let Op::Binary(op, _) = it.op {

@@ -24,6 +24,16 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(repack),
     },
     Quirk {
+        name: "`bitcast` of a float of 16 or 32 bits to a vector",
+        affects: GPU,
+        symptom: "llc 18 to 22 fail if they put it into a longer vector",
+        finds: Cast(&[BitCast], |it| it.inst.ty.lanes().is_some() && casts_a_narrow_float(it)),
+        remedy: Rewrite(|b, it| {
+            let bits = Type::int(width(it.result.ty) * it.result.ty.lanes().unwrap_or(1));
+            b.bitcast(opaque(b, b.bitcast(it.arg(0), bits)), it.result.ty)
+        }),
+    },
+    Quirk {
         name: "A variable lane of a vector of odd widths or `float`",
         affects: GPU,
         symptom: "llc 18 writes the neighbours, and llc 21 fails",
@@ -94,6 +104,13 @@ fn has_odd_lanes(it: &Site<'_>) -> bool {
             is_odd(it.inst.ty) || (0..it.inst.operands.len()).any(|at| is_odd(it.operand_type(at)))
         }
     }
+}
+
+/// Also by way of an integer, since llc merges the two casts.
+fn casts_a_narrow_float(cast: &Site<'_>) -> bool {
+    let is_bitcast = |it: &Site<'_>| it.inst.op == Op::Cast(BitCast);
+    let source = cast.definition(0).filter(is_bitcast);
+    source.iter().chain([cast]).any(|it| matches!(it.operand_type(0), F16 | BF16 | F32))
 }
 
 fn is_lanewise(it: &Site<'_>) -> bool {
