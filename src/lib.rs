@@ -63,6 +63,7 @@ manual! {
     simulator_page: "../docs/simulator.md",
     embedding_page: "../docs/embedding.md",
     kernels_page: "../docs/kernels.md",
+    launching_page: "../docs/launching.md",
     nested_page: "../docs/nested-computations.md",
     math_page: "../docs/math.md",
     readme: "../README.md",

@@ -8,7 +8,7 @@ use super::guard::{either, when};
 use super::index::{Index, IntoIndex, join_digits};
 use super::ir_array::{IrArray, cast_pointer};
 use super::offset::Algebra;
-use crate::ir::ensure;
+use crate::ir::{CastOp, Op, ensure};
 use crate::{Access, Builder, I32, I64, Instruction, Operand, Promise, Type, Value};
 
 /// # Elements
@@ -131,7 +131,7 @@ impl IrArray {
         let narrows =
             accessed && b.target().is_gpu() && index.ty() == I64 && shape.index_type() == I32;
         if narrows && index.linear_for(shape).is_none() && !index.coordinates().contains(&offset) {
-            let digit = |dim: usize| (b.trunc(index.coordinates()[dim], I32), shape.dims()[dim]);
+            let digit = |dim: usize| (as_i32(b, index.coordinates()[dim]), shape.dims()[dim]);
             offset = join_digits(b, I32, shape.major_to_minor().map(digit));
         }
         let factor = algebra.known_factor(offset).max(lanes.into());
@@ -205,4 +205,10 @@ impl IrArray {
             b.promise(access, Promise::NoAlias(self.noalias.clone()));
         }
     }
+}
+
+/// The low half of an `i64`, which needs no instruction if that was widened from an `i32`.
+fn as_i32(b: &Builder<'_>, wide: Value) -> Value {
+    let widening = b.definition(wide).filter(|it| it.op == Op::Cast(CastOp::ZExt));
+    b.zext_or_trunc(widening.map_or(wide, |it| it.arg(0)), I32)
 }

@@ -13,7 +13,8 @@ use crate::{Builder, Outcome, Value, Values};
 /// # Reductions
 ///
 /// Threads combine one value each, or a tuple, an array or any other group of [`Values`], and all
-/// of them get the same bits, apart from the payload of a NaN. Every thread of the block must reach the call.
+/// of them get the same bits, apart from the payload of a NaN. Every thread of the block must reach
+/// the call.
 ///
 /// The combiner must be associative and have no effect, since it is emitted many times. It need
 /// not be commutative and needs no identity: operands stay in the order of

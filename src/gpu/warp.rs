@@ -163,7 +163,7 @@ impl Warp<'_> {
     }
 
     fn whole_mask(self) -> Result<Value, String> {
-        ensure!(self.width == WARP, "only a shuffle has a width: choose its members");
+        ensure!(self.width == WARP, "only a shuffle has a width: choose the members");
         self.mask()
     }
 

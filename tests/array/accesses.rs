@@ -54,7 +54,7 @@ fn a_cast_claims_no_more_alignment_than_is_known() {
     let text = module.to_string();
     let align_of =
         |store| text.lines().find(|line| line.contains(store)).unwrap().split("align ").last();
-    assert_eq!((align_of("store i64 1"), align_of("store i64 2")), (Some("1"), Some("8")));
+    assert_eq!((align_of("store i64 1"), align_of("store i64 2")), (Some("1"), Some("16")));
 }
 
 #[test]

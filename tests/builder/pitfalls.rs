@@ -301,7 +301,11 @@ fn opt_puts_fields_where_llc_does() {
 
 #[test]
 fn orderings_reach_the_ptx() {
-    for target in [Target::nvptx64(), Target::nvptx64().with_sm(80)] {
+    let fenced = "ld. membar.gl membar.gl atom. membar.gl membar.sys atom. membar.gl membar.gl st.";
+    let qualified = "ld.acquire atom.acq_rel membar.sys atom.acquire st.release";
+    for (target, wanted) in
+        [(Target::nvptx64(), fenced), (Target::nvptx64().with_sm(80), qualified)]
+    {
         let module = gpu(target, |module| {
             module.kernel("k", [I32.global_ptr()], |b, [p]| {
                 let x = b.load_with(p, Access::new().atomic(Ordering::Acquire));
@@ -313,10 +317,8 @@ fn orderings_reach_the_ptx() {
         });
         for (version, ptx) in support::assemble(&module) {
             let words = ptx.split_whitespace().filter(|word| !word.starts_with("ld.param"));
-            let kinds = ["ld.", "st.", "atom.", "membar.gl", "membar.sys"];
-            let order = words.filter_map(|word| kinds.into_iter().find(|k| word.starts_with(k)));
-            let wanted = "ld. membar.gl membar.gl atom. membar.gl membar.sys atom. membar.gl \
-                          membar.gl st.";
+            let kinds = || qualified.split(' ').chain(fenced.split(' '));
+            let order = words.filter_map(|word| kinds().find(|kind| word.starts_with(kind)));
             assert_eq!(order.collect::<Vec<_>>().join(" "), wanted, "LLVM {version}");
         }
     }

@@ -148,21 +148,22 @@ fn fences_hand_data_from_block_to_block() {
 
 #[test]
 fn orderings_reach_the_ptx() {
-    for (_, target) in targets() {
+    let wanted = [
+        "membar.sys ld.volatile membar.gl membar.gl atom. membar.gl",
+        "membar.sys ld.acquire.gpu atom.acq_rel.gpu",
+    ];
+    for ((_, target), wanted) in targets().into_iter().zip(wanted) {
         let module = kernel(&target, [I32.global_ptr()], |b, [x]| {
             b.fence(Ordering::SeqCst, Scope::System);
             let seen = b.load_with(x, Access::new().atomic(Ordering::Acquire));
             b.atomicrmw(AtomicOp::Add, x, seen, Ordering::AcqRel);
         });
         for (version, ptx) in support::assemble(&module) {
-            let kinds = ["membar.sys", "membar.gl", "ld.volatile", "ld.relaxed", "atom."];
-            let kind = |word: &str| kinds.into_iter().find(|kind| word.starts_with(kind));
+            let kinds =
+                "membar.sys membar.gl ld.volatile ld.relaxed ld.acquire.gpu atom.acq_rel.gpu atom.";
+            let kind = |word: &str| kinds.split(' ').find(|kind| word.starts_with(kind));
             let found = ptx.split_whitespace().filter_map(kind).collect::<Vec<_>>().join(" ");
-            assert_eq!(
-                found.replace("relaxed", "volatile"),
-                "membar.sys ld.volatile membar.gl membar.gl atom. membar.gl",
-                "llc {version}"
-            );
+            assert_eq!(found.replace("relaxed", "volatile"), wanted, "llc {version}");
         }
     }
 }

@@ -123,7 +123,10 @@ fn mistakes() {
             "shuffle: the width is 1, 2, 4 ... 32, not 3",
         ),
         (&|b| b.warp().shuffle_up(b.i32(0), 32), "shuffle_up: lanes go from 0 to 31, not to 32"),
-        (&|b| b.warp().width(8).any(b.bool(true)), "any: a vote has no width: choose its members"),
+        (
+            &|b| b.warp().width(8).any(b.bool(true)),
+            "any: only a shuffle has a width: choose the members",
+        ),
         (&|b| b.warp().ballot(b.i32(1)), "ballot: expected i1, but got i32"),
     ];
     for (call, message) in cases {
@@ -198,7 +201,7 @@ fn a_reduction_has_no_needless_shuffle() {
             b.store(own, b.warp_reduce(b.load(own), |x, y| combine(b, x, y)));
         });
         let (text, mut x) =
-            (module.to_string(), floats(64).iter().map(|it| it.to_bits()).collect::<Vec<_>>());
+            (module.to_string(), floats(64).iter().map(|it| it.to_bits() | 1).collect::<Vec<_>>());
         let calls =
             |name| text.lines().filter(|line| line.contains("call") && line.contains(name)).count();
         assert_eq!([calls("shfl"), calls("redux")], wanted, "{text}");
