@@ -1,6 +1,6 @@
 //! Executes loads, stores, atomics and bulk copies.
 
-use super::check::ByteRange;
+use super::byte_range::ByteRange;
 use super::context::Context;
 use super::request::Request;
 use super::state::Machine;

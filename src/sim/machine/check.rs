@@ -1,5 +1,6 @@
 //! The checks on a memory access: bounds, alignment, permission, races and unwritten bytes.
 
+use super::byte_range::ByteRange;
 use super::context::Context;
 use super::state::Machine;
 use crate::ir::{Op, Scope};
@@ -10,17 +11,6 @@ use crate::sim::register::{Register, first, lanes};
 
 /// How many warp instructions a block runs after a read of unwritten memory, in search of a race.
 const RACE_SEARCH_STEPS: u64 = 1 << 22;
-
-/// The bytes that one lane accesses.
-#[derive(Clone, Copy)]
-pub(super) struct ByteRange {
-    pub lane: usize,
-    pub address: u64,
-    /// The offset in the allocation's storage.
-    pub offset: u64,
-    pub len: u64,
-    pub space: Space,
-}
 
 impl Machine<'_> {
     /// A step's pointer operand, which must not be poison.

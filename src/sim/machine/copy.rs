@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use super::check::ByteRange;
+use super::byte_range::ByteRange;
 use super::context::Context;
 use super::request::Request;
 use super::state::Machine;

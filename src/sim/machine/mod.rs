@@ -7,6 +7,7 @@
 //! barriers and warp operations (`sync`).
 
 mod access;
+mod byte_range;
 mod call;
 mod check;
 mod context;

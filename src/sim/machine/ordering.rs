@@ -3,7 +3,7 @@
 //! By default an atomic's ordering is a fence beside it, as on today's GPUs. Strictly, it orders
 //! only by way of the atomic's own address.
 
-use super::check::ByteRange;
+use super::byte_range::ByteRange;
 use super::context::Context;
 use super::state::Machine;
 use crate::ir::{Ordering, Scope};

@@ -1,6 +1,6 @@
 //! Counts the traffic and the bank conflicts of a warp's access, for the line that built it.
 
-use super::check::ByteRange;
+use super::byte_range::ByteRange;
 use super::state::Machine;
 use crate::sim::code::Access;
 use crate::sim::memory::Space;

@@ -6,7 +6,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::check::ByteRange;
+use super::byte_range::ByteRange;
 use super::state::Machine;
 use crate::ir::Ordering;
 use crate::sim::code::Access;
