@@ -233,6 +233,7 @@ fn cases() -> Vec<Case> {
         case!("A load or a store of `bfloat`, in a module that has `half` too", gpu().with_llvm(19) => gpu().with_llvm(21), Rewritten("volatile bfloat", "volatile i16"), |b| (get(b, F16), get(b, BF16))),
         case!("`bitcast` of a float of 16 or 32 bits to a vector", gpu() => x86(), HIDDEN, |b| put(b, b.bitcast(get(b, F16), I8.vector(2)))),
         case!("`smul_with_overflow` on `i2`", x86() => x86().with_llvm(15), Rewritten("llvm.smul", "mul i32"), |b| put(b, b.smul_with_overflow(get(b, Type::int(2)), -2).1)),
+        case!("`sitofp` from any other odd width", gpu() => gpu().with_llvm(17), Rewritten("sitofp i11", "sitofp i16"), |b| put(b, b.sitofp(b.trunc(get(b, I16), Type::int(11)), F32))),
         case!("`smul_with_overflow` on `i1`", x86() => x86().with_llvm(16), Rewritten("llvm.smul", "and i1"), |b| put(b, b.smul_with_overflow(get(b, I1), get(b, I1)).1)),
         case!("`nsw` or `nuw` on an odd width", gpu() => x86(), Rewritten("nsw", "add i24"), |b| put(b, b.with(Flags::NSW).add(get(b, Type::int(24)), 1))),
         case!("`nuw` on `add` or `sub`, in a function that tests for a carry", gpu() => x86(), Rewritten("nuw", "add i32"), |b| { let (x, y) = pair(b, I32); put(b, b.select(b.ult(b.add(x, y), x), 0, b.with(Flags::NUW).add(x, y))) }),

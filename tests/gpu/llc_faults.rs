@@ -532,3 +532,12 @@ fn a_product_of_two_bits_overflows_only_when_it_does_not_fit() {
         }
     });
 }
+
+#[test]
+fn a_bit_field_keeps_its_sign_on_the_way_through_a_float() {
+    gives(&[0x66eu64, 1], &[0xffff_fe6f], |b, io| {
+        let field = b.fptosi(b.sitofp(b.trunc(io.get(I16, 0), Type::int(11)), F32), I32);
+        let chosen = b.select(b.ne(io.get(I64, 8), 0), field, 0);
+        io.put(0, b.add(b.zext(chosen, I64), io.get(I64, 8)));
+    });
+}

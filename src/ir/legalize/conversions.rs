@@ -82,6 +82,16 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(|b, it| b.select(it.arg(0), b.constant(it.result.ty, -1), 0)),
     },
     Quirk {
+        name: "`sitofp` from any other odd width",
+        affects: GPU.before_llvm(17),
+        symptom: "`opt` cancels it against an `fptosi`, and llc loses the sign in the `sext` that is left",
+        finds: Cast(&[SIToFP], |it| !fills_bytes(it.operand_type(0))),
+        remedy: Rewrite(|b, it| {
+            let wider = Type::int(width(it.arg(0).ty).next_power_of_two().max(16));
+            b.amend_operand(it, 0, b.sext(it.arg(0), it.arg(0).ty.with_scalar(wider)))
+        }),
+    },
+    Quirk {
         name: "`fptosi` to one bit more than the float's precision",
         affects: ANY.before_llvm(15),
         symptom: "llc cancels it against an inexact `sitofp`",
