@@ -12,7 +12,7 @@ from pathlib import Path
 
 # Each folder may import only from those before it in its list.
 LAYERS = {
-    (): ["ir", "control", "array", "math", "gpu", "toolchain", "sim", "hlo", "lower", "run"],
+    (): "ir control abi debug array math gpu toolchain sim hlo lower run".split(),
     ("ir",): ["data", "target", "rules", "analysis", "verify", "build", "legalize", "print"],
     ("lower",): ["graph", "flatten", "fusion", "schedule", "emit", "serial", "kernel"],
 }

@@ -7,7 +7,8 @@ use super::join::Join;
 use crate::ir::{Builder, Operand, Outcome, Value, Values};
 
 /// The join point of arms that each give a `T`.
-struct Arms<T> {
+#[derive(Debug)]
+pub(super) struct Arms<T> {
     end: Join,
     /// The value of the first arm that reaches the join. The result has its structure, such as the
     /// length of a `Vec`. An arm that ends in a terminator may give any structure.
@@ -15,12 +16,12 @@ struct Arms<T> {
 }
 
 impl<T: Values> Arms<T> {
-    fn new(call: &'static str, name: &'static str) -> Self {
+    pub fn new(call: &'static str, name: &'static str) -> Self {
         Arms { end: Join::new(call, name), template: None }
     }
 
     /// Ends an arm with a jump to the join, unless it ended in a terminator.
-    fn close(&mut self, b: &Builder<'_>, values: T) {
+    pub fn close(&mut self, b: &Builder<'_>, values: T) {
         if !b.is_terminated() {
             self.end.jump(b, &values.to_values());
             self.template.get_or_insert(values);
@@ -28,7 +29,7 @@ impl<T: Values> Arms<T> {
     }
 
     /// Ends the last arm, and gives the merged result.
-    fn close_last(self, b: &Builder<'_>, values: T) -> T {
+    pub fn close_last(self, b: &Builder<'_>, values: T) -> T {
         let Some(template) = self.template else { return values };
         regroup(&template, &self.end.finish(b, values.to_values()))
     }

@@ -22,15 +22,24 @@ impl Builder<'_> {
     #[track_caller]
     pub(super) fn construct<T>(&self, build: impl FnOnce(&Callbacks<'_>) -> T) -> T {
         let callbacks = Callbacks { b: self, site: self.call_site() };
-        let rest = self.is_inside_block().then(|| self.split_block("rest"));
+        let rest = self.split_off_rest();
         let result = build(&callbacks);
-        if let Some(rest) = rest {
-            if !self.is_terminated() {
-                self.br(rest);
-            }
-            self.position_at_start(rest);
-        }
+        self.rejoin(rest);
         result
+    }
+
+    #[track_caller]
+    pub(super) fn split_off_rest(&self) -> Option<Block> {
+        self.is_inside_block().then(|| self.split_block("rest"))
+    }
+
+    /// Falls through to what [`split_off_rest`](Self::split_off_rest) gave.
+    pub(super) fn rejoin(&self, rest: Option<Block>) {
+        let Some(rest) = rest else { return };
+        if !self.is_terminated() {
+            self.br(rest);
+        }
+        self.position_at_start(rest);
     }
 
     /// Branches to a new block called `name` if the condition holds, and else to `otherwise`. The

@@ -13,12 +13,17 @@ pub(crate) fn regroup<T: Values>(form: &T, values: &[Value]) -> T {
 }
 
 /// The types of some values, to compare and to list.
-#[derive(PartialEq)]
 pub(crate) struct TypeList(Vec<Type>);
 
 impl TypeList {
     pub fn of(values: &[Value]) -> TypeList {
         TypeList(values.iter().map(|value| value.ty()).collect())
+    }
+}
+
+impl PartialEq for TypeList {
+    fn eq(&self, other: &TypeList) -> bool {
+        self.0.len() == other.0.len() && self.0.iter().zip(&other.0).all(|(x, &y)| x.stands_for(y))
     }
 }
 

@@ -107,6 +107,7 @@ impl<'a, T: Values> LoopScope<'a, T> {
 }
 
 /// A loop's header: the target of its back edge, with a phi for each loop-carried value.
+#[derive(Debug)]
 pub(super) struct Header {
     block: Block,
     pub is_first: Value,

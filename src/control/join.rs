@@ -5,6 +5,7 @@ use crate::ir::{Block, Builder, VOID, Value};
 
 /// A join point. It gets a block only if something branches to it, and a phi only for a value that
 /// differs between its predecessors.
+#[derive(Debug)]
 pub(super) struct Join {
     /// The builder method that errors name.
     call: &'static str,
@@ -60,6 +61,7 @@ impl Join {
 }
 
 /// Checks that two paths carry values of the same types.
+#[track_caller]
 pub(super) fn check_same_types(b: &Builder<'_>, call: &str, one: &[Value], other: &[Value]) {
     let (one, other) = (TypeList::of(one), TypeList::of(other));
     if one != other {

@@ -8,11 +8,13 @@ mod group;
 mod induction;
 mod iteration;
 mod join;
+mod open;
 mod outline;
 mod range;
 mod uncounted;
 
 pub use iteration::Iteration;
+pub use open::{OpenElse, OpenIf, OpenLoop, OpenMatch};
 pub use outline::Outline;
 pub use range::{Loop, LoopHint};
 

@@ -1,5 +1,9 @@
 //! Arrays in shared and constant memory.
 
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
 use crate::array::{IntoShape, IrArray, checked_shape};
 use crate::ir::{ensure, max_shared_bytes};
 use crate::{AddressSpace, Builder, Global, I8, Linkage, Type, Value};
@@ -100,10 +104,12 @@ impl Builder<'_> {
     /// A global that only this function knows, so that any name will do.
     fn own_global(&self, name: &str, global: Global) -> Value {
         let stem = format!("{}.{name}", self.symbol(self.current_function()));
-        let mut name = stem.clone();
-        let mut suffix = self.data.borrow().globals.len();
+        let suffixes = self.state::<RefCell<FxHashMap<String, u32>>>();
+        let (mut suffixes, mut name) = (suffixes.borrow_mut(), stem.clone());
+        let suffix = suffixes.entry(stem.clone()).or_default();
         while self.get_global(&name).is_some() || self.get_function(&name).is_some() {
-            (name, suffix) = (format!("{stem}.{suffix}"), suffix + 1);
+            *suffix += 1;
+            name = format!("{stem}.{suffix}");
         }
         self.global(&name, global.linkage(Linkage::Internal))
     }

@@ -92,7 +92,9 @@ impl Builder<'_> {
         let ty = arg.ty();
         let (fits, wanted) = match kind {
             Kind::Float => (ty.is_float(), "a float"),
-            Kind::Text => (ty.pointee() == Some(I8), "a pointer to i8"),
+            Kind::Text => {
+                (ty.is_pointer() && ty.pointee().is_none_or(|it| it == I8), "a pointer to i8")
+            }
             Kind::Pointer => (ty.is_pointer(), "a pointer"),
             _ if passed == I64 => (ty == I64, "an i64"),
             _ => (ty.is_int() && ty.bits() <= Some(32), "an integer of up to 32 bits"),

@@ -31,18 +31,24 @@ impl Program {
 
     /// The module's text, and for a GPU a last line that carries the [`Stamp`] into the PTX.
     pub fn ir(&self) -> String {
-        let (text, target) = (self.module().to_string(), self.module().target());
-        if !target.is_gpu() {
-            return text;
-        }
-        let stamp = Stamp::new(target, &text);
-        text + &format!("\nmodule asm \"// {stamp}\"\n")
+        let text = self.module().to_string();
+        let stamp = Stamp::new(self.module().target(), &text);
+        stamped(text, &stamp)
+    }
+
+    /// Like [`ir`](Self::ir), with the text of [`FinishedModule::snapshot`].
+    pub fn snapshot(&self) -> String {
+        stamped(self.module().snapshot(), &self.stamp())
     }
 
     /// The stamp that PTX made from [`ir`](Self::ir) carries.
     pub fn stamp(&self) -> Stamp {
         Stamp::new(self.module().target(), &self.module().to_string())
     }
+}
+
+fn stamped(text: String, stamp: &Stamp) -> String {
+    if stamp.target().is_gpu() { text + &format!("\nmodule asm \"// {stamp}\"\n") } else { text }
 }
 
 /// Compiles a module to fused kernels for a GPU, or to serial loops for a CPU.

@@ -8,7 +8,7 @@ use std::array;
 use itertools::Itertools;
 
 use super::num::Num;
-use crate::ir::{Class, Sign, check_class};
+use crate::ir::{Checked, Class, Sign, check_class, require};
 use crate::{Builder, F32, F64, Flags, Operand, Type, Value};
 
 /// Where a formula's instructions go.
@@ -36,9 +36,8 @@ pub(super) fn emit_formula<const N: usize, const M: usize>(
     formula: Formula<N, M>,
 ) -> [Value; M] {
     let _site = b.call_site();
-    let floats = b
-        .unify(operands, Sign::Either)
-        .and_then(|args| check_class(args[0].ty(), Class::Float).map(|()| args));
+    let floats =
+        b.unify(operands, Sign::Either).and_then(|args| check_format(args[0].ty()).map(|()| args));
     let Some(args) = b.checked(name, floats) else { return [Value::INVALID; M] };
     let ty = args[0].ty();
     let wide = if ty.scalar() == F64 { F64 } else { F32 };
@@ -55,6 +54,11 @@ pub(super) fn emit_formula<const N: usize, const M: usize>(
         .map(|lane| on_scalars(args.map(|arg| b.extractelement(arg, lane))))
         .collect_vec();
     array::from_fn(|i| b.aggregate(ty, by_lane.iter().map(|results| results[i]).collect_vec()))
+}
+
+fn check_format(ty: Type) -> Checked {
+    check_class(ty, Class::Float)?;
+    require!(ty.scalar().bits() <= Some(64), "there is no formula for {ty}: call the C library")
 }
 
 fn inline<const N: usize, const M: usize>(

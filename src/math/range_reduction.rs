@@ -7,7 +7,7 @@ use super::format::two_to;
 use super::formula::{Placement, emit_formula};
 use super::num::Num;
 use super::pair::Pair;
-use crate::{AddressSpace, Builder, F64, Global, I64, I128, Linkage, Value};
+use crate::{Builder, F64, Global, I64, I128, Linkage, Value};
 
 /// An angle as `quarters * π/2 + rest`, where `|rest| <= 0.79`. Only the low two bits of `quarters`
 /// are meaningful.
@@ -76,7 +76,6 @@ fn payne_hanek(x: Num<'_>) -> [Num<'_>; 3] {
 
 fn two_over_pi_table(b: &Builder<'_>) -> Value {
     let words = b.const_aggregate(I64.array(TWO_OVER_PI.len() as u64), TWO_OVER_PI);
-    let space = if b.target().is_gpu() { AddressSpace::GLOBAL } else { AddressSpace::GENERIC };
-    let table = Global::new(words).constant().linkage(Linkage::Internal).address_space(space);
+    let table = Global::new(words).constant().linkage(Linkage::Internal);
     b.global("llscribe.two_over_pi", table)
 }

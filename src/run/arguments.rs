@@ -46,7 +46,7 @@ fn contents(argument: &ArgumentValue) -> Option<(Type, u64)> {
 }
 
 fn check_type(ty: Type, owner: u64, argument: &ArgumentValue) -> Result<(), String> {
-    match (argument, contents(argument), ty.pointee()) {
+    match (argument, contents(argument), ty.is_pointer().then(|| ty.pointee().unwrap_or(I8))) {
         (&ArgumentValue::Scalar(given, _), ..) => {
             ensure!(!ty.is_pointer() && held_as(ty) == given, "expected {ty}, but got {given}");
         }

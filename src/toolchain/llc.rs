@@ -114,7 +114,7 @@ impl Llc {
         if target.is_gpu() && !self.has_nvptx() {
             return Err(self.tool.unsuitable("was built without NVPTX"));
         }
-        let Some(gpu) = target.gpu_name() else { return Ok(()) };
+        let Some(gpu) = target.gpu_name().filter(|_| target.is_gpu()) else { return Ok(()) };
         let known = self.gpus_and_features()?;
         if !known.contains(&gpu) {
             let highest = self.sms()?.pop().unwrap_or(0);

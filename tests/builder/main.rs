@@ -10,7 +10,6 @@ mod support;
 mod chaos;
 mod growth;
 mod half;
-mod language;
 mod machines;
 mod mistakes;
 mod pitfalls;

@@ -4,11 +4,13 @@
 use std::panic::catch_unwind;
 
 use llscribe::AddressSpace as Space;
+use llscribe::linking::{Comdat, ThreadLocal};
 use llscribe::{
     Access, AtomicOp, Attribute, BF16, Builder, Convention, Error, F16, F32, F64, FinishedModule,
     Flags, Global, I1, I8, I16, I32, I64, I128, Linkage, Module, Ordering, Place, Scope, Target,
     Type, VOID, Value,
 };
+use llscribe::{F80, F128, PTR};
 
 use crate::support;
 
@@ -113,6 +115,28 @@ fn with_param(b: &Builder<'_>, ty: Type, attribute: Attribute) {
     b.add_attribute(function, Place::Param(0), attribute);
 }
 
+fn arm() -> Target {
+    machine("armv7-unknown-linux-gnueabihf")
+}
+
+fn windows() -> Target {
+    machine("x86_64-pc-windows-msvc")
+}
+
+/// The address of a new global, as an integer.
+fn address(b: &Builder<'_>, name: &str, value: i32) -> Value {
+    b.const_cast(b.global(name, Global::new(b.i32(value))), I64)
+}
+
+/// Defines a function that is one tail call of itself, with an attribute on any first parameter.
+#[track_caller]
+fn calls_itself(b: &Builder<'_>, result: Type, params: &[Type], attribute: Option<Attribute>) {
+    let function = b.declare("g", Type::function(result, params));
+    attribute.into_iter().for_each(|it| b.add_attribute(function, Place::Param(0), it));
+    let inner = b.builder(function);
+    inner.tail_call(function, inner.params());
+}
+
 /// What a value that is hidden from llc goes through.
 const HIDDEN: Outcome = Gains("asm \"mov.b");
 
@@ -134,15 +158,13 @@ fn cases() -> Vec<Case> {
         case!("`fshl`, `fshr` on 65 to 127 bits", gpu() => x86(), Refused("funnel shift of i96: use i128"), |b| { let x = get(b, Type::int(96)); put(b, b.fshl(x, x, x)) }),
         case!("`fshr` on a vector, where a lane may move by 0", x86() => x86().with_llvm(19), Rewritten("fshr.v2i32", "fshr.i32"), |b| { let (x, y) = pair(b, I32.vector(2)); put(b, b.fshr(x, y, b.const_aggregate(x.ty(), [5, 32]))) }),
         case!("`fshl`, `fshr` on a width that is no power of two", x86(), Rewritten("llvm.fshr", "urem i93"), |b| { let x = get(b, Type::int(93)); put(b, b.fshr(x, x, x)) }),
-        case!("`fshl`, `fshr` on 32 or 64 bits, by a variable", gpu() => gpu().with_llvm(22), Rewritten("llvm.fshl", "urem i64"), |b| { let x = get(b, I64); put(b, b.fshl(x, x, get(b, I64))) }),
+        case!("`fshl`, `fshr` on 32 bits or more, by a variable", gpu() => gpu().with_llvm(22), Rewritten("llvm.fshl", "and i64"), |b| { let x = get(b, I64); put(b, b.fshl(x, x, get(b, I64))) }),
         case!("`smul_with_overflow` over 64 bits", gpu() => x86(), Rewritten("llvm.smul", "llvm.umul"), |b| put(b, b.smul_with_overflow(get(b, I128), get(b, I128)).1)),
         case!("`umul_with_overflow` on `i1`", gpu() => x86(), Rewritten("llvm.umul", "and i1"), |b| put(b, b.umul_with_overflow(get(b, I1), get(b, I1)).0)),
         case!("`mul` on `i1`", gpu() => x86(), Rewritten("mul i1", "and i1"), |b| put(b, b.mul(get(b, I1), get(b, I1)))),
         case!("Division of integers over 64 bits", gpu() => gpu().with_llvm(19), Refused("dividing i128 on a GPU"), |b| put(b, b.udiv(get(b, I128), get(b, I128)))),
         case!("A comparison with a constant NaN on the left", x86(), Rewritten("fcmp", "store i1 true"), |b| { b.set_folding(false); put(b, b.fune(f32::NAN, get(b, F32))) }),
         case!("`foeq`, `fune` of two computed values", x86() => x86().with_llvm(19), Gains("freeze i1"), |b| put(b, b.fune(get(b, F32), get(b, F32)))),
-        case!("`bfloat` on a CPU", x86().with_llvm(19) => gpu().with_llvm(19), Refused("bfloat needs a GPU"), |b| put(b, b.fptrunc(get(b, F32), BF16))),
-        case!("`bfloat` on a GPU", gpu() => gpu().with_llvm(19), Refused("bfloat needs with_llvm(19)"), |b| put(b, b.fptrunc(get(b, F32), BF16))),
         case!("A conversion between a float and an integer over 64 bits", gpu() => x86(), Refused("use i64 in between"), |b| put(b, b.uitofp(get(b, I128), F32))),
         case!("`fptosi_sat`, `fptoui_sat` to over 64 bits", gpu() => x86(), Refused("use i64 in between"), |b| put(b, b.fptosi_sat(get(b, F32), I128))),
         case!("`fptosi_sat`, `fptoui_sat` to `i1`", x86(), Rewritten("llvm.fptosi", "fcmp ole float"), |b| put(b, b.fptosi_sat(get(b, F32), I1))),
@@ -173,7 +195,7 @@ fn cases() -> Vec<Case> {
         case!("A kernel and its launch bounds", gpu(), Gains("@k, !\"maxntidx\", i32 64}"), |b| b.kernel("k", [], |b, []| b.set_max_threads(64))),
         case!("A function that is no kernel", gpu() => x86(), Gains("@g() convergent"), |b| b.function("g", VOID, [], |_, []| ())),
         case!("An indirect call, or inline assembly", gpu() => x86(), Gains("\"\"() convergent"), |b| b.asm(VOID, "", "", &[])),
-        case!("Line tables", gpu() => x86(), Rewritten("/src/", "DebugDirectivesOnly"), |b| { b.set_line_tables(true); b.set_location("/src/model.py", 1, 1); put(b, b.i32(1)) }),
+        case!("Line tables and debug information", gpu() => x86(), Rewritten("/src/", "DebugDirectivesOnly"), |b| { b.set_line_tables(true); b.set_location("/src/model.py", 1, 1); put(b, b.i32(1)) }),
         case!("A kernel's address", gpu() => gpu().with_sm(70), Refused("the address of kernel `k`"), |b| b.store(at(b, action().ptr()), b.kernel("k", [], |_, []| ()))),
         case!("A global outside global, shared and constant memory", gpu() => x86(), Refused("a GPU's globals"), |b| global(b, Global::new(b.i32(1)).address_space(Space::LOCAL))),
         case!("A global in a section", gpu() => x86(), Refused("no sections"), |b| global(b, Global::new(b.i32(1)).section("s"))),
@@ -231,9 +253,33 @@ fn cases() -> Vec<Case> {
         case!("`sitofp`, `uitofp` from over 24 bits to `bfloat`", gpu().with_llvm(19) => gpu().with_llvm(19).with_sm(90), Gains("llvm.ctlz"), |b| put(b, b.uitofp(get(b, I32), BF16))),
         case!("`bitcast` to or from `bfloat`, in a module that has `half` too", gpu().with_llvm(19) => gpu().with_llvm(21), HIDDEN, |b| put(b, b.fpext(b.bitcast(get(b, F16), BF16), F32))),
         case!("A load or a store of `bfloat`, in a module that has `half` too", gpu().with_llvm(19) => gpu().with_llvm(21), Rewritten("volatile bfloat", "volatile i16"), |b| (get(b, F16), get(b, BF16))),
-        case!("`bitcast` of a float of 16 or 32 bits to a vector", gpu() => x86(), HIDDEN, |b| put(b, b.bitcast(get(b, F16), I8.vector(2)))),
+        case!("`bitcast` of floats of 16 or 32 bits to narrower lanes", gpu() => x86(), HIDDEN, |b| put(b, b.bitcast(get(b, F16), I8.vector(2)))),
         case!("`smul_with_overflow` on `i2`", x86() => x86().with_llvm(15), Rewritten("llvm.smul", "mul i32"), |b| put(b, b.smul_with_overflow(get(b, Type::int(2)), -2).1)),
         case!("`sitofp` from any other odd width", gpu() => gpu().with_llvm(17), Rewritten("sitofp i11", "sitofp i16"), |b| put(b, b.sitofp(b.trunc(get(b, I16), Type::int(11)), F32))),
+        case!("A sum or a difference with overflow, on `i1`", gpu() => x86(), Rewritten("llvm.ssub", "xor i1"), |b| put(b, b.ssub_with_overflow(get(b, I1), get(b, I1)).1)),
+        case!("Arithmetic on a byte that a loop carries", gpu() => gpu().with_llvm(22), HIDDEN, |b| put(b, b.fold(..get(b, I32), get(b, I8), |_, x| b.xor(x, 7)))),
+        case!("`sitofp` of what may be only 0 or -1, such as an extended `i1`", gpu() => gpu().with_llvm(20), HIDDEN, |b| put(b, b.sitofp(b.sext(get(b, I1), I32), F32))),
+        case!("`switch` on 2 to 7 bits", x86(), Rewritten("switch i4", "switch i32"), |b| put(b, b.match_(b.trunc(get(b, I8), Type::int(4)), [1], |case| b.i32(case.unwrap_or(5))))),
+        case!("A division of vectors by a `select`", x86(), Gains("freeze"), |b| put(b, b.udiv(get(b, I32.vector(2)), b.select(get(b, I1), get(b, I32.vector(2)), 3)))),
+        case!("`bfloat`", gpu() => gpu().with_llvm(19), Refused("bfloat needs with_llvm(19)"), |b| put(b, b.fptrunc(get(b, F32), BF16))),
+        case!("`bfloat` on other CPUs", arm().with_llvm(19) => x86().with_llvm(19), Refused("has no bfloat"), |b| put(b, b.fptrunc(get(b, F32), BF16))),
+        case!("`x86_fp80`", arm() => x86(), Refused("only x86"), |b| put(b, b.fpext(get(b, F32), F80))),
+        case!("`fp128`", gpu() => arm(), Refused("no fp128"), |b| put(b, b.fpext(get(b, F32), F128))),
+        case!("`fptrunc` from `double` to `bfloat`", x86().with_llvm(19) => gpu().with_llvm(19), Rewritten("double %1 to bfloat", "to float"), |b| put(b, b.fptrunc(get(b, F64), BF16))),
+        case!("Any `bfloat` value", x86().with_llvm(19) => gpu().with_llvm(19), Gains("weak bfloat @__truncsfbf2"), |b| put(b, b.fptrunc(get(b, F32), BF16))),
+        case!("`byval`, `byref` or `sret` with a type other than the pointee", x86(), Gains("@g(i64* byval(i64)"), |b| b.add_attribute(b.function("g", VOID, [PTR], |_, _| ()), Place::Param(0), Attribute::ByValOf(I64))),
+        case!("`va_arg` of an `i32` under the convention of Windows", windows() => x86(), Rewritten("%0, i32", "%0, i64"), |b| put(b, b.va_arg(b.params()[0], I32))),
+        case!("`va_arg`", machine("aarch64-unknown-linux-gnu") => machine("arm64-apple-darwin"), Rewritten("va_arg", "select"), |b| put(b, b.va_arg(b.params()[0], F64))),
+        case!("A comdat", machine("arm64-apple-darwin") => x86(), Rewritten("comdat", "@f"), |b| b.set_comdat(b.current_function(), "f", Comdat::Any)),
+        case!("A comdat that is not named after one of its members, or whose namesake is private", windows() => x86(), Refused("by a member"), |b| b.set_comdat(b.current_function(), "g", Comdat::Any)),
+        case!("A `tail_call` under `tailcc` that may have arguments on the stack", x86() => arm(), Rewritten("musttail", " tail call"), |b| { let g = b.declare("g", Type::function(VOID, &[I32; 7])); b.set_convention(g, llscribe::Convention::Tail); b.define(g, |b, args| b.tail_call(g, args)) }),
+        case!("A `tail_call` whose result needs over two registers", x86(), Refused("two registers"), |b| calls_itself(b, I64.array(3), &[], None)),
+        case!("A `tail_call` with a `byval` argument", x86(), Refused("cannot copy"), |b| calls_itself(b, VOID, &[I64.ptr()], Some(Attribute::ByVal))),
+        case!("A `tail_call` with arguments on the stack, or with `sret`", arm() => x86(), Refused("only in registers"), |b| calls_itself(b, VOID, &[I32; 5], None)),
+        case!("The address of a thread-local variable in an initialiser", x86(), Refused("no fixed address"), |b| global(b, Global::new(b.global("t", Global::new(b.i32(0)).thread_local(ThreadLocal::GeneralDynamic))))),
+        case!("An integer that holds an address, in an initialiser", gpu() => x86(), Refused("use a pointer"), |b| global(b, Global::new(address(b, "x", 1)))),
+        case!("Part of an address, or under 32 bits of a difference of two, in an initialiser", x86() => machine("i686-unknown-linux-gnu"), Refused("wider type"), |b| global(b, Global::new(b.const_cast(b.global("x", Global::new(b.i32(1))), I32)))),
+        case!("A difference of addresses in two sections, other than from the global's own, in an initialiser", x86(), Refused("different sections"), |b| global(b, Global::new(b.const_sub(address(b, "x", 0), address(b, "y", 1))))),
         case!("`smul_with_overflow` on `i1`", x86() => x86().with_llvm(16), Rewritten("llvm.smul", "and i1"), |b| put(b, b.smul_with_overflow(get(b, I1), get(b, I1)).1)),
         case!("`nsw` or `nuw` on an odd width", gpu() => x86(), Rewritten("nsw", "add i24"), |b| put(b, b.with(Flags::NSW).add(get(b, Type::int(24)), 1))),
         case!("`nuw` on `add` or `sub`, in a function that tests for a carry", gpu() => x86(), Rewritten("nuw", "add i32"), |b| { let (x, y) = pair(b, I32); put(b, b.select(b.ult(b.add(x, y), x), 0, b.with(Flags::NUW).add(x, y))) }),

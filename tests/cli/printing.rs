@@ -20,6 +20,16 @@ fn emit_needs_no_llvm_and_reads_standard_input() {
 }
 
 #[test]
+fn a_snapshot_has_no_numbered_value_and_the_plans_stamp() {
+    let project = Project::new(SOFTMAX, &[]);
+    let text = project.output("emit m.hlo --snapshot");
+    assert!(!text.contains("%1 ") && project.output("emit m.hlo").contains("%1"), "{text}");
+    for (_, ptx) in support::assemble_text(&text, &Target::nvptx64()) {
+        assert_eq!(plan(&project, "")["stamp"], Stamp::find(&ptx).unwrap().to_string());
+    }
+}
+
+#[test]
 fn flags_choose_the_target() {
     let project = Project::new(NEGATE, &[]);
     for flag in ["80", "sm_80", "8.0"] {

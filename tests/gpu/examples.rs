@@ -54,6 +54,23 @@ fn row_sum() {
 }
 
 #[test]
+fn the_readme_shows_the_example_and_its_output() {
+    let readme = include_str!("../../README.md");
+    let block = |language: &str| {
+        let start = readme.split_once(&format!("```{language}")).unwrap().1;
+        start.split_once("```").unwrap().0.lines().filter(|line| line.trim() != "...")
+    };
+    row_sum::main().unwrap();
+    let (example, output) =
+        (include_str!("../../examples/row_sum.rs"), PRINTED.take().unwrap().to_string());
+    for (language, source) in [("rust", example), ("llvm", &output)] {
+        for line in block(language) {
+            assert!(source.contains(line), "the README's line is out of date: {line}");
+        }
+    }
+}
+
+#[test]
 fn transpose() {
     for (_, target) in targets() {
         let (x, mut y) = (floats(104 * 72), vec![0f32; 104 * 72]);

@@ -541,3 +541,75 @@ fn a_bit_field_keeps_its_sign_on_the_way_through_a_float() {
         io.put(0, b.add(b.zext(chosen, I64), io.get(I64, 8)));
     });
 }
+
+#[test]
+fn one_bit_overflows_as_its_two_values_do() {
+    gives_on((sm_80(), 1), &[1u8, 2], &[1], |b, io| {
+        let (x, two_bits) = (b.trunc(io.get(I8, 0), I1), Type::int(2));
+        let minus_one = b.smin(b.smax(x, false), true);
+        let difference =
+            b.select(b.ssub_with_overflow(minus_one, x).1, minus_one, b.sub(minus_one, x));
+        let (sum, overflows) = (b.add(difference, true), b.sadd_with_overflow(difference, true).1);
+        let chosen = b.select(overflows, b.trunc(io.get(I8, 1), two_bits), b.zext(sum, two_bits));
+        io.put(0, b.zext(chosen, I8));
+    });
+}
+
+#[test]
+fn a_vector_of_floats_can_be_read_as_halves() {
+    gives_on((sm_80(), 1), &[0x3c00u16; 8], &[0x4000; 8], |b, io| {
+        let floats = io.get(F32.vector(4), 0);
+        let halves =
+            b.bitcast(b.select(b.funo(floats, floats), b.zero(floats.ty()), floats), F16.vector(8));
+        io.put(0, b.fadd(halves, halves));
+    });
+}
+
+#[test]
+fn a_byte_goes_round_a_short_loop() {
+    gives_on((sm_80(), 1), &[31u32], &[0xd5], |b, io| {
+        io.put(
+            0,
+            b.fold(..b.urem(io.get(I32, 0), 4), b.constant(I8, 39), |_, byte| b.xor(byte, -14)),
+        );
+    });
+}
+
+#[test]
+fn an_extended_bit_converts_to_minus_one() {
+    gives(&[1u64, 1], &[(-1f64).to_bits(); 2], |b, io| {
+        let [x, y] = [0, 8].map(|byte| b.trunc(io.get(I8, byte), I1));
+        io.put(0, b.sitofp(b.sext(x, I8), F64));
+        io.put(8, b.sitofp(b.fptosi(b.select(y, b.f64(-1.0), 0.0), I64), F64));
+    });
+}
+
+#[test]
+fn the_last_value_of_a_narrow_switch_takes_the_default() {
+    gives(&[15u8], &[7], |b, io| {
+        let (nibble, results) = (Type::int(4), [5, 2, 15, 4, 0]);
+        let arm = |case: Option<usize>| b.constant(nibble, case.map_or(7, |case| results[case]));
+        io.put(0, b.zext(b.match_(b.trunc(io.get(I8, 0), nibble), 0..5, arm), I8));
+    });
+}
+
+#[test]
+fn a_zero_that_is_not_chosen_divides_nothing() {
+    gives_on((sm_80().with_llvm(19), 1), &[-1i64, 0, 0, 1], &[0xffff, 0], |b, io| {
+        let pair = I64.vector(2);
+        let (x, is_zero) = (
+            b.select(b.slt(io.get(pair, 0), 0), b.constant(pair, 0xffff), 0),
+            b.ne(io.get(pair, 16), 0),
+        );
+        let divisor = b.select(is_zero, -1, b.const_aggregate(pair, [187_743_991, 0]));
+        io.put(0, b.srem(b.select(is_zero, 0, x), divisor));
+    });
+}
+
+#[test]
+fn equal_halves_rotate_by_any_count() {
+    gives_on((sm_80(), 1), &[1u64, 0], &[u64::MAX; 2], |b, io| {
+        let ones = b.sext(b.trunc(io.get(I8, 0), I1), I128);
+        io.put(0, b.fshr(ones, ones, ones));
+    });
+}

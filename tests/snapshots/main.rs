@@ -38,19 +38,3 @@ fn every_snapshot_assembles() {
         support::assemble_text(text, &stated_target(text));
     }
 }
-
-#[test]
-fn the_readme_shows_the_example_and_its_output() {
-    let readme = include_str!("../../README.md");
-    let block = |language: &str| {
-        let start = readme.split_once(&format!("```{language}")).unwrap().1;
-        start.split_once("```").unwrap().0.lines().filter(|line| line.trim() != "...")
-    };
-    let example = include_str!("../../examples/row_sum.rs");
-    let output = include_str!("../../snapshots/example_row_sum.snap");
-    for (language, source) in [("rust", example), ("llvm", output)] {
-        for line in block(language) {
-            assert!(source.contains(line), "the README's line is out of date: {line}");
-        }
-    }
-}

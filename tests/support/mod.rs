@@ -134,14 +134,14 @@ pub fn lli(module: &FinishedModule) -> Vec<(u32, String)> {
     outputs
 }
 
-/// Compares a module's text with `snapshots/NAME.snap`. Names are shared by all test binaries.
+/// Compares a module's snapshot with `snapshots/NAME.snap`. Names are shared by all test binaries.
 #[track_caller]
 pub fn snapshot(name: &str, module: &FinishedModule) {
     let mut settings = insta::Settings::clone_current();
     settings.set_snapshot_path(Path::new(env!("CARGO_MANIFEST_DIR")).join("snapshots"));
     settings.set_prepend_module_to_snapshot(false);
     settings.set_omit_expression(true);
-    settings.bind(|| insta::assert_snapshot!(name, module.to_string()));
+    settings.bind(|| insta::assert_snapshot!(name, module.snapshot()));
 }
 
 /// Runs a command on `input` and returns its output. Panics with its own words if it fails, or

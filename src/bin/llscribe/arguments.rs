@@ -12,7 +12,7 @@ use llscribe::{Module, Target};
 #[command(name = "llscribe", version)]
 pub enum Command {
     /// Print the module's LLVM IR. Needs no LLVM
-    Emit(Print),
+    Emit(Emit),
     /// Print the module's PTX, made by llc
     Ptx(Ptx),
     /// Print the buffers and launches that run the module, as JSON
@@ -46,6 +46,15 @@ pub struct Print {
     /// The machine to compile for
     #[arg(long, default_value = "nvptx64")]
     pub target: Machine,
+}
+
+#[derive(Args)]
+pub struct Emit {
+    #[command(flatten)]
+    pub print: Print,
+    /// Name values so that an edit changes only the lines that it concerns
+    #[arg(long)]
+    pub snapshot: bool,
 }
 
 #[derive(Args)]
@@ -153,7 +162,9 @@ impl Command {
     /// Describes a combination of flags that makes no sense, if there is one.
     fn conflict(&self) -> Option<&'static str> {
         let (source, machine) = match self {
-            Command::Emit(print) | Command::Plan(print) => (&print.source, print.target),
+            Command::Emit(Emit { print, .. }) | Command::Plan(print) => {
+                (&print.source, print.target)
+            }
             Command::Run(run) if run.conflict().is_some() => return run.conflict(),
             Command::Run(run) => (&run.source, run.machine()),
             Command::Ptx(_) | Command::Bench(_) => return None,

@@ -6,15 +6,16 @@ use llscribe::run::{self, Device, Gpu};
 use llscribe::sim::Kind;
 use llscribe::toolchain::Llc;
 
-use crate::arguments::{Bench, DeviceName, GpuCode, Limits, Print, Ptx, Run, Source};
+use crate::arguments::{Bench, DeviceName, Emit, GpuCode, Limits, Print, Ptx, Run, Source};
 use crate::error::Result;
 use crate::input::{self, Hlo};
 use crate::progress::Spinner;
 use crate::signals::with_cleanup;
 use crate::{output, report, sample};
 
-pub fn emit(Print { source, output, target }: Print) -> Result {
-    output::text(output.as_deref(), &compile(&source, target.target())?.ir())
+pub fn emit(Emit { print: Print { source, output, target }, snapshot }: Emit) -> Result {
+    let program = compile(&source, target.target())?;
+    output::text(output.as_deref(), &if snapshot { program.snapshot() } else { program.ir() })
 }
 
 pub fn plan(Print { source, output, target }: Print) -> Result {

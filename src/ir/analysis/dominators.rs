@@ -10,6 +10,8 @@ pub(crate) struct Dominators {
     numbers: IdVec<BlockId, Option<usize>>,
     /// By that number, the places that a block and all it dominates take in a walk of the tree.
     spans: Vec<Range<usize>>,
+    /// By that number, the block that dominates each most closely.
+    parents: Vec<BlockId>,
 }
 
 impl Dominators {
@@ -26,8 +28,14 @@ impl Dominators {
         }
         let predecessors =
             |node: usize| graph.predecessors[blocks[node]].iter().filter_map(|&from| numbers[from]);
-        let spans = subtree_spans(&immediate_dominators(&parents, predecessors));
-        Dominators { numbers, spans }
+        let tree = immediate_dominators(&parents, predecessors);
+        let parents = tree.iter().map(|&parent| blocks[parent]).collect();
+        Dominators { numbers, spans: subtree_spans(&tree), parents }
+    }
+
+    /// The immediate dominator of each block that can be reached, other than the entry.
+    pub fn into_parents(self) -> IdVec<BlockId, Option<BlockId>> {
+        self.numbers.map(|number| number.filter(|&it| it > 0).map(|it| self.parents[it]))
     }
 
     /// Whether every path from the entry to `other` passes `block`, which holds if there is none.

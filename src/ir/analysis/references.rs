@@ -37,12 +37,16 @@ pub(crate) fn check_taken_addresses(data: &ModuleData, forbidden: Filter, messag
 pub(crate) fn taken_addresses(data: &ModuleData) -> impl Iterator<Item = (FunctionId, Caller)> {
     let initializers = data.globals.iter().filter_map(|it| Some((it.initializer?, it.caller)));
     let operands = data.bodies().flat_map(|body| body.insts.iter()).flat_map(move |inst| {
-        let passed = inst.operands.iter().skip(matches!(inst.op, Op::Call(..)).into());
+        let passed = inst.operands.iter().skip(inst.op.call().is_some().into());
         let addresses = passed.filter(|it| matches!(it, Ref::Function(_) | Ref::Pooled(_)));
         addresses.map(move |&operand| (operand, data.origins[inst.origin].caller))
     });
+    let listed = data.lists.values().flatten().filter_map(|&it| {
+        let within = constants_within(data, it, &mut Seen::default());
+        Some((it, within.into_iter().find_map(|it| data.function(it))?.caller))
+    });
     let mut seen = Seen::default();
-    initializers.chain(operands).flat_map(move |(value, caller)| {
+    initializers.chain(operands).chain(listed).flat_map(move |(value, caller)| {
         let within = constants_within(data, value, &mut seen).into_iter();
         within.filter_map(
             move |it| if let Ref::Function(id) = it { Some((id, caller)) } else { None },

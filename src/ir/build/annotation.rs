@@ -7,6 +7,7 @@ use super::metadata::{Metadata, MetadataItem};
 use super::module::Module;
 use super::value::{Instruction, Value};
 use crate::ir::data::*;
+use crate::ir::rules::range_bits;
 
 /// A promise about an instruction, for [`Builder::promise`]. Breaking one is undefined.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -110,19 +111,13 @@ impl Builder<'_> {
 
     fn promise_node(&self, inst: InstId, it: &Promise) -> Checked<(&str, Vec<MetadataItem<'_>>)> {
         let Inst { mut op, ty, .. } = self.draft.borrow().insts.get(inst);
-        let (load, call) = (matches!(op, Op::Load(_)), matches!(op, Op::Call(..)));
+        let (load, call) = (matches!(op, Op::Load(_)), op.call().is_some());
         let (pointer, access) = (load && ty.is_pointer(), call || op.memory_use().is_some());
         let count = |bytes: u64| vec![self.constant(I64, bytes).into()];
         let nodes = |scopes: &[AliasScope]| scopes.iter().map(|scope| scope.0.into()).collect();
         Ok(match it {
             Promise::Range(range) if (load || call) && ty.is_int() => {
-                let width = ty.bits().unwrap_or(0);
-                let partial = width == 128 || range.end.abs_diff(range.start) >> width == 0;
-                ensure!(!range.is_empty() && partial, "{range:?} is empty or all of {ty}");
-                let (first, last) = (range.start, range.end - 1);
-                let (start, last) = (self.constant(ty, first), self.constant(ty, last));
-                let end = self.as_u128(last).unwrap_or(0).wrapping_add(1) & mask(width);
-                ("range", vec![start.into(), self.scalar(ty, end).into()])
+                ("range", range_bits(range, ty)?.map(|bits| self.scalar(ty, bits).into()).into())
             }
             Promise::NonNull if pointer => ("nonnull", Vec::new()),
             Promise::Align(bytes) if pointer => ("align", count(Align::new(*bytes)?.bytes())),

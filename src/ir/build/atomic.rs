@@ -34,6 +34,7 @@ impl Builder<'_> {
     ) -> Value {
         let (value, access) = (value.into(), Access::new().atomic(ordering).scope(scope));
         self.build("atomicrmw", || {
+            let pointer = self.pointer_for(pointer, value)?;
             let (ty, memory) = self.memory_use(pointer, access)?;
             self.emit(Op::AtomicRmw(op, memory), ty, &[pointer, self.stored(pointer, value)?])
         })
@@ -63,6 +64,8 @@ impl Builder<'_> {
     ) -> (Value, Value) {
         let (expected, new) = (expected.into(), new.into());
         let pair = self.build("cmpxchg", || {
+            let pointer =
+                self.pointer_for(pointer, if new.ty().is_some() { new } else { expected })?;
             let (ty, memory) =
                 self.memory_use(pointer, Access::new().atomic(ordering).scope(scope))?;
             let operands = [pointer, self.stored(pointer, expected)?, self.stored(pointer, new)?];

@@ -37,7 +37,13 @@ impl Module {
     pub fn fail(&self, message: impl Display) {
         if self.error().is_none() {
             // The message is formatted first, as doing so may call the module.
-            let _ = self.error.set(Error::new(self.caller(), message.to_string()));
+            let mut error = Error::new(self.caller(), message.to_string());
+            if let (Some(&(function, source)), Ok(data)) =
+                (self.open_builders.borrow().last(), self.data.try_borrow())
+            {
+                error = data.within(function, data.at_source(error, source));
+            }
+            let _ = self.error.set(error);
         }
     }
 

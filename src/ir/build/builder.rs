@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 
 use super::draft::{Cursor, Draft};
 use super::module::Module;
-use super::seal::seal;
+use super::seal::{check_terminators, seal};
 use super::value::{Block, Function, Instruction, Owner, Value};
 use crate::ir::data::*;
-use crate::ir::verify::verify_ssa;
+use crate::ir::verify::{verify_landing_pads, verify_ssa};
 
 /// Builds one function, an instruction for each call.
 ///
@@ -92,11 +92,20 @@ impl Module {
         builder.position_at_end(builder.block("entry"));
         builder
     }
+
+    /// A copy of the data in which each function that a mistake cut short has what it got.
+    pub(crate) fn data_so_far(&self) -> ModuleData {
+        let mut data = self.data.borrow().clone();
+        for (id, draft) in &self.tables.borrow().abandoned {
+            data.functions[*id].definition = Definition::Sealed(seal(&mut draft.clone()).0);
+        }
+        data
+    }
 }
 
 impl<'m> Builder<'m> {
     pub(super) fn new(module: &'m Module, function: Function, draft: Draft) -> Builder<'m> {
-        Builder {
+        let builder = Builder {
             module,
             function,
             function_type: function.ty(),
@@ -109,7 +118,9 @@ impl<'m> Builder<'m> {
             source: Cell::default(),
             facts: RefCell::default(),
             states: RefCell::default(),
-        }
+        };
+        module.open_builders.borrow_mut().extend(builder.function_id().map(|id| (id, None)));
+        builder
     }
 }
 
@@ -124,13 +135,17 @@ impl Deref for Builder<'_> {
 impl Drop for Builder<'_> {
     fn drop(&mut self) {
         let mut draft = self.draft.take();
+        self.leave_open_builders();
+        let Some(id) = self.function_id().filter(|_| !std::thread::panicking()) else { return };
         if self.error().is_none()
-            && !std::thread::panicking()
-            && let Err(error) = self.store_body(&mut draft)
+            && let Err(error) = self.store_body(id, &mut draft)
         {
-            let _ = self.error.set(error);
+            let _ = self.error.set(self.data.borrow().within(id, error));
         }
-        self.spare_draft.set(draft.recycled());
+        match self.error() {
+            Some(_) => self.tables.borrow_mut().abandoned.push((id, draft)),
+            None => self.spare_draft.set(draft.recycled()),
+        }
     }
 }
 
@@ -180,11 +195,11 @@ impl Builder<'_> {
         }
     }
 
-    /// Moves the insertion point to the start of a block, after its phis.
+    /// Moves the insertion point to the start of a block, after its phis and its `landingpad`.
     #[track_caller]
     pub fn position_at_start(&self, block: Block) {
         if self.checked("position_at_start", self.own(block.operand())).is_some() {
-            let cursor = self.draft.borrow().after_phis(block.id);
+            let cursor = self.draft.borrow().after_landing_pad(block.id);
             self.move_to(cursor);
         }
     }
@@ -244,12 +259,6 @@ impl Builder<'_> {
         value
     }
 
-    /// Sets the place in the caller's own source that line tables give for what is built next.
-    pub fn set_location(&self, file: &str, line: u32, column: u32) {
-        let file = self.data.borrow_mut().files.intern(file.to_owned());
-        self.source.set(Some(SourcePlace { file, line, column }));
-    }
-
     /// Runs `build`, and later drops the instructions that it made if they have no effect and
     /// nothing uses them. Other instructions always reach the text.
     pub fn only_if_used<R>(&self, build: impl FnOnce() -> R) -> R {
@@ -273,13 +282,35 @@ impl Builder<'_> {
         Value { owner: self.local_owner, ty, at: Ref::Local(inst) }
     }
 
-    fn store_body(&self, draft: &mut Draft) -> Blamed {
-        let (body, graph) = seal(draft)?;
-        verify_ssa(&self.data.borrow(), &body, &graph)?;
-        if let Ok(mut function) = self.function_data(self.function) {
-            function.definition = Definition::Sealed(body);
+    /// The function's id, unless it is another module's or the result of a mistake.
+    pub(crate) fn function_id(&self) -> Option<FunctionId> {
+        match self.function.0 {
+            Value { at: Ref::Function(id), owner, .. } if owner == self.module.owner => Some(id),
+            _ => None,
         }
+    }
+
+    fn store_body(&self, id: FunctionId, draft: &mut Draft) -> Blamed {
+        check_terminators(draft)?;
+        let (body, graph) = seal(draft);
+        let data = self.data.borrow();
+        if self.has_personality() {
+            verify_landing_pads(&data, &body)?;
+        }
+        verify_ssa(&data, &body, &graph)?;
+        drop(data);
+        self.data.borrow_mut().functions[id].definition = Definition::Sealed(body);
         Ok(())
+    }
+
+    /// A copy of the module's data with this function as far as it has got.
+    pub(crate) fn data_so_far(&self) -> ModuleData {
+        let mut data = Module::data_so_far(self);
+        if let Some(id) = self.function_id() {
+            data.functions[id].definition =
+                Definition::Sealed(seal(&mut self.draft.borrow().clone()).0);
+        }
+        data
     }
 
     /// A split may have moved the instruction that a saved cursor stands before.

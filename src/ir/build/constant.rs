@@ -134,7 +134,7 @@ impl Module {
             ensure!(from == to || to.0 == 0, "a constant {} cannot become {ty}", pointer.ty);
             let constant = self.data.borrow().constant(pointer.at).cloned();
             let address = match constant {
-                None => pointer.at,
+                None | Some(Constant::Sum(..) | Constant::BlockAddress(..)) => pointer.at,
                 Some(Constant::PointerCast(address)) => address,
                 Some(null_or_undefined) => return Ok(self.pooled(ty, null_or_undefined)),
             };
@@ -155,7 +155,7 @@ impl Module {
         self.scalar_bits(value).filter(|_| value.ty.is_int())
     }
 
-    /// The number that a float constant holds.
+    /// The number that a float constant of up to 64 bits holds.
     pub fn as_f64(&self, value: Value) -> Option<f64> {
         Some(value.ty.float_format()?.decode(self.scalar_bits(value)? as u64))
     }
@@ -175,7 +175,7 @@ impl Module {
         self.constant_value(ty, at)
     }
 
-    fn pooled(&self, ty: Type, constant: Constant) -> Value {
+    pub(super) fn pooled(&self, ty: Type, constant: Constant) -> Value {
         let size = self.text_size(ty, &constant);
         let id = self.data.borrow_mut().constants.intern((ty, constant));
         let sizes = &mut self.tables.borrow_mut().constant_sizes;
@@ -195,7 +195,7 @@ impl Module {
         let parts = constant.parts().iter().map(with_type).sum();
         match constant {
             Constant::Data(_) => data.types.member_count(ty).unwrap_or(0),
-            Constant::PointerCast(_) => parts + u64::from(ty.text_size()),
+            Constant::PointerCast(_) | Constant::Sum(..) => parts + u64::from(ty.text_size()),
             _ => parts,
         }
     }
@@ -203,7 +203,7 @@ impl Module {
     /// An operand as a value of type `ty`. The caller checks whose value it is.
     pub(crate) fn typed(&self, operand: Operand, ty: Type, sign: Sign) -> Checked<Value> {
         match operand.0 {
-            Given::Value(value) if value.ty == ty => Ok(value),
+            Given::Value(value) if value.ty.stands_for(ty) => Ok(Value { ty, ..value }),
             Given::Value(value) => Err(format!("expected {ty}, but got {}", value.ty)),
             Given::Literal(literal) => Ok(self.splat_bits(ty, literal.bits(ty.scalar(), sign)?)),
         }

@@ -20,6 +20,7 @@ pub(super) struct Link {
     pub discardable: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct DraftBlock {
     pub name: StringId,
     pub first: Option<InstId>,
@@ -35,6 +36,7 @@ pub(super) struct DraftBlock {
 }
 
 /// One of a phi's values.
+#[derive(Clone)]
 pub(super) struct Incoming {
     pub phi: InstId,
     pub value: Ref,
@@ -50,7 +52,7 @@ pub(super) struct Cursor {
     pub before: Option<InstId>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Draft {
     /// In the order in which they were made. A phi has no operands here.
     pub insts: Instructions,
@@ -66,6 +68,8 @@ pub(super) struct Draft {
     pub names: Vec<(InstId, StringId)>,
     pub attachments: Vec<Attachment>,
     pub strings: Strings,
+    /// The blocks whose addresses are taken.
+    pub labels: IdSet<LabelId, BlockId>,
     /// The last of the stack slots that open the entry block.
     pub last_slot: Option<InstId>,
 }
@@ -108,6 +112,12 @@ impl Draft {
     pub fn after_phis(&self, block: BlockId) -> Cursor {
         let DraftBlock { first, last_phi, .. } = self.blocks[block];
         Cursor { block, before: last_phi.map_or(first, |phi| self.links[phi].next) }
+    }
+
+    pub fn after_landing_pad(&self, block: BlockId) -> Cursor {
+        let start = self.after_phis(block);
+        let pad = start.before.filter(|&it| matches!(self.insts.op(it), Op::LandingPad(_)));
+        pad.map_or(start, |pad| Cursor { block, before: self.links[pad].next })
     }
 
     /// Puts the instruction that was last added to `insts` at a cursor.

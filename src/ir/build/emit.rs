@@ -49,6 +49,7 @@ impl Builder<'_> {
         for (slot, operand) in values.iter_mut().zip(all) {
             *slot = match operand.0 {
                 Given::Value(value) if self.own(value)?.ty == ty => value,
+                Given::Value(value) if value.ty.stands_for(ty) => Value { ty, ..value },
                 Given::Value(value) => bail!("operands are {ty} and {}", value.ty),
                 Given::Literal(_) => self.typed(operand, ty, sign)?,
             };
@@ -125,5 +126,10 @@ fn check_position(draft: &Draft, cursor: Cursor, op: Op) -> Checked {
     let terminated = draft.is_terminator(draft.before(cursor));
     ensure!(!terminated, "block `{block}` has its terminator already");
     ensure!(!op.is_terminator(), "instructions follow in this block: use split_block");
+    let is_pad = |it: InstId| matches!(draft.insts.op(it), Op::LandingPad(_));
+    ensure!(
+        op == Op::Phi || !cursor.before.is_some_and(is_pad),
+        "only a phi can come before a landingpad"
+    );
     require!(op == Op::Phi || !draft.is_phi(cursor.before), "only a phi can come before a phi")
 }

@@ -11,7 +11,9 @@ impl Builder<'_> {
         if !self.folding.get() {
             return None;
         }
-        let bits = |value| self.scalar_bits(value);
+        // The evaluator has no floats that are wider than `double`.
+        let bits =
+            |value: Value| self.scalar_bits(value).filter(|_| !matches!(value.ty, F80 | F128));
         let is_nan = |value| self.as_f64(value).is_some_and(f64::is_nan);
         let result = match (op, operands) {
             (Op::Binary(op, flags), &[x, y]) if ty.is_int() => {

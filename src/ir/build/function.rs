@@ -8,6 +8,7 @@ use super::outcome::{Outcome, Params, Values};
 use super::value::{Function, Value};
 use crate::ir::data::*;
 use crate::ir::rules;
+use crate::ir::target::Feature;
 
 impl Module {
     /// Declares and defines a function. What `body` gives is returned, unless it ends in a
@@ -97,9 +98,10 @@ impl Module {
     /// Sets a function's linkage, which is external at first.
     #[track_caller]
     pub fn set_linkage(&self, function: Function, linkage: Linkage) {
-        if let Some(mut data) = self.checked("set_linkage", self.function_data(function)) {
-            data.linkage = linkage;
-        }
+        self.attempt("set_linkage", || {
+            self.check_linkage(linkage)?;
+            self.function_data(function).map(|mut data| data.linkage = linkage)
+        });
     }
 
     /// Sets a function's calling convention, before any call to it. Direct calls follow it.
@@ -132,20 +134,40 @@ impl Module {
         place: Place,
         attribute: Attribute,
     ) -> Checked {
-        let (_, params, _) = signature.signature();
-        let pointer = match (place, &attribute) {
-            (Place::Param(index), Attribute::ByVal | Attribute::StructRet) => params.get(index),
-            _ => None,
+        let (result, params, _) = signature.signature();
+        let own =
+            if let Place::Param(index) = place { params.get(index).copied() } else { Some(result) };
+        let (attribute, ty) = match attribute {
+            Attribute::ByValOf(ty) => (Attribute::ByVal, Some(ty)),
+            Attribute::StructRetOf(ty) => (Attribute::StructRet, Some(ty)),
+            Attribute::ByRef(ty) => (attribute, Some(ty)),
+            Attribute::ByVal | Attribute::StructRet => (attribute, own.and_then(Type::pointee)),
+            Attribute::Range(_) => (attribute, own),
+            Attribute::OptNone => {
+                self.add_to(attributes, signature, place, Attribute::NoInline)?;
+                (attribute, None)
+            }
+            _ => (attribute, None),
         };
-        let new = PlacedAttribute { place, attribute, ty: pointer.and_then(|it| it.pointee()) };
+        ty.map_or(Ok(()), |ty| self.check_type(ty))?;
+        let (since, is_needed) = (attribute.since(), attribute.facts().1 & suits::NEEDED != 0);
+        let is_too_new = is_needed && self.target().llvm() < since;
+        ensure!(!is_too_new, "{} needs a target with_llvm({since})", attribute.key());
+        let new = PlacedAttribute { place, attribute, ty };
         rules::check_attribute(&self.data.borrow().types, signature, attributes, &new)?;
         attributes.set(new);
         Ok(())
     }
 
+    pub(super) fn check_linkage(&self, linkage: Linkage) -> Checked {
+        match linkage {
+            Linkage::ExternWeak => self.target().require(Feature::WeakDeclarations),
+            _ => Ok(()),
+        }
+    }
+
     pub(crate) fn check_convention(&self, convention: Convention, ty: Type) -> Checked {
-        let supported = convention != Convention::PtxKernel || self.target().is_gpu();
-        ensure!(supported, "a kernel needs Target::nvptx64()");
+        self.target().check_convention(convention)?;
         rules::check_signature(&self.data.borrow().types, ty, convention)
     }
 
@@ -224,8 +246,14 @@ impl Module {
     fn add_function(&self, name: &str, ty: Type, intrinsic: Option<&str>) -> Checked<Function> {
         if let Some(known) = self.lookup(name).map(Function) {
             ensure!(matches!(known.0.at, Ref::Function(_)), "`{name}` is a global variable");
-            ensure!(known.ty() == ty, "`{name}` has type {}, not {ty}", known.ty());
-            return Ok(known);
+            // An intrinsic's name is the same for `ptr` as for `i8*`.
+            let fits =
+                known.ty() == ty || intrinsic.is_some() && rules::signatures_agree(known.ty(), ty);
+            ensure!(fits, "`{name}` has type {}, not {ty}", known.ty());
+            return Ok(Function(Value {
+                ty: ty.ptr_in(rules::address_space(known.0.ty)?),
+                ..known.0
+            }));
         }
         self.check_type(ty)?;
         self.check_convention(Convention::C, ty)?;

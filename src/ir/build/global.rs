@@ -4,6 +4,7 @@ use super::module::Module;
 use super::operand::Operand;
 use super::value::Value;
 use crate::ir::data::*;
+use crate::ir::target::Feature;
 
 /// The description of a global variable, for [`Module::global`].
 #[derive(Clone, Debug)]
@@ -16,6 +17,7 @@ pub struct Global {
     align: Option<u64>,
     space: Option<AddressSpace>,
     section: Option<String>,
+    thread_local: Option<ThreadLocal>,
 }
 
 impl Global {
@@ -26,8 +28,9 @@ impl Global {
 
     /// A variable that another module defines, unless [`Module::set_initializer`] does.
     pub fn declared(ty: Type) -> Global {
-        let (linkage, align, space, section) = (Linkage::External, None, None, None);
-        Global { ty, initializer: None, constant: false, linkage, align, space, section }
+        let (linkage, (initializer, align, space, section, thread_local)) =
+            (Linkage::External, Default::default());
+        Global { ty, initializer, constant: false, linkage, align, space, section, thread_local }
     }
 
     /// Promises that nothing writes to it.
@@ -54,6 +57,16 @@ impl Global {
     pub fn section(self, name: &str) -> Global {
         Global { section: Some(name.to_owned()), ..self }
     }
+
+    /// Gives each thread of a CPU a copy of its own.
+    pub fn thread_local(self, model: ThreadLocal) -> Global {
+        Global { thread_local: Some(model), ..self }
+    }
+}
+
+pub(super) fn check_section(name: &str) -> Checked {
+    let plain = |c: u8| c.is_ascii_alphanumeric() || b"_.,$".contains(&c);
+    require!(!name.is_empty() && name.bytes().all(plain), "{name:?} is no section")
 }
 
 impl Module {
@@ -77,19 +90,30 @@ impl Module {
     }
 
     fn check_global(&self, name: &str, global: Global) -> Checked<GlobalData> {
-        let Global { ty, initializer, constant, linkage, align, space, section } = global;
+        let Global { ty, initializer, constant, linkage, align, space, section, thread_local } =
+            global;
         let usual = self.target().is_gpu().then_some(AddressSpace::GLOBAL);
-        let space = space.or(usual).unwrap_or_default();
+        let space = space.or(usual).unwrap_or(self.data.borrow().types.data_layout.global_space);
         ensure!(self.lookup(name).is_none(), "the name `{name}` is taken");
-        let plain = |c: u8| c.is_ascii_alphanumeric() || b"_.,$".contains(&c);
-        let bad = section.iter().find(|it| it.is_empty() || !it.bytes().all(plain));
-        bad.map_or(Ok(()), |bad| bail!("{bad:?} is no section"))?;
+        section.as_deref().map_or(Ok(()), check_section).and(self.check_linkage(linkage))?;
+        thread_local.map_or(Ok(()), |_| self.target().require(Feature::ThreadLocals))?;
         let align = Align::new(align.unwrap_or(self.layout(ty)?.align))?;
         self.check_type(ty.ptr_in(space))?;
         initializer.map_or(Ok(()), |value| self.check_constant(value))?;
         let initializer = initializer.map(|value| value.at);
-        let (symbol, caller) = (self.claim_symbol(name)?, self.caller());
-        Ok(GlobalData { symbol, ty, initializer, constant, linkage, align, space, section, caller })
+        Ok(GlobalData {
+            symbol: self.claim_symbol(name)?,
+            ty,
+            initializer,
+            constant,
+            linkage,
+            align,
+            space,
+            section,
+            thread_local,
+            is_alias: false,
+            caller: self.caller(),
+        })
     }
 
     /// The address of the global that was given this name.
@@ -102,21 +126,27 @@ impl Module {
     pub fn set_initializer(&self, global: Value, value: impl Into<Operand>) {
         self.attempt("set_initializer", || {
             self.check_constant(global)?;
-            let (Ref::Global(id), Some(ty)) = (global.at, global.ty.pointee()) else {
+            let Ref::Global(id) = global.at else {
                 bail!("the {} is not the address of a global", global.ty);
             };
+            let ty = self.data.borrow().globals[id].ty;
             let value = self.constant_operand(value.into(), ty)?;
             let GlobalData { initializer, symbol, .. } = &mut self.data.borrow_mut().globals[id];
             require!(initializer.replace(value.at).is_none(), "`{symbol}` has a value already")
         });
     }
 
-    /// A generic `i8*` to a private constant copy of `text` with a NUL after it.
+    /// A generic `i8*` to a private constant copy of `text` with a NUL after it. Equal strings share one.
     #[track_caller]
     pub fn c_string(&self, text: impl AsRef<[u8]>) -> Value {
-        let data = Global::new(self.const_data(I8, &[text.as_ref(), &[0]].concat()));
-        let address = self.global("", data.constant().linkage(Linkage::Private));
-        self.const_pointer_cast(address, I8.ptr())
+        let bytes = self.const_data(I8, &[text.as_ref(), &[0]].concat());
+        if let Some(&known) = self.tables.borrow().strings.get(&bytes.at) {
+            return known;
+        }
+        let address = self.global("", Global::new(bytes).constant().linkage(Linkage::Private));
+        let string = self.const_pointer_cast(address, I8.ptr());
+        self.tables.borrow_mut().strings.insert(bytes.at, string);
+        string
     }
 
     /// Gives a global a new type and no value. Code may hold only casts of its address.

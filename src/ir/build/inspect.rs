@@ -19,7 +19,7 @@ pub(crate) struct Original {
 impl Original {
     /// An operand, counted from after the callee if there is one.
     pub fn arg(&self, index: usize) -> Value {
-        self.operands[index + usize::from(matches!(self.op, Op::Call(..)))]
+        self.operands[index + usize::from(self.op.call().is_some())]
     }
 
     pub fn args<const N: usize>(&self) -> [Value; N] {

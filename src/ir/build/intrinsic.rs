@@ -125,7 +125,8 @@ impl Builder<'_> {
         let function = self.add_intrinsic(name, &intrinsic.overloads(result, params), ty)?;
         // A user may have declared it already, with the mangled types as part of its name.
         self.function_data(function)?.intrinsic = Some(name.to_owned());
-        let declared = (function.into(), self.call_id(function.into(), &CallOptions::new())?);
+        let (callee, ty) = (function.into(), self.function_data(function)?.ty);
+        let declared = (callee, self.call_id(ty, &[callee], &CallOptions::new())?);
         self.tables.borrow_mut().intrinsics.insert(key, declared);
         Ok(declared)
     }

@@ -69,7 +69,13 @@ impl Builder<'_> {
     /// Stack space for a run-time count of values, taken each time control passes here. CPUs only.
     #[track_caller]
     pub fn alloca_dynamic(&self, ty: Type, count: Value) -> Value {
-        self.build("alloca_dynamic", || self.emit(self.alloca_op(ty, None)?, ty.ptr(), &[count]))
+        self.build("alloca_dynamic", || {
+            Ok(self.generic(self.emit(
+                self.alloca_op(ty, None)?,
+                self.slot_pointer(ty),
+                &[count],
+            )?))
+        })
     }
 
     /// Reads what a pointer points to.
@@ -98,6 +104,7 @@ impl Builder<'_> {
     pub fn store_with(&self, pointer: Value, value: impl Into<Operand>, access: Access) {
         let value = value.into();
         self.build("store", || {
+            let pointer = self.pointer_for(pointer, value)?;
             let (ty, memory) = self.memory_use(pointer, access)?;
             let operands = [pointer, self.stored(pointer, value)?];
             self.emit(Op::Store(ty, memory), VOID, &operands).inspect(|&it| self.mark(it, access))
@@ -146,14 +153,18 @@ impl Builder<'_> {
     }
 
     pub(crate) fn pointee(&self, pointer: Value) -> Checked<Type> {
-        rules::address_space(self.own(pointer)?.ty).map(|_| pointer.ty.pointee().unwrap_or(VOID))
+        let Some(pointee) = self.own(pointer)?.ty.pointee() else {
+            rules::address_space(pointer.ty)?;
+            bail!("{} does not say what it points to: use load_as, gep_as or bitcast", pointer.ty);
+        };
+        Ok(pointee)
     }
 
     /// A value that may be written through a pointer.
     pub(super) fn stored(&self, pointer: Value, value: Operand) -> Checked<Value> {
         let pointee = self.pointee(pointer)?;
         if let Some(ty) = value.ty() {
-            ensure!(ty == pointee, "cannot write {ty} through {}", pointer.ty);
+            ensure!(ty.stands_for(pointee), "cannot write {ty} through {}", pointer.ty);
         }
         self.operand(value, pointee)
     }
@@ -183,9 +194,24 @@ impl Builder<'_> {
         let last_slot = draft.last_slot.filter(|_| !inside_entry);
         let before = last_slot.map_or(draft.blocks[block].first, |slot| draft.links[slot].next);
         drop(draft);
-        let slot = self.emit_at(Cursor { block, before }, op, ty.ptr())?;
-        self.draft.borrow_mut().last_slot = self.last.get();
-        Ok(slot)
+        let here = self.cursor.replace(Cursor { block, before });
+        let slot = self.emit(op, self.slot_pointer(ty), &[]).map(|slot| self.generic(slot));
+        self.cursor.set(here);
+        slot.inspect(|_| self.draft.borrow_mut().last_slot = self.last.get())
+    }
+
+    fn slot_pointer(&self, ty: Type) -> Type {
+        ty.ptr_in(self.data.borrow().types.data_layout.stack_space)
+    }
+
+    /// On an AMD GPU the stack has an address space of its own.
+    fn generic(&self, slot: Value) -> Value {
+        match slot.ty.kind() {
+            TypeKind::Pointer { pointee, space } if space.0 != 0 => {
+                self.addrspacecast(slot, pointee.ptr())
+            }
+            _ => slot,
+        }
     }
 
     fn emit_gep(&self, pointer: Value, indices: impl Operands, inbounds: bool) -> Checked<Value> {

@@ -13,6 +13,7 @@ mod call;
 mod cast;
 mod compare;
 mod constant;
+mod constant_expression;
 mod draft;
 mod emit;
 mod fold;
@@ -20,9 +21,12 @@ mod function;
 mod global;
 mod inspect;
 mod intrinsic;
+mod linking;
+mod location;
 mod memory;
 mod metadata;
 mod module;
+mod opaque_pointer;
 mod operand;
 mod outcome;
 mod rewrite;
@@ -30,10 +34,14 @@ mod seal;
 mod symbols;
 mod terminator;
 mod types;
+mod unwinding;
 mod value;
+mod varargs;
 mod variable;
 mod vector;
 
 pub use self::{annotation::*, arithmetic::*, builder::*, call::*, global::*, memory::*};
 pub(crate) use self::{blame::CallSite, inspect::Original};
-pub use self::{metadata::*, module::*, operand::*, outcome::*, value::*, variable::*};
+pub use self::{
+    metadata::*, module::*, operand::*, outcome::*, unwinding::*, value::*, variable::*,
+};

@@ -34,6 +34,8 @@ pub struct Module {
     /// A cache by the address of the caller, since every instruction needs the id of its origin.
     pub(super) recent_origins: [Cell<Option<(Origin, OriginId)>>; 256],
     pub(super) folding: Cell<bool>,
+    /// The function and the place in the source of each builder. A mistake is put down to the last.
+    pub(super) open_builders: RefCell<Vec<(FunctionId, Option<SourcePlace>)>>,
     /// The memory of the last draft, to be used again.
     pub(super) spare_draft: Cell<Draft>,
     pub(super) tables: RefCell<Tables>,
@@ -53,13 +55,18 @@ pub(super) struct Tables {
     pub intrinsics: FxHashMap<IntrinsicKey, (Value, CallId)>,
     /// How many values and types the text of each pooled constant spells out.
     pub constant_sizes: IdVec<ConstantId, u64>,
+    /// The address that `c_string` gave for each constant array.
+    pub strings: FxHashMap<Ref, Value>,
+    /// The functions that a mistake kept from being sealed, as far as they got.
+    pub abandoned: Vec<(FunctionId, Draft)>,
 }
 
 impl Module {
     /// An empty module.
     #[track_caller]
     pub fn new(name: &str, target: Target) -> Module {
-        let types = TypeLayouts::new(target.data_layout());
+        let layout = target.check().and_then(|()| target.data_layout());
+        let (problem, types) = (layout.clone().err(), TypeLayouts::new(layout.unwrap_or_default()));
         let module = Module {
             owner: Owner::fresh(),
             data: ModuleData { name: name.to_owned(), types, ..Default::default() }.into(),
@@ -67,11 +74,12 @@ impl Module {
             blamed: Cell::new(None),
             recent_origins: [const { Cell::new(None) }; 256],
             folding: Cell::new(true),
+            open_builders: RefCell::default(),
             spare_draft: Cell::default(),
             tables: RefCell::default(),
             target,
         };
-        if let Err(problem) = module.target.check() {
+        if let Some(problem) = problem {
             module.fail(problem);
         }
         module
@@ -91,14 +99,6 @@ impl Module {
     /// - `select` on a constant is one of its arms, and a comparison of a NaN with `x` is constant.
     pub fn set_folding(&self, enabled: bool) {
         self.folding.set(enabled);
-    }
-
-    /// Switches line tables, which are off at first.
-    ///
-    /// Each instruction gets the place given to [`Builder::set_location`](crate::Builder::set_location),
-    /// or else the Rust line that built it. In PTX they become `.loc` directives.
-    pub fn set_line_tables(&self, enabled: bool) {
-        self.data.borrow_mut().line_tables = enabled.then(LineTables::default);
     }
 
     /// The address of the function or global that was given this name.

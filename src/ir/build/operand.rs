@@ -58,6 +58,9 @@ impl Literal {
                 ensure!(exact, "{self} is not exact in {ty}: write it as a float to round it");
                 Ok(bits.into())
             }
+            (Literal::F32(_) | Literal::F64(_) | Literal::Int { .. }, None) if ty.is_float() => {
+                Ok(widen_double(f64::from_bits(self.bits(F64, sign)? as u64), ty == F80))
+            }
             (Literal::Int { negative, magnitude }, None) if ty.is_int() => {
                 let all = mask(ty.bits().unwrap_or(0));
                 let (limit, reading) = match (sign, negative) {

@@ -31,7 +31,8 @@ impl Module {
                     }
                 }
             }
-            let Body { names, attachments, strings, .. } = body;
+            let Body { names, attachments, labels, strings, .. } = body;
+            draft.labels.0.extend(labels.iter());
             (draft.names, draft.attachments, draft.strings) = (names, attachments, strings);
         }
         Builder::new(self, function, draft)
@@ -46,11 +47,24 @@ impl Builder<'_> {
         let Origin { caller, source } = self.data.borrow().origins[origin];
         let _site = self.blame(Some(caller));
         self.source.set(source);
+        self.become_innermost();
         self.fast_math.set(original.op.flags().without(Flags::NO_WRAP | Flags::EXACT));
         self.position_before(original.result);
         let replacement = rewrite(&original);
         if replacement != original.result && self.error().is_none() {
             self.draft.borrow_mut().replace(id, replacement.at);
+        }
+    }
+
+    /// Puts the blocks that `build` makes where they would be if all had been built in order.
+    #[cfg(all(test, feature = "hlo"))]
+    pub(crate) fn in_place(&self, build: impl FnOnce()) {
+        let (after, old) = (self.cursor.get().block.index(), self.draft.borrow().order.len());
+        build();
+        let draft = &mut *self.draft.borrow_mut();
+        (*draft.order)[after + 1..].rotate_left(old - after - 1);
+        for (place, &block) in draft.order.entries() {
+            draft.blocks[block].sealed_id = Some(place);
         }
     }
 
@@ -84,10 +98,20 @@ impl Builder<'_> {
         operands.filter(|it| **it == param.at).for_each(|it| *it = converted);
     }
 
+    /// Changes what the call that is being rewritten says of its frame, and gives its result.
+    pub(crate) fn amend_tail(&self, call: &Original, tail: Tail) -> Value {
+        if let Op::Call(id, flags) = call.op {
+            let calls = &mut self.data.borrow_mut().calls;
+            let amended = CallData { tail: Some(tail), ..calls[id].clone() };
+            self.amend(Op::Call(calls.intern(amended), flags));
+        }
+        call.result
+    }
+
     /// Changes the attributes of the call that is being rewritten, and gives its result.
     pub(crate) fn amend_call(&self, call: &Original, edit: impl FnOnce(&mut Attributes)) -> Value {
         let (ModuleData { calls, assembly, .. }, mut op) = (&mut *self.data.borrow_mut(), call.op);
-        if let Op::Call(id, _) = &mut op {
+        if let Op::Call(id, _) | Op::Invoke(id) = &mut op {
             let mut amended = calls[*id].clone();
             edit(&mut amended.attributes);
             *id = calls.intern(amended);

@@ -8,15 +8,18 @@ use super::draft::{Draft, Incoming};
 use crate::ir::analysis::FlowGraph;
 use crate::ir::data::*;
 
-pub(super) fn seal(draft: &mut Draft) -> Blamed<(Body, FlowGraph)> {
-    if let Some(block) = draft.blocks.iter().find(|block| !draft.is_terminator(block.last)) {
-        let name = draft.strings.get(block.name);
-        return blame!(block.caller, "block `{name}` has no terminator: end it with br or ret");
-    }
+pub(super) fn check_terminators(draft: &Draft) -> Blamed {
+    let Some(open) = draft.blocks.iter().find(|block| !draft.is_terminator(block.last)) else {
+        return Ok(());
+    };
+    let name = draft.strings.get(open.name);
+    blame!(open.caller, "block `{name}` has no terminator: end it with br or ret")
+}
+
+pub(super) fn seal(draft: &mut Draft) -> (Body, FlowGraph) {
     // The tail of a split block is whole without ever being entered.
     draft.blocks.ids().for_each(|block| draft.enter(block));
     draft.incoming.sort_by_key(|incoming| incoming.phi);
-    let strings = std::mem::take(&mut draft.strings);
     let (sealer, blocks) = Sealer::new(draft);
     let successors = draft.order.iter().map(|&block| {
         let last = draft.blocks[block].last.iter().flat_map(|&it| draft.insts.get(it).operands);
@@ -24,7 +27,8 @@ pub(super) fn seal(draft: &mut Draft) -> Blamed<(Body, FlowGraph)> {
     });
     let graph = FlowGraph::new(successors.collect());
     let (insts, names, attachments) = (sealer.insts(&graph), sealer.names(), sealer.attachments());
-    Ok((Body { insts, blocks, names, attachments, strings }, graph))
+    let labels = Vec::from_iter(draft.labels.0.iter().map(|&block| sealer.block_id(block))).into();
+    (Body { insts, blocks, names, attachments, labels, strings: draft.strings.clone() }, graph)
 }
 
 /// A phi's values, once `incoming` is sorted.
@@ -37,11 +41,10 @@ fn incoming_of(draft: &Draft, phi: InstId) -> impl Iterator<Item = &Incoming> {
 fn liveness(draft: &Draft) -> IdVec<InstId, bool> {
     let mut live = draft.links.map(|link| !link.discardable);
     let mut pending = Vec::new();
-    // A check of an index does not keep its operands alive, but goes with them.
-    let mut checks = Vec::new();
+    let mut observers = Vec::new();
     if live.contains(&false) {
-        checks.extend(live.ids().filter(|&inst| matches!(draft.insts.op(inst), Op::CheckIndex(_))));
-        checks.iter().for_each(|&check| live[check] = false);
+        observers.extend(live.ids().filter(|&inst| draft.insts.op(inst).is_observer()));
+        observers.iter().for_each(|&observer| live[observer] = false);
         pending.extend(live.ids().filter(|&inst| live[inst]));
     }
     while let Some(user) = pending.pop() {
@@ -55,9 +58,9 @@ fn liveness(draft: &Draft) -> IdVec<InstId, bool> {
             }
         }
     }
-    for check in checks {
-        let mut operands = draft.insts.get(check).operands.iter().map(|&it| draft.resolve(it));
-        live[check] = !operands.any(|it| matches!(it, Ref::Local(it) if !live[it]));
+    for observer in observers {
+        let mut operands = draft.insts.get(observer).operands.iter().map(|&it| draft.resolve(it));
+        live[observer] = !operands.any(|it| matches!(it, Ref::Local(it) if !live[it]));
     }
     live
 }

@@ -60,7 +60,10 @@ impl Module {
         for (name, address) in self.renamed() {
             let data = &mut *self.data.borrow_mut();
             let is_kernel = data.function(address).is_some_and(FunctionData::is_kernel);
-            let merges = |linkage: Linkage| linkage != Linkage::External && !linkage.is_local();
+            let merges = |linkage: Linkage| {
+                !matches!(linkage, Linkage::External | Linkage::AvailableExternally)
+                    && !linkage.is_local()
+            };
             if data.definition(address).is_some_and(merges) && !is_kernel {
                 let spell = |byte: u8| match byte.is_ascii_alphanumeric() {
                     true => char::from(byte).to_string(),
@@ -79,16 +82,33 @@ impl Module {
         let data = &mut *self.data.borrow_mut();
         let is_plain = |name: &str| name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
         let is_one_of_a_kind = |linkage: Linkage| {
-            !linkage.is_local() && !matches!(linkage, Linkage::LinkOnce | Linkage::LinkOnceOdr)
+            matches!(linkage, Linkage::External | Linkage::Weak | Linkage::WeakOdr)
         };
-        let is_exported = |it: Ref| data.definition(it).is_some_and(is_one_of_a_kind);
+        let is_exported = |it: Ref| {
+            let is_plain = data
+                .properties
+                .get(&it)
+                .is_none_or(|it| it.visibility == Visibility::Default && it.comdat.is_none());
+            is_plain
+                && data.base_symbol(it) == Some(it)
+                && data.definition(it).is_some_and(is_one_of_a_kind)
+        };
         let odd = data.names.iter().filter(|(name, it)| !is_plain(name) && is_exported(**it));
         let spellings = odd.map(|(name, &it)| (self.target().plain_symbol(name), it)).collect_vec();
         let counts = spellings.iter().map(|it| &it.0).counts();
         for (plain, address) in spellings.iter().filter(|it| counts[&it.0] == 1) {
             let mut alias = plain.clone();
             self.tables.borrow_mut().symbols.claim(&mut alias, '.');
-            data.aliases.extend((alias == *plain).then_some((alias, *address)));
+            let ty = data.constant_type(*address);
+            let pointee = (ty.pointee().unwrap_or(I8), ty.address_space().unwrap_or_default());
+            let thread_local =
+                if let Ref::Global(id) = *address { data.globals[id].thread_local } else { None };
+            if alias == *plain {
+                data.globals.add(GlobalData {
+                    thread_local,
+                    ..GlobalData::alias(alias, pointee, *address, self.caller())
+                });
+            }
         }
     }
 }

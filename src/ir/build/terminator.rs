@@ -5,6 +5,7 @@ use super::operand::Operand;
 use super::value::{Block, Value};
 use crate::ir::data::*;
 use crate::ir::rules::Intrinsic;
+use crate::ir::target::Feature;
 
 /// # Terminators
 impl Builder<'_> {
@@ -53,6 +54,30 @@ impl Builder<'_> {
                 operands.extend([self.constant_operand(case, value.ty)?, block.operand()]);
             }
             self.emit(Op::Switch, VOID, &operands)
+        });
+    }
+
+    /// The address of a block, as a constant [`PTR`] for [`indirectbr`](Self::indirectbr). It can
+    /// stand in an initialiser.
+    #[track_caller]
+    pub fn block_address(&self, block: Block) -> Value {
+        self.build("block_address", || {
+            self.target().require(Feature::BlockAddresses).and(self.own(block.operand()))?;
+            ensure!(block.id != BlockId::ENTRY, "nothing can branch to the entry block");
+            let function = self.function_id().ok_or("the function belongs to another module")?;
+            let label = self.draft.borrow_mut().labels.intern(block.id);
+            let ty = Type::opaque_ptr(self.data.borrow().types.data_layout.program_space);
+            Ok(self.pooled(ty, Constant::BlockAddress(function, label)))
+        })
+    }
+
+    /// Jumps to the block at an address, which must be one of these.
+    #[track_caller]
+    pub fn indirectbr(&self, address: Value, blocks: &[Block]) {
+        self.build("indirectbr", || {
+            self.target().require(Feature::BlockAddresses)?;
+            let operands = [address].into_iter().chain(blocks.iter().map(|it| it.operand()));
+            self.emit(Op::IndirectBr, VOID, &Vec::from_iter(operands))
         });
     }
 

@@ -50,6 +50,11 @@ impl Module {
         });
     }
 
+    /// The fields of a literal struct, or of a named one that has been given them.
+    pub fn fields(&self, ty: Type) -> Option<&'static [Type]> {
+        self.data.borrow().types.fields(ty).map(|(fields, _)| fields)
+    }
+
     /// The bytes from one value of a type to the next in an array.
     #[track_caller]
     pub fn size_of(&self, ty: Type) -> u64 {
@@ -109,7 +114,8 @@ impl Module {
     /// A layout that every LLVM of the target agrees on.
     fn fixed_layout(&self, ty: Type) -> Checked<Layout> {
         let layout = self.layout(ty)?;
-        if let Some(llvm) = self.target().data_layout().i128_changes_in.filter(|_| layout.varies) {
+        let changes_in = self.data.borrow().types.data_layout.i128_changes_in;
+        if let Some(llvm) = changes_in.filter(|_| layout.varies) {
             bail!("LLVM {llvm} changed the layout of {ty}: state with_llvm({llvm}), or pack it");
         }
         Ok(layout)

@@ -1,5 +1,8 @@
 //! Attributes of functions, parameters, results and calls.
 
+use std::ops::Range;
+
+use super::opcode::keywords;
 use super::types::Type;
 
 /// The part of a function or a call that an [`Attribute`] describes.
@@ -21,16 +24,34 @@ pub(crate) mod suits {
     pub const RESULT: u8 = 4;
     pub const POINTER: u8 = 8;
     pub const INTEGER: u8 = 16;
+    /// Leaving it out would lose more than speed, so a target that is too old for it is an error.
+    pub const NEEDED: u8 = 32;
+    /// At most one parameter has it.
+    pub const ONCE: u8 = 64;
 }
 
-/// Defines [`Attribute`] from a row for each: its variant, its keyword, what it suits, and its doc.
+keywords! {
+    /// What a function may do to one kind of memory, for [`Attribute::Memory`].
+    MemoryEffect {
+        None "none" "Nothing."
+        Read "read" "It may read."
+        Write "write" "It may write."
+        ReadWrite "readwrite" "It may do both."
+    }
+}
+
+/// Defines [`Attribute`] from a row for each: its variant, its keyword, what it suits, the first
+/// LLVM that has it if that is after 14, and its doc.
 macro_rules! attributes {
-    ($($variant:ident $(($($field:ty),*))? $word:literal [$uses:expr] $doc:literal)*) => {
+    ($($variant:ident $(($($field:ty),*))? $word:literal [$uses:expr $(; $since:literal)?] $doc:literal)*) => {
         /// A fact or a wish that LLVM is told about a function, a call, a parameter or a result.
+        ///
+        /// If the target's LLVM is too old for one, it is spelt as that version would, or left out
+        /// where that loses only speed. Any other case is an error.
         #[derive(Clone, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Attribute {
-            $(#[doc = $doc] $variant $(($($field),*))?,)*
+            $(#[doc = concat!($doc $(, " From LLVM ", $since, ".")?)] $variant $(($($field),*))?,)*
         }
 
         impl Attribute {
@@ -38,6 +59,14 @@ macro_rules! attributes {
             pub(crate) fn facts(&self) -> (&'static str, u8) {
                 use suits::*;
                 match self { $(Self::$variant { .. } => ($word, $uses),)* }
+            }
+
+            /// The first LLVM that reads it.
+            pub(crate) fn since(&self) -> u32 {
+                match self {
+                    Self::Verbatim(_, since) => *since,
+                    _ => match self { $(Self::$variant { .. } => 0 $(+ $since)?,)* },
+                }
             }
         }
     };
@@ -67,17 +96,75 @@ attributes! {
     Align(u64) "align" [PARAM | RESULT | POINTER] "The pointer is a multiple of so many bytes."
     Dereferenceable(u64) "dereferenceable" [PARAM | RESULT | POINTER] "So many bytes can be read at the pointer."
     ByVal "byval" [PARAM | POINTER] "The callee gets its own copy of the pointee."
-    StructRet "sret" [PARAM | POINTER] "The first parameter points to where a `void` function puts its result."
+    StructRet "sret" [PARAM | POINTER | ONCE] "The first or second parameter points to where a `void` function puts its result."
     NoUndef "noundef" [PARAM | RESULT] "The value is neither `undef` nor poison."
     SignExt "signext" [PARAM | RESULT | INTEGER] "The integer is passed widened with its sign."
     ZeroExt "zeroext" [PARAM | RESULT | INTEGER] "The integer is passed widened with zeros."
     Custom(String, String) "" [FUNCTION | PARAM | RESULT] "A `\"key\"=\"value\"` pair, which is passed on unchecked."
+    Verbatim(String, u32) "" [FUNCTION | PARAM | RESULT] "Any other attribute, such as `captures(address)`, and the first LLVM that reads it. The caller vouches for both."
+
+    ByValOf(Type) "byval" [PARAM | POINTER] "`ByVal` with the type stated, as a pointer without a pointee needs."
+    StructRetOf(Type) "sret" [PARAM | POINTER | ONCE] "`StructRet` with the type stated."
+    ByRef(Type) "byref" [PARAM | POINTER] "The pointer leads to an argument of this type, which is not copied."
+    InReg "inreg" [PARAM | RESULT] "It is passed in a register where the target has that choice."
+    Nest "nest" [PARAM | POINTER | ONCE] "It is the static chain of a nested function."
+    SwiftSelf "swiftself" [PARAM | POINTER | ONCE] "It is the context of a Swift function."
+    SwiftAsync "swiftasync" [PARAM | POINTER | ONCE] "It is the context of an asynchronous Swift function."
+    Returned "returned" [PARAM | ONCE] "The function returns this very argument."
+    DereferenceableOrNull(u64) "dereferenceable_or_null" [PARAM | RESULT | POINTER] "The pointer is null, or so many bytes can be read at it."
+    Range(Range<i128>) "range" [PARAM | RESULT | INTEGER; 19] "The integer lies in this range."
+    Writable "writable" [PARAM | POINTER; 18] "Its dereferenceable bytes can be written too."
+    DeadOnUnwind "dead_on_unwind" [PARAM | POINTER; 18] "Nothing reads through it after an exception."
+    DeadOnReturn "dead_on_return" [PARAM | POINTER; 21] "Nothing reads through it after the return."
+    NoFree "nofree" [FUNCTION | PARAM | POINTER] "It frees no memory, or not this pointer."
+    NoSync "nosync" [FUNCTION] "It does not synchronize with other threads."
+    NoCallback "nocallback" [FUNCTION] "It calls nothing in the caller's module."
+    MustProgress "mustprogress" [FUNCTION] "It ends, or goes on having effects."
+    InaccessibleMemOnly "inaccessiblememonly" [FUNCTION] "It touches only memory that the module cannot reach."
+    InaccessibleMemOrArgMemOnly "inaccessiblemem_or_argmemonly" [FUNCTION] "It touches only such memory, and what its pointer arguments lead to."
+    Memory(MemoryEffect, MemoryEffect, MemoryEffect) "memory" [FUNCTION] "What it does to the memory of its arguments, to memory that the module cannot reach, and to all other memory."
+    AllocSize(u32, Option<u32>) "allocsize" [FUNCTION] "It allocates as many bytes as one parameter says, times a second one."
+    AllocAlign "allocalign" [PARAM | INTEGER; 15] "It is the alignment of what the function allocates."
+    AllocPtr "allocptr" [PARAM | POINTER; 15] "It is the allocation that the function frees or resizes."
+    ReturnsTwice "returns_twice" [FUNCTION] "It may return again later, as `setjmp` does."
+    UwTable "uwtable" [FUNCTION] "It has an unwind table that holds at every instruction."
+    UwTableSync "uwtable" [FUNCTION] "It has an unwind table that holds at its calls."
+    StackAlign(u64) "alignstack" [FUNCTION | PARAM] "Its frame, or its place among the arguments on the stack, is aligned to so many bytes."
+    Naked "naked" [FUNCTION] "It has no prologue and no epilogue."
+    NoRedZone "noredzone" [FUNCTION] "It uses no stack below the stack pointer."
+    NoImplicitFloat "noimplicitfloat" [FUNCTION] "llc adds no use of float or vector registers."
+    NonLazyBind "nonlazybind" [FUNCTION] "It is bound when its library is loaded."
+    NoDuplicate "noduplicate" [FUNCTION] "A call of it must not be copied."
+    NoMerge "nomerge" [FUNCTION] "Calls of it must not be merged."
+    NoProfile "noprofile" [FUNCTION] "It gets no instrumentation for profiles."
+    NoCfCheck "nocf_check" [FUNCTION] "It gets no checks of control flow."
+    OptNone "optnone" [FUNCTION] "It is not optimised, and so not inlined either."
+    OptDebug "optdebug" [FUNCTION; 18] "Debugging matters more than speed."
+    OptForFuzzing "optforfuzzing" [FUNCTION] "Coverage matters more than speed."
+    NullPointerIsValid "null_pointer_is_valid" [FUNCTION] "Address 0 can be accessed."
+    StrictFp "strictfp" [FUNCTION] "It depends on the floating-point environment."
+    StackProtect "ssp" [FUNCTION] "It guards its frame if that has a buffer of characters."
+    StackProtectStrong "sspstrong" [FUNCTION] "It guards its frame if that has an array, or a slot whose address is taken."
+    StackProtectReq "sspreq" [FUNCTION] "It always guards its frame."
+    SafeStack "safestack" [FUNCTION] "Its buffers lie on a second stack."
+    ShadowCallStack "shadowcallstack" [FUNCTION] "Its return address lies on a second stack."
+    SpeculativeLoadHardening "speculative_load_hardening" [FUNCTION] "Its loads are guarded against speculation."
+    ReturnThunkExtern "fn_ret_thunk_extern" [FUNCTION | NEEDED; 15] "It returns by a jump to an external thunk."
+    SanitizeAddress "sanitize_address" [FUNCTION] "AddressSanitizer checks it."
+    SanitizeHwAddress "sanitize_hwaddress" [FUNCTION] "The hardware-assisted AddressSanitizer checks it."
+    SanitizeMemory "sanitize_memory" [FUNCTION] "MemorySanitizer checks it."
+    SanitizeThread "sanitize_thread" [FUNCTION] "ThreadSanitizer checks it."
+    NoSanitizeCoverage "nosanitize_coverage" [FUNCTION] "It gets no instrumentation for coverage."
+    DisableSanitizerInstrumentation "disable_sanitizer_instrumentation" [FUNCTION] "No sanitizer touches it."
 }
 
 impl Attribute {
-    /// What tells two attributes of one place apart: the keyword, or a custom one's key.
+    /// What tells two attributes of one place apart: the keyword, or the caller's own words.
     pub(crate) fn key(&self) -> &str {
-        if let Attribute::Custom(key, _) = self { key } else { self.facts().0 }
+        match self {
+            Attribute::Custom(key, _) | Attribute::Verbatim(key, _) => key,
+            _ => self.facts().0,
+        }
     }
 }
 
@@ -86,8 +173,19 @@ impl Attribute {
 pub(crate) struct PlacedAttribute {
     pub place: Place,
     pub attribute: Attribute,
-    /// For `byval` and `sret`, the type of what is copied or returned.
+    /// The type of what `byval`, `byref` or `sret` points to, or of the integer that has a `range`.
     pub ty: Option<Type>,
+}
+
+impl PlacedAttribute {
+    /// The attribute in the form that needs no pointee.
+    pub fn stated(&self) -> Attribute {
+        match (&self.attribute, self.ty) {
+            (Attribute::ByVal, Some(ty)) => Attribute::ByValOf(ty),
+            (Attribute::StructRet, Some(ty)) => Attribute::StructRetOf(ty),
+            (other, _) => other.clone(),
+        }
+    }
 }
 
 /// The attributes of one function or call, sorted by place.
@@ -98,6 +196,16 @@ impl Attributes {
     pub fn at(&self, place: Place) -> &[PlacedAttribute] {
         let start = self.0.partition_point(|it| it.place < place);
         &self.0[start..self.end_of(place)]
+    }
+
+    pub fn all(&self) -> &[PlacedAttribute] {
+        &self.0
+    }
+
+    /// The type that a pointer parameter's attributes say it points to.
+    pub fn pointee(&self, param: usize) -> Option<Type> {
+        let mut all = self.at(Place::Param(param)).iter();
+        all.find_map(|it| it.ty.filter(|_| it.attribute.facts().1 & suits::POINTER != 0))
     }
 
     pub fn find(&self, place: Place, attribute: &Attribute) -> Option<&PlacedAttribute> {

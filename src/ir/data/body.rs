@@ -174,6 +174,8 @@ pub(crate) struct Body {
     pub names: Vec<(InstId, StringId)>,
     /// Sorted by instruction, with one of each kind at most.
     pub attachments: Vec<Attachment>,
+    /// The blocks whose addresses are taken.
+    pub labels: IdVec<LabelId, BlockId>,
     pub strings: Strings,
 }
 
@@ -182,10 +184,18 @@ impl Body {
         self.insts.range(self.blocks[block].insts.clone())
     }
 
+    /// The block that holds an instruction. A parameter counts as part of the entry block.
+    pub fn block_of(&self, inst: InstId) -> BlockId {
+        BlockId::new(self.blocks.partition_point(|it| it.insts.end <= inst.index()))
+    }
+
+    pub fn terminator(&self, block: BlockId) -> Inst<'_> {
+        self.insts.get(InstId::new(self.blocks[block].insts.end - 1))
+    }
+
     /// The blocks that a block's terminator names, once for each edge.
     pub fn successors(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
-        let terminator = self.insts.get(InstId::new(self.blocks[block].insts.end - 1));
-        terminator.operands.iter().filter_map(|operand| operand.block())
+        self.terminator(block).operands.iter().filter_map(|operand| operand.block())
     }
 }
 

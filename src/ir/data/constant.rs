@@ -1,6 +1,7 @@
 //! Constants other than addresses and the commonest numbers, which a [`Ref`] holds itself.
 
 use super::body::Ref;
+use super::id::{FunctionId, LabelId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Constant {
@@ -16,13 +17,17 @@ pub(crate) enum Constant {
     Data(Box<[u8]>),
     /// The address of a global or a function as another pointer type.
     PointerCast(Ref),
+    /// The first of up to two addresses, less the second, plus a number of bytes. It is a pointer or
+    /// an integer, and is all that an object file's relocations can express.
+    Sum(Box<[Ref]>, i64),
+    BlockAddress(FunctionId, LabelId),
 }
 
 impl Constant {
     /// The constants that this one is directly made of.
     pub fn parts(&self) -> &[Ref] {
         match self {
-            Constant::Aggregate(members) => members,
+            Constant::Aggregate(members) | Constant::Sum(members, _) => members,
             Constant::PointerCast(address) => std::slice::from_ref(address),
             _ => &[],
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::panic::Location;
 
-use super::id::FileId;
+use super::id::{FileId, ScopeId};
 
 /// A line of the Rust program that builds the module.
 pub(crate) type Caller = &'static Location<'static>;
@@ -20,20 +20,62 @@ pub(crate) struct SourcePlace {
     pub file: FileId,
     pub line: u32,
     pub column: u32,
+    /// Without one, the place is in the function's own scope.
+    pub scope: Option<ScopeId>,
 }
 
 /// The first mistake made while building a module, as [`Module::finish`](crate::Module::finish)
 /// returns it.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{}:{}: {message}", location.file(), location.line())]
+#[error("{}:{}: {message}{context}", location.file(), location.line())]
 pub struct Error {
     location: Caller,
     message: String,
+    context: Box<Context>,
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+struct Context {
+    function: Option<String>,
+    source: Option<(String, u32, u32)>,
+}
+
+impl fmt::Display for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(function) = &self.function else { return Ok(()) };
+        match &self.source {
+            Some((file, line, column)) => {
+                write!(f, " (in `{function}`, from {file}:{line}:{column})")
+            }
+            None => write!(f, " (in `{function}`)"),
+        }
+    }
 }
 
 impl Error {
     pub(crate) fn new(location: Caller, message: String) -> Error {
-        Error { location, message }
+        Error { location, message, context: Box::default() }
+    }
+
+    pub(crate) fn with_function(mut self, name: &str) -> Error {
+        self.context.function.get_or_insert_with(|| name.to_owned());
+        self
+    }
+
+    pub(crate) fn with_source(mut self, file: &str, line: u32, column: u32) -> Error {
+        self.context.source = Some((file.to_owned(), line, column));
+        self
+    }
+
+    /// The name of the function that was being built, if the mistake is in one.
+    pub fn function(&self) -> Option<&str> {
+        self.context.function.as_deref()
+    }
+
+    /// The file, the line and the column that [`set_location`](crate::Builder::set_location) had
+    /// last been given.
+    pub fn source_location(&self) -> Option<(&str, u32, u32)> {
+        self.context.source.as_ref().map(|(file, line, column)| (file.as_str(), *line, *column))
     }
 
     /// The call that made the mistake.
@@ -41,7 +83,7 @@ impl Error {
         self.location
     }
 
-    /// What was wrong, without the location.
+    /// What was wrong, without any location.
     pub fn message(&self) -> &str {
         &self.message
     }

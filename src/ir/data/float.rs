@@ -109,3 +109,20 @@ impl FloatFormat {
         f64::from_bits(sign | unsigned)
     }
 }
+
+/// The bits of a double as an `fp128`, or as an `x86_fp80`, which spells out its leading bit.
+pub(crate) fn widen_double(value: f64, to_x86: bool) -> u128 {
+    let (exponent, mantissa) =
+        ((value.to_bits() >> 52 & 0x7ff) as u32, value.to_bits() & F64_MANTISSA);
+    let (exponent, significand) = match (exponent, mantissa.leading_zeros() - 11) {
+        (0, _) if mantissa == 0 => (0, 0),
+        (0, shift) => (16383 - 1022 - shift, mantissa << shift),
+        (0x7ff, _) => (0x7fff, mantissa | 1 << 52),
+        _ => (16383 - 1023 + exponent, mantissa | 1 << 52),
+    };
+    let top = u128::from(value.is_sign_negative()) << 15 | u128::from(exponent);
+    match to_x86 {
+        true => top << 64 | u128::from(significand) << 11,
+        false => top << 112 | u128::from(significand & F64_MANTISSA) << 60,
+    }
+}

@@ -34,8 +34,9 @@ macro_rules! ids {
 }
 
 // These count within a function, and the others within a module.
-ids!(InstId BlockId StringId);
+ids!(InstId BlockId LabelId StringId);
 ids!(FunctionId GlobalId ConstantId CallId AssemblyId NodeId KindId FileId OriginId);
+ids!(RecordId ScopeId);
 
 impl InstId {
     pub const FIRST: InstId = InstId(NonZeroU32::MIN);

@@ -6,22 +6,13 @@ use itertools::{Either, Itertools};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
+use super::data_layout::DataLayout;
 use super::error::{Checked, bail, ensure};
 use super::id::IndexMap;
 use super::types::{Type, TypeKind};
 
 const MAX_BYTES: u64 = 1 << 60;
 const MAX_NESTING: u32 = 256;
-
-/// The facts of LLVM's data layout that differ between targets.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct DataLayout {
-    pub pointer_bytes: u64,
-    /// The alignment of integers of over 64 bits.
-    pub i128_align: u64,
-    /// A version of LLVM that may read the module, and aligns those integers differently.
-    pub i128_changes_in: Option<u32>,
-}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Layout {
@@ -122,34 +113,39 @@ impl TypeLayouts {
     }
 
     pub fn layout(&self, ty: Type) -> Checked<Layout> {
-        let DataLayout { pointer_bytes, i128_align, .. } = self.data_layout;
-        let natural = |bits: u64| {
-            let size = bits.div_ceil(8).next_power_of_two();
-            Layout {
-                size,
-                align: size,
-                varies: false,
-                padded: bits != 8 * size,
-                packed: false,
-                nesting: 0,
-            }
+        let rules = &self.data_layout;
+        let scalar = |bits: u64, align: u64| {
+            let size = bits.div_ceil(8).next_multiple_of(align);
+            let (padded, varies) = (bits != 8 * size, size < 16 && self.alignment_varies(ty));
+            Layout { size, align, varies, padded, packed: false, nesting: 0 }
         };
-        let bits = |scalar: Type| scalar.bits().map_or(pointer_bytes * 8, u64::from);
         let layout = match ty.kind() {
-            TypeKind::Int(bits @ 65..) => Layout { align: i128_align, ..natural(bits.into()) },
-            TypeKind::Vector { element, lanes } => natural(bits(element) * u64::from(lanes)),
+            TypeKind::Int(bits) => scalar(bits.into(), rules.int_align(bits)),
+            TypeKind::Pointer { space, .. } | TypeKind::OpaquePointer(space) => {
+                scalar(rules.pointer(space).bits.into(), rules.pointer(space).align)
+            }
+            TypeKind::Vector { element, lanes } => {
+                let bits = u64::from(self.width(element)) * u64::from(lanes);
+                scalar(bits, rules.vector_align(bits))
+            }
             TypeKind::Array { element, len } => {
                 let element = self.layout(element)?;
                 let size = element.size.saturating_mul(len);
                 Layout { size, nesting: element.nesting + 1, ..element }
             }
             TypeKind::Struct { .. } | TypeKind::Named(_) => self.struct_layout(ty)?.whole,
-            _ if ty.is_first_class() => natural(bits(ty)),
+            _ if ty.is_float() => scalar(self.width(ty).into(), rules.float_align(self.width(ty))),
             _ => bail!("{ty} has no size"),
         };
         ensure!(layout.size <= MAX_BYTES, "{ty} takes more than 2^60 bytes");
         ensure!(layout.nesting <= MAX_NESTING, "{ty} nests more than {MAX_NESTING} deep");
         Ok(layout)
+    }
+
+    /// The bits of a number or a pointer.
+    pub fn width(&self, scalar: Type) -> u32 {
+        let pointer = || self.data_layout.pointer(scalar.address_space().unwrap_or_default()).bits;
+        scalar.bits().unwrap_or_else(pointer)
     }
 
     pub fn struct_layout(&self, ty: Type) -> Checked<Cow<'_, StructLayout>> {
@@ -171,8 +167,9 @@ impl TypeLayouts {
 
     pub fn place_fields(&self, fields: &[Type], packed: bool) -> Checked<StructLayout> {
         let mut offsets = SmallVec::with_capacity(fields.len());
+        let align = if packed { 1 } else { self.data_layout.struct_align };
         let mut whole =
-            Layout { size: 0, align: 1, varies: false, padded: false, packed: false, nesting: 1 };
+            Layout { size: 0, align, varies: false, padded: false, packed: false, nesting: 1 };
         for &ty in fields {
             let field = self.layout(ty)?;
             let align = if packed { 1 } else { field.align };
@@ -198,7 +195,8 @@ impl TypeLayouts {
     fn alignment_varies(&self, ty: Type) -> bool {
         match ty.kind() {
             TypeKind::Array { element, .. } => self.alignment_varies(element),
-            _ => ty.bits() > Some(64) && self.data_layout.i128_changes_in.is_some(),
+            TypeKind::Int(bits) => bits > 64 && self.data_layout.i128_changes_in.is_some(),
+            _ => false,
         }
     }
 }

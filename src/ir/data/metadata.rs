@@ -1,4 +1,4 @@
-//! Metadata nodes, named lists of them, and the options for line tables.
+//! Metadata nodes, and named lists of them.
 
 use super::body::Ref;
 use super::id::{IdSet, IndexMap, IndexSet, KindId, NodeId};
@@ -25,12 +25,10 @@ pub(crate) struct MetadataTable {
     pub flag_keys: IndexSet<Box<str>>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct LineTables {
-    /// Asks the assembler for `.loc` directives and no debug sections.
-    pub directives_only: bool,
-    /// Names each file without its directory.
-    pub base_names: bool,
+impl MetadataTable {
+    pub fn holds_nodes(&self, node: NodeId) -> bool {
+        self.nodes[node].iter().any(|it| matches!(it, Member::Node(_) | Member::Itself(_)))
+    }
 }
 
 /// The kind of metadata on an access whose races its author means.

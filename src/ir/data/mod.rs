@@ -5,11 +5,14 @@
 mod attribute;
 mod body;
 mod constant;
+mod data_layout;
+mod debug;
 mod error;
 mod flags;
 mod float;
 mod id;
 mod layout;
+mod linking;
 mod metadata;
 mod module;
 mod names;
@@ -19,6 +22,6 @@ mod type_name;
 mod type_table;
 mod types;
 
-pub use self::{attribute::*, error::*, flags::*, opcode::*, symbol::*, types::*};
+pub use self::{attribute::*, error::*, flags::*, linking::*, opcode::*, symbol::*, types::*};
 pub(crate) use self::{body::*, constant::*, float::*, id::*, layout::*, metadata::*, module::*};
-pub(crate) use self::{names::*, type_name::*};
+pub(crate) use self::{data_layout::*, debug::*, names::*, type_name::*};

@@ -3,12 +3,13 @@
 use super::attribute::Attributes;
 use super::body::{Body, Inst, Ref};
 use super::constant::Constant;
-use super::error::{Caller, Error, Origin};
+use super::debug::DebugTable;
+use super::error::{Caller, Error, Origin, SourcePlace};
 use super::id::*;
 use super::layout::TypeLayouts;
-use super::metadata::{LineTables, MetadataTable};
-use super::opcode::Op;
-use super::symbol::{Convention, Definition, FunctionData, GlobalData, Linkage};
+use super::linking::{Comdat, Linkage, Properties};
+use super::metadata::MetadataTable;
+use super::symbol::{Convention, Definition, FunctionData, GlobalData};
 use super::types::{F32, I1, I32, I64, Type, VOID};
 
 /// What a call holds besides operands. Equal calls share one.
@@ -17,7 +18,15 @@ pub(crate) struct CallData {
     pub signature: Type,
     pub convention: Convention,
     pub attributes: Attributes,
-    pub tail: bool,
+    pub tail: Option<Tail>,
+}
+
+/// Whether a call reuses the frame of its caller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Tail {
+    May,
+    Must,
+    Never,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -39,16 +48,16 @@ pub(crate) struct ModuleData {
     pub functions: IdVec<FunctionId, FunctionData>,
     /// The addresses of functions and globals, by the names that the user gave them.
     pub names: IndexMap<String, Ref>,
-    /// Further symbols for functions and globals. Any other definition of one wins over it.
-    pub aliases: Vec<(String, Ref)>,
-    /// The symbols that no other library may replace or provide.
-    pub bound_locally: IndexSet<Ref>,
-    /// The symbols that LLVM must treat as if code that it cannot see used them.
-    pub used: Vec<Ref>,
+    pub properties: IndexMap<Ref, Properties>,
+    pub comdats: IndexMap<String, Comdat>,
+    /// The elements of arrays such as `llvm.used`.
+    pub lists: IndexMap<&'static str, Vec<Ref>>,
+    /// Lines of assembly outside any function.
+    pub top_level_assembly: Vec<String>,
     pub calls: IdSet<CallId, CallData>,
     pub assembly: IdSet<AssemblyId, Assembly>,
     pub metadata: MetadataTable,
-    pub line_tables: Option<LineTables>,
+    pub debug: DebugTable,
     pub files: IdSet<FileId, String>,
     pub origins: IdVec<OriginId, Origin>,
     /// Each type in use, with the line that first named it. Integers, `float` and `double` are left
@@ -72,7 +81,7 @@ impl ModuleData {
             Ref::I64(_) => I64,
             Ref::F32(_) => F32,
             Ref::Pooled(id) => self.constants[id].0,
-            Ref::Function(id) => self.functions[id].ty.ptr(),
+            Ref::Function(id) => self.functions[id].ty.ptr_in(self.types.data_layout.program_space),
             Ref::Global(id) => self.globals[id].ty.ptr_in(self.globals[id].space),
             Ref::Local(_) | Ref::Block(_) => VOID,
         }
@@ -100,7 +109,7 @@ impl ModuleData {
 
     /// The function that an instruction calls directly.
     pub fn callee(&self, inst: Inst<'_>) -> Option<&FunctionData> {
-        if let Op::Call(..) = inst.op { self.function(inst.operands[0]) } else { None }
+        inst.op.call().and_then(|_| self.function(inst.operands[0]))
     }
 
     /// The symbol whose address an operand is.
@@ -151,8 +160,33 @@ impl ModuleData {
         self.functions.iter().filter_map(FunctionData::body)
     }
 
+    /// The function or global that an address is an offset from, through any aliases.
+    pub fn base_symbol(&self, mut address: Ref) -> Option<Ref> {
+        loop {
+            address = match (address, self.constant(address)) {
+                (Ref::Global(id), _) if self.globals[id].is_alias => self.globals[id].initializer?,
+                (Ref::Global(_) | Ref::Function(_), _) => return Some(address),
+                (_, Some(&Constant::PointerCast(inner))) => inner,
+                (_, Some(Constant::Sum(terms, _))) if terms.len() == 1 => terms[0],
+                _ => return None,
+            };
+        }
+    }
+
     /// An error at the line that built an instruction.
     pub fn blame(&self, inst: Inst<'_>, message: String) -> Error {
-        Error::new(self.origins[inst.origin].caller, format!("{}: {message}", inst.op.mnemonic()))
+        let Origin { caller, source } = self.origins[inst.origin];
+        self.at_source(Error::new(caller, format!("{}: {message}", inst.op.mnemonic())), source)
+    }
+
+    pub fn at_source(&self, error: Error, source: Option<SourcePlace>) -> Error {
+        let Some(at) = source.filter(|at| at.line > 0) else { return error };
+        error.with_source(&self.files[at.file], at.line, at.column)
+    }
+
+    /// An error that also gives the name of the function that it is in.
+    pub fn within(&self, function: FunctionId, error: Error) -> Error {
+        let name = self.names.iter().find(|it| *it.1 == Ref::Function(function));
+        error.with_function(name.map_or(&self.functions[function].symbol, |it| it.0))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::error::{Checked, ensure};
 use super::flags::Flags;
-use super::id::{AssemblyId, CallId, StringId};
+use super::id::{AssemblyId, CallId, RecordId, StringId};
 use super::types::Type;
 
 /// The operands that an opcode takes, as scalars or as the lanes of vectors.
@@ -278,6 +278,8 @@ pub enum Scope {
 pub(crate) struct Align(u8);
 
 impl Align {
+    pub const BYTE: Align = Align(0);
+
     pub fn new(bytes: u64) -> Checked<Align> {
         let valid = bytes.is_power_of_two() && bytes <= 1 << 29;
         ensure!(valid, "an alignment is a power of two up to 2^29, not {bytes}");
@@ -355,6 +357,11 @@ opcodes! {
     Phi "phi" "(value, block)..., one pair for each edge"
     Call(CallId, Flags) "call" "callee, arguments..."
     Asm(AssemblyId) "call" "arguments..."
+    VaArg "va_arg" "pointer to the list"
+    LandingPad(bool) "landingpad" "A constant for each clause: a pointer catches, and an array filters. The flag is `cleanup`."
+    Invoke(CallId) "invoke" "callee, arguments..., block if it returns, block if it unwinds"
+    Resume "resume" "exception"
+    IndirectBr "indirectbr" "address, blocks..."
     Br "br" "block"
     CondBr "br" "condition, block if true, block if false"
     Switch "switch" "value, default block, (constant, block)..."
@@ -362,6 +369,7 @@ opcodes! {
     Unreachable "unreachable" "None."
     Comment(StringId) ";" "None."
     CheckIndex(u32) "index" "coordinate, size of this dimension. It is for the simulator, and is not in the text."
+    DebugValue(RecordId, bool) "dbg" "The value of a variable of the source, or with the flag its address."
 }
 
 // Every instruction holds one, so its size shows in the time and the memory of emission.
@@ -369,7 +377,18 @@ const _: () = assert!(size_of::<Op>() == 8);
 
 impl Op {
     pub fn is_terminator(self) -> bool {
-        matches!(self, Op::Br | Op::CondBr | Op::Switch | Op::Ret | Op::Unreachable)
+        use Op::*;
+        matches!(self, Invoke(_) | Resume | IndirectBr | Br | CondBr | Switch | Ret | Unreachable)
+    }
+
+    /// What a `call` or an `invoke` holds.
+    pub fn call(self) -> Option<CallId> {
+        if let Op::Call(call, _) | Op::Invoke(call) = self { Some(call) } else { None }
+    }
+
+    /// Whether it only describes its operands, and so is dropped with them.
+    pub fn is_observer(self) -> bool {
+        matches!(self, Op::CheckIndex(_) | Op::DebugValue(..))
     }
 
     pub fn flags(self) -> Flags {

@@ -3,27 +3,9 @@
 use super::attribute::Attributes;
 use super::body::{Body, Ref};
 use super::error::Caller;
+use super::linking::{Linkage, ThreadLocal};
 use super::opcode::{Align, keywords};
 use super::types::{AddressSpace, Type};
-
-keywords! {
-    /// Who else can see a function or a global, and what happens if they define it too.
-    Linkage {
-        External "external" "Other modules can use it. With no definition, another module provides it."
-        Internal "internal" "Only this module can use it."
-        Private "private" "Like `Internal`, and it stays out of the symbol table."
-        Weak "weak" "Another module's definition may replace it."
-        WeakOdr "weak_odr" "Other modules may hold equivalent definitions."
-        LinkOnce "linkonce" "Like `Weak`, and it may be dropped if unused."
-        LinkOnceOdr "linkonce_odr" "Like `WeakOdr`, and it may be dropped if unused."
-    }
-}
-
-impl Linkage {
-    pub(crate) fn is_local(self) -> bool {
-        matches!(self, Linkage::Internal | Linkage::Private)
-    }
-}
 
 keywords! {
     /// How arguments and results are passed.
@@ -33,6 +15,38 @@ keywords! {
         Fast "fastcc" "As fast as LLVM can, with no stable interface."
         Cold "coldcc" "So that a seldom-made call disturbs its caller least."
         PtxKernel "ptx_kernel" "A GPU kernel, which only the host can launch."
+        PtxDevice "ptx_device" "A function that an NVIDIA GPU calls, which is the same as `C` there."
+        AmdgpuKernel "amdgpu_kernel" "A kernel of an AMD GPU."
+        Tail "tailcc" "So that a tail call can go to a function with other parameters."
+        Swift "swiftcc" "As Swift does."
+        SwiftTail "swifttailcc" "As Swift does, with the tail calls of `Tail`."
+        Ghc "ghccc" "As GHC does: all in registers, of which none is saved."
+        PreserveMost "preserve_mostcc" "As C does, but the callee saves most registers."
+        PreserveAll "preserve_allcc" "Like `PreserveMost`, with the vector registers too."
+        PreserveNone "preserve_nonecc" "The callee saves no register."
+        CxxFastTls "cxx_fast_tlscc" "For the function that reaches a C++ thread-local variable."
+        Win64 "win64cc" "As C does on 64-bit Windows."
+        X86_64SysV "x86_64_sysvcc" "As C does on x86-64 outside Windows."
+        X86StdCall "x86_stdcallcc" "`__stdcall`, on 32-bit x86."
+        X86FastCall "x86_fastcallcc" "`__fastcall`, on 32-bit x86."
+        X86ThisCall "x86_thiscallcc" "`__thiscall`, on 32-bit x86."
+        X86VectorCall "x86_vectorcallcc" "`__vectorcall`."
+        X86RegCall "x86_regcallcc" "`__regcall`."
+        ArmAapcs "arm_aapcscc" "ARM's standard, with floats in integer registers."
+        ArmAapcsVfp "arm_aapcs_vfpcc" "ARM's standard, with floats in their own registers."
+        AArch64VectorPcs "aarch64_vector_pcs" "AArch64's standard for vector functions."
+    }
+}
+
+impl Convention {
+    /// Whether only a host can start such a function.
+    pub(crate) fn is_launched(self) -> bool {
+        matches!(self, Convention::PtxKernel | Convention::AmdgpuKernel)
+    }
+
+    /// Whether a guaranteed tail call can go to a function with other parameters.
+    pub(crate) fn frees_tail_calls(self) -> bool {
+        matches!(self, Convention::Tail | Convention::SwiftTail)
     }
 }
 
@@ -109,5 +123,32 @@ pub(crate) struct GlobalData {
     pub align: Align,
     pub space: AddressSpace,
     pub section: Option<String>,
+    pub thread_local: Option<ThreadLocal>,
+    /// Whether it is only another symbol for an address, which its initialiser then holds.
+    pub is_alias: bool,
     pub caller: Caller,
+}
+
+impl GlobalData {
+    /// A symbol for `address`, which is a pointer to `ty`.
+    pub fn alias(
+        symbol: String,
+        (ty, space): (Type, AddressSpace),
+        address: Ref,
+        caller: Caller,
+    ) -> Self {
+        GlobalData {
+            symbol,
+            ty,
+            initializer: Some(address),
+            constant: false,
+            linkage: Linkage::Weak,
+            align: Align::BYTE,
+            space,
+            section: None,
+            thread_local: None,
+            is_alias: true,
+            caller,
+        }
+    }
 }

@@ -4,12 +4,12 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use super::types::{Type, TypeKind};
+use super::types::{I8, Type, TypeKind};
 
-/// Prints the type as LLVM spells it with typed pointers.
+/// Prints the type as LLVM spells it, with each pointee that it has.
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&TypeName { ty: *self, opaque: false }.to_string())
+        f.pad(&TypeName { ty: *self, pointers: Pointers::AsBuilt }.to_string())
     }
 }
 
@@ -19,16 +19,25 @@ impl fmt::Debug for Type {
     }
 }
 
-/// A type as LLVM spells it, with opaque pointers or with typed ones.
+/// How pointers are spelt.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Pointers {
+    /// With a pointee, which is `i8` if there is none.
+    Typed,
+    Opaque,
+    AsBuilt,
+}
+
+/// A type as LLVM spells it.
 pub(crate) struct TypeName {
     pub ty: Type,
-    pub opaque: bool,
+    pub pointers: Pointers,
 }
 
 impl fmt::Display for TypeName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let TypeName { ty, opaque } = *self;
-        let spelt = |&ty: &Type| TypeName { ty, opaque };
+        let TypeName { ty, pointers } = *self;
+        let spelt = |&ty: &Type| TypeName { ty, pointers };
         let list = |types: &'static [Type]| types.iter().map(spelt).format(", ");
         match ty.kind() {
             TypeKind::Void => f.write_str("void"),
@@ -37,11 +46,18 @@ impl fmt::Display for TypeName {
             TypeKind::BFloat => f.write_str("bfloat"),
             TypeKind::Float => f.write_str("float"),
             TypeKind::Double => f.write_str("double"),
-            TypeKind::Pointer { pointee, space } => match (opaque, space.0) {
-                (true, 0) => f.write_str("ptr"),
-                (true, space) => write!(f, "ptr addrspace({space})"),
-                (false, 0) => write!(f, "{}*", spelt(&pointee)),
-                (false, space) => write!(f, "{} addrspace({space})*", spelt(&pointee)),
+            TypeKind::X86Fp80 => f.write_str("x86_fp80"),
+            TypeKind::Fp128 => f.write_str("fp128"),
+            TypeKind::OpaquePointer(space) if pointers == Pointers::Typed => {
+                spelt(&I8.ptr_in(space)).fmt(f)
+            }
+            TypeKind::Pointer { pointee, space } if pointers != Pointers::Opaque => match space.0 {
+                0 => write!(f, "{}*", spelt(&pointee)),
+                space => write!(f, "{} addrspace({space})*", spelt(&pointee)),
+            },
+            TypeKind::Pointer { space, .. } | TypeKind::OpaquePointer(space) => match space.0 {
+                0 => f.write_str("ptr"),
+                space => write!(f, "ptr addrspace({space})"),
             },
             TypeKind::Vector { element, lanes } => write!(f, "<{lanes} x {}>", spelt(&element)),
             TypeKind::Array { element, len } => write!(f, "[{len} x {}]", spelt(&element)),
@@ -89,6 +105,9 @@ pub(crate) fn mangled(ty: Type, opaque: bool) -> String {
         TypeKind::Half => "f16".into(),
         TypeKind::Float => "f32".into(),
         TypeKind::Double => "f64".into(),
+        TypeKind::X86Fp80 => "f80".into(),
+        TypeKind::Fp128 => "f128".into(),
+        TypeKind::OpaquePointer(space) => one(I8.ptr_in(space)),
         TypeKind::Pointer { space, .. } if opaque => format!("p{}", space.0),
         TypeKind::Pointer { pointee, space } => format!("p{}{}", space.0, one(pointee)),
         TypeKind::Vector { element, lanes } => format!("v{lanes}{}", one(element)),

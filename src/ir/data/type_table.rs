@@ -65,6 +65,9 @@ fn leak(kind: TypeKind<'_>) -> TypeKind<'static> {
         Named(name) => Named(name.to_owned().leak()),
         Function { result, params, variadic } => Function { result, params: all(params), variadic },
         Invalid(reason) => Invalid(reason.to_owned().leak()),
-        Void | Int(_) | Half | BFloat | Float | Double => Invalid("a scalar needs no entry"),
+        OpaquePointer(space) => OpaquePointer(space),
+        Void | Int(_) | Half | BFloat | Float | Double | X86Fp80 | Fp128 => {
+            Invalid("a scalar needs no entry")
+        }
     }
 }

@@ -41,8 +41,15 @@ pub const F16: Type = Type(129);
 pub const F32: Type = Type(130);
 /// `double`
 pub const F64: Type = Type(131);
-/// `bfloat`, which needs NVPTX and a stated LLVM version from 19.
+/// `bfloat`, which needs a stated LLVM version from 19.
 pub const BF16: Type = Type(132);
+/// `x86_fp80`, which is C's `long double` on x86 outside Windows.
+pub const F80: Type = Type(133);
+/// `fp128`, on a CPU.
+pub const F128: Type = Type(134);
+/// `ptr`: a pointer that has no pointee. It stands for any pointer in the generic address space, and
+/// any of those for it.
+pub const PTR: Type = Type(1 << ID_BITS);
 
 const MAX_DEPTH: u32 = 64;
 const MAX_PARTS: u32 = 1 << 20;
@@ -127,6 +134,12 @@ pub enum TypeKind<'a> {
     },
     /// No type, for this reason.
     Invalid(&'a str),
+    /// `x86_fp80`
+    X86Fp80,
+    /// `fp128`
+    Fp128,
+    /// A pointer that has no pointee.
+    OpaquePointer(AddressSpace),
 }
 
 impl Type {
@@ -171,7 +184,7 @@ impl Type {
         if !(1..=MAX_LANES).contains(&lanes) {
             return Self::invalid(&format!("a vector has 1 to {MAX_LANES} lanes, not {lanes}"));
         }
-        let scalar = self.is_int() || self.is_float() || self.is_pointer();
+        let scalar = self.is_int() || self.is_float() && self != F80 || self.is_pointer();
         if !scalar && !self.is_invalid() {
             return Self::invalid(&format!("a vector cannot hold {self}: use an array"));
         }
@@ -193,11 +206,20 @@ impl Type {
         if self == VOID {
             Self::invalid("a pointer cannot point to void: use I8.ptr()")
         } else if space.0 >> 24 != 0 {
-            Self::invalid(&format!("address space {} does not fit in 24 bits", space.0))
+            Self::opaque_ptr(space)
         } else if self.0 >> ID_BITS == 0 && space.0 < 255 && !self.is_invalid() {
             Type(self.0 | (space.0 + 1) << ID_BITS)
         } else {
             Self::compound(TypeKind::Pointer { pointee: self, space })
+        }
+    }
+
+    /// A pointer that has no pointee, as [`PTR`] is, in an address space.
+    pub fn opaque_ptr(space: AddressSpace) -> Type {
+        match space.0 {
+            ..255 => Type((space.0 + 1) << ID_BITS),
+            255..0x100_0000 => Self::compound(TypeKind::OpaquePointer(space)),
+            _ => Self::invalid(&format!("address space {} does not fit in 24 bits", space.0)),
         }
     }
 
@@ -210,10 +232,14 @@ impl Type {
             F32 => TypeKind::Float,
             F64 => TypeKind::Double,
             BF16 => TypeKind::BFloat,
-            Type(id) if id >> ID_BITS != 0 => TypeKind::Pointer {
-                pointee: Type(id & ((1 << ID_BITS) - 1)),
-                space: AddressSpace((id >> ID_BITS) - 1),
-            },
+            F80 => TypeKind::X86Fp80,
+            F128 => TypeKind::Fp128,
+            Type(id) if id >> ID_BITS != 0 => {
+                match (Type(id & ((1 << ID_BITS) - 1)), AddressSpace((id >> ID_BITS) - 1)) {
+                    (VOID, space) => TypeKind::OpaquePointer(space),
+                    (pointee, space) => TypeKind::Pointer { pointee, space },
+                }
+            }
             Type(id) => type_table::entry(id).map_or(TypeKind::Invalid("no type"), |e| e.kind),
         }
     }
@@ -225,12 +251,23 @@ impl Type {
 
     /// Whether this is a scalar floating-point type.
     pub fn is_float(self) -> bool {
-        (F16.0..=BF16.0).contains(&self.0)
+        (F16.0..=F128.0).contains(&self.0)
     }
 
     /// Whether this is a pointer type.
     pub fn is_pointer(self) -> bool {
-        self.pointee().is_some()
+        self.address_space().is_some()
+    }
+
+    pub(crate) fn is_opaque_pointer(self) -> bool {
+        matches!(self.kind(), TypeKind::OpaquePointer(_))
+    }
+
+    /// Whether a value of one type can be given where the other is asked for.
+    pub(crate) fn stands_for(self, other: Type) -> bool {
+        self == other
+            || (self.is_opaque_pointer() || other.is_opaque_pointer())
+                && self.address_space() == other.address_space()
     }
 
     /// The width of a scalar integer or float.
@@ -240,18 +277,23 @@ impl Type {
             F16 | BF16 => Some(16),
             F32 => Some(32),
             F64 => Some(64),
+            F80 => Some(80),
+            F128 => Some(128),
             _ => None,
         }
     }
 
-    /// What a pointer points to.
+    /// What a pointer points to, unless it is opaque.
     pub fn pointee(self) -> Option<Type> {
         if let TypeKind::Pointer { pointee, .. } = self.kind() { Some(pointee) } else { None }
     }
 
     /// Where a pointer points.
     pub fn address_space(self) -> Option<AddressSpace> {
-        if let TypeKind::Pointer { space, .. } = self.kind() { Some(space) } else { None }
+        match self.kind() {
+            TypeKind::Pointer { space, .. } | TypeKind::OpaquePointer(space) => Some(space),
+            _ => None,
+        }
     }
 
     /// The number of lanes of a vector.
@@ -272,6 +314,7 @@ impl Type {
         self.lanes().map_or(scalar, |lanes| scalar.vector(lanes))
     }
 
+    /// The format of a float whose every value a `double` holds.
     pub(crate) fn float_format(self) -> Option<FloatFormat> {
         match self {
             F16 => Some(FloatFormat::HALF),

@@ -117,8 +117,7 @@ fn legalize_body(module: &Module, id: FunctionId, search: &Search) -> Blamed<Vec
         }
         drop(b);
         module.error().cloned().map_or(Ok(()), Err)?;
-        let data = module.data.borrow();
-        verify_function(&data, &data.functions[id])?;
+        verify_function(&module.data.borrow(), id)?;
         found = find(module, id, search, place + 1)?;
     }
     Ok(replaced)
@@ -141,7 +140,7 @@ fn find(module: &Module, id: FunctionId, search: &Search, first: usize) -> Blame
         for &(place, quirk) in watching(op) {
             match (find_at(&quirk.finds, &site, intrinsic), &quirk.remedy) {
                 (Some(ty), Remedy::Refuse(message)) => {
-                    return Err(data.blame(inst, about(ty, message)));
+                    return Err(data.within(function, data.blame(inst, about(ty, message))));
                 }
                 (Some(_), _) if place >= first => found.push((place, quirk, id)),
                 _ => {}

@@ -29,6 +29,19 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(multiply_magnitudes),
     },
     Quirk {
+        name: "A sum or a difference with overflow, on `i1`",
+        affects: GPU,
+        symptom: "llc 20 misjudges the overflow",
+        finds: CallOf(&[SaddOverflow, UaddOverflow, SsubOverflow, UsubOverflow], |it| {
+            width(it.operand_type(1)) == 1
+        }),
+        remedy: Rewrite(|b, it| {
+            let ([x, y], adds) =
+                (it.args(), matches!(it.intrinsic, Some(SaddOverflow | UaddOverflow)));
+            b.aggregate(it.result.ty, [b.xor(x, y), b.and(if adds { x } else { b.not(x) }, y)])
+        }),
+    },
+    Quirk {
         name: "`umul_with_overflow` on `i1`",
         affects: GPU,
         symptom: "llc 14 fails",

@@ -55,11 +55,13 @@ pub(super) const QUIRKS: &[Quirk] = &[
         affects: ANY,
         symptom: "llc refuses the text",
         finds: Among(Calls, |it| {
-            matches!(it.inst.op, Op::Call(..))
-                && it.operand_type(0).address_space() != Some(AddressSpace::GENERIC)
+            it.inst.op.call().is_some()
+                && it.operand_type(0).address_space()
+                    != Some(it.data.types.data_layout.program_space)
         }),
         remedy: Rewrite(|b, it| {
-            b.amend_operand(it, 0, b.inttoptr(b.ptrtoint(it.operands[0], I64), I8.ptr()))
+            let code = I8.ptr_in(b.data.borrow().types.data_layout.program_space);
+            b.amend_operand(it, 0, b.inttoptr(b.ptrtoint(it.operands[0], I64), code))
         }),
     },
 ];

@@ -30,6 +30,21 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(|b, it| b.freeze(b.copy(it))),
     },
     Quirk {
+        name: "`switch` on 2 to 7 bits",
+        affects: ANY,
+        symptom: "`opt` 21 and 22 make a table that lacks the last value",
+        finds: Among(Others, |it| {
+            it.inst.op == Op::Switch && (2..8).contains(&width(it.operand_type(0)))
+        }),
+        remedy: Rewrite(|b, it| {
+            for at in (0..it.operands.len()).step_by(2) {
+                let number = b.as_u128(it.operands[at]).map(|number| b.constant(I32, number));
+                b.amend_operand(it, at, number.unwrap_or_else(|| b.zext(it.operands[at], I32)));
+            }
+            it.result
+        }),
+    },
+    Quirk {
         name: "An ordered comparison of `i1`",
         affects: GPU,
         symptom: "llc 14 to 19 fail",

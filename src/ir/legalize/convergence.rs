@@ -99,7 +99,10 @@ fn expose_variables(module: &Module) {
     if data.functions.iter().any(|it| has_stem(it, SYNCHRONIZING)) {
         let internal =
             data.globals.entries().filter(|it| it.1.linkage.is_local() && !it.1.constant);
-        data.used = internal.map(|(id, _)| Ref::Global(id)).collect();
+        let internal = Vec::from_iter(internal.map(|(id, _)| Ref::Global(id)));
+        if !internal.is_empty() {
+            data.lists.entry(USED).or_default().extend(internal);
+        }
     }
 }
 

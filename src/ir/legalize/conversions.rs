@@ -4,21 +4,36 @@ use super::opaque::{hide_first_operand, opaque};
 use super::quirk::{Finds::*, Remedy::*, *};
 use crate::ir::data::{CastOp::*, *};
 use crate::ir::rules::Intrinsic::{FptosiSat, FptouiSat};
+use crate::ir::target::{Family, Target};
 
 pub(super) const QUIRKS: &[Quirk] = &[
     Quirk {
-        name: "`bfloat` on a CPU",
-        affects: CPU,
-        symptom: "llc 14 fails",
-        finds: UsedType(|ty| ty == BF16),
-        remedy: Refuse("bfloat needs a GPU: use i16, and convert with the math module"),
-    },
-    Quirk {
-        name: "`bfloat` on a GPU",
-        affects: GPU.before_llvm(19),
-        symptom: "ptxas fails",
+        name: "`bfloat`",
+        affects: only("GPU, x86-64, AArch64, RISC-V", has_bfloat).before_llvm(19),
+        symptom: "llc or ptxas fails",
         finds: UsedType(|ty| ty == BF16),
         remedy: Refuse("bfloat needs with_llvm(19): or use i16, and convert with the math module"),
+    },
+    Quirk {
+        name: "`bfloat` on other CPUs",
+        affects: only("Any other", |it| !has_bfloat(it)),
+        symptom: "llc fails",
+        finds: UsedType(|ty| ty == BF16),
+        remedy: Refuse("this target has no bfloat: use i16, and convert with the math module"),
+    },
+    Quirk {
+        name: "`x86_fp80`",
+        affects: only("Any but x86", |it| !matches!(it.family(), Family::X86_64 | Family::X86)),
+        symptom: "llc fails",
+        finds: UsedType(|ty| ty == F80),
+        remedy: Refuse("only x86 has x86_fp80: use double"),
+    },
+    Quirk {
+        name: "`fp128`",
+        affects: only("GPU, AMD GPU", |it| matches!(it.family(), Family::Nvptx | Family::Amdgpu)),
+        symptom: "llc fails",
+        finds: UsedType(|ty| ty == F128),
+        remedy: Refuse("a GPU has no fp128: use double"),
     },
     Quirk {
         name: "A conversion between a float and an integer over 64 bits",
@@ -82,6 +97,13 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(|b, it| b.select(it.arg(0), b.constant(it.result.ty, -1), 0)),
     },
     Quirk {
+        name: "`sitofp` of what may be only 0 or -1, such as an extended `i1`",
+        affects: GPU.before_llvm(20),
+        symptom: "`opt` makes a `sitofp` from `i1` of it",
+        finds: Cast(&[SIToFP], |it| it.definition(0).is_some_and(|it| may_be_a_sign(&it))),
+        remedy: Rewrite(hide_first_operand),
+    },
+    Quirk {
         name: "`sitofp` from any other odd width",
         affects: GPU.before_llvm(17),
         symptom: "`opt` cancels it against an `fptosi`, and llc loses the sign in the `sext` that is left",
@@ -105,6 +127,24 @@ pub(super) const QUIRKS: &[Quirk] = &[
         }),
     },
 ];
+
+fn may_be_a_sign(it: &Site<'_>) -> bool {
+    match it.inst.op {
+        Op::Cast(SExt) => {
+            width(it.operand_type(0)) == 1 || it.definition(0).is_some_and(|it| may_be_a_sign(&it))
+        }
+        Op::Cast(FPToSI) => {
+            it.definition(0).is_some_and(|it| matches!(it.inst.op, Op::Select | Op::Phi))
+        }
+        Op::Select => (1..3).any(|arm| it.is_constant(arm, |bits| bits == mask(width(it.inst.ty)))),
+        Op::Binary(BinaryOp::Sub, _) => it.is_constant(0, |bits| bits == 0),
+        _ => false,
+    }
+}
+
+fn has_bfloat(target: &Target) -> bool {
+    matches!(target.family(), Family::Nvptx | Family::X86_64 | Family::AArch64 | Family::RiscV)
+}
 
 fn converts_a_wide_integer(it: &Site<'_>) -> bool {
     width(it.inst.ty).max(width(it.operand_type(0))) > 64

@@ -5,6 +5,7 @@ use super::quirk::{Finds::*, Remedy::*, *};
 use crate::ir::build::{Builder, Module, Original, Value};
 use crate::ir::data::*;
 use crate::ir::rules::Intrinsic::*;
+use crate::ir::target::Family;
 
 pub(super) const QUIRKS: &[Quirk] = &[
     Quirk {
@@ -16,17 +17,17 @@ pub(super) const QUIRKS: &[Quirk] = &[
     },
     Quirk {
         name: "`fma` on `bfloat`",
-        affects: GPU.before_sm(80),
+        affects: ANY.before_sm(80),
         symptom: "llc computes in `float` and rounds twice",
         finds: CallOf(&[Fma], |it| it.inst.ty.scalar() == BF16),
         remedy: Rewrite(fma_rounded_to_odd),
     },
     Quirk {
         name: "`sitofp`, `uitofp` from over 24 bits to `bfloat`",
-        affects: GPU.before_sm(90),
+        affects: ANY.before_sm(90),
         symptom: "llc goes by way of `float` and rounds twice",
         finds: Cast(&[CastOp::SIToFP, CastOp::UIToFP], |it| {
-            it.inst.ty.scalar() == BF16 && (25..=64).contains(&width(it.operand_type(0)))
+            it.inst.ty.scalar() == BF16 && width(it.operand_type(0)) > 24
         }),
         remedy: Rewrite(convert_with_sticky_bit),
     },
@@ -57,6 +58,22 @@ pub(super) const QUIRKS: &[Quirk] = &[
         symptom: "llc calls a function whose convention changed in LLVM 15",
         finds: Cast(&[CastOp::FPTrunc], |it| gives_half(it) && width(it.operand_type(0)) == 64),
         remedy: Rewrite(round_to_odd_first),
+    },
+    Quirk {
+        name: "`fptrunc` from `double` to `bfloat`",
+        affects: CPU,
+        symptom: "llc rounds twice, or calls a function that libgcc 12 lacks",
+        finds: Cast(&[CastOp::FPTrunc], |it| {
+            it.inst.ty.scalar() == BF16 && width(it.operand_type(0)) == 64
+        }),
+        remedy: Rewrite(round_to_odd_first),
+    },
+    Quirk {
+        name: "Any `bfloat` value",
+        affects: only("x86-64, RISC-V", |it| matches!(it.family(), Family::X86_64 | Family::RiscV)),
+        symptom: "llc calls a conversion that libgcc 12 lacks",
+        finds: Anywhere,
+        remedy: RewriteModule(define_rounding_to_bfloat),
     },
     Quirk {
         name: "Any `half` value",
@@ -110,6 +127,22 @@ fn round_to_odd_first(b: &Builder<'_>, cast: &Original) -> Value {
     let toward_zero = b.sub(b.bitcast(nearest, int), rounded_away);
     let odd = b.or(toward_zero, b.zext(b.fone(back, x), int));
     b.fptrunc(b.bitcast(odd, float), cast.result.ty)
+}
+
+/// The definition is weak, so that many modules can each bring it.
+fn define_rounding_to_bfloat(module: &Module) {
+    const NAME: &str = "__truncsfbf2";
+    if !module.data.borrow().used_types.contains_key(&BF16) || module.get_function(NAME).is_some() {
+        return;
+    }
+    let function = module.function(NAME, BF16, [F32], |b, [float]| {
+        b.comment("llc calls this for bfloat.");
+        let bits = b.bitcast(float, I32);
+        let to_even = b.add(b.add(bits, 0x7fff), b.and(b.lshr(bits, 16), 1));
+        let rounded = b.select(b.funo(float, float), b.or(bits, 0x40_0000), to_even);
+        b.bitcast(b.trunc(b.lshr(rounded, 16), I16), BF16)
+    });
+    module.set_linkage(function, Linkage::Weak);
 }
 
 const WHY: &str = "llc 14 calls this for half.";

@@ -21,13 +21,16 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: RewriteModule(forbid_tables),
     },
     Quirk {
-        name: "Line tables",
+        name: "Line tables and debug information",
         affects: GPU,
         symptom: "ptxas refuses the directories that llc 14 writes, and would compile for debugging",
         finds: Anywhere,
         remedy: RewriteModule(|module| {
-            let tables = &mut module.data.borrow_mut().line_tables;
-            *tables = tables.map(|_| LineTables { directives_only: true, base_names: true });
+            let DebugTable { records, units, base_names, .. } = &mut module.data.borrow_mut().debug;
+            *base_names = true;
+            for &unit in &*units {
+                *records[unit].field_mut("emissionKind") = Field::Word("DebugDirectivesOnly");
+            }
         }),
     },
     Quirk {

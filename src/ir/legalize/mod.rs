@@ -24,12 +24,15 @@ mod objects;
 mod opaque;
 mod ordered_atomics;
 mod quirk;
+mod relocations;
 mod remainder;
 mod retype;
 mod shifts;
 mod signatures;
 mod symbols;
+mod tail_calls;
 mod unused;
+mod varargs;
 mod vectors;
 
 pub(crate) use apply::{legalize, refuse_types};

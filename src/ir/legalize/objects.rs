@@ -15,20 +15,40 @@ pub(super) const QUIRKS: &[Quirk] = &[
         symptom: "llc fails",
         finds: Anywhere,
         remedy: RewriteModule(|module| {
-            let globals = &mut module.data.borrow_mut().globals;
-            let sections = globals.iter_mut().flat_map(|it| &mut it.section);
-            sections.filter(|it| !it.contains(',')).for_each(|it| it.insert_str(0, "__DATA,"));
+            let ModuleData { globals, properties, .. } = &mut *module.data.borrow_mut();
+            let of_data =
+                globals.iter_mut().flat_map(|it| &mut it.section).map(|it| (it, "__DATA,"));
+            let of_code =
+                properties.values_mut().flat_map(|it| &mut it.section).map(|it| (it, "__TEXT,"));
+            for (section, segment) in of_data.chain(of_code).filter(|it| !it.0.contains(',')) {
+                section.insert_str(0, segment);
+            }
         }),
     },
     Quirk {
         name: "A section or a segment whose name is empty or has over 16 bytes",
         affects: MACH_O,
         symptom: "llc fails",
-        finds: Variable(|_, it| {
-            let mut names = it.section.iter().flat_map(|section| section.split(',').take(2));
-            names.any(|name| !(1..=16).contains(&name.len()))
+        finds: Anywhere,
+        remedy: RefuseModule(refuse_long_sections),
+    },
+    Quirk {
+        name: "A comdat",
+        affects: MACH_O,
+        symptom: "llc fails",
+        finds: Anywhere,
+        remedy: RewriteModule(|module| {
+            let data = &mut *module.data.borrow_mut();
+            data.comdats.clear();
+            data.properties.values_mut().for_each(|it| it.comdat = None);
         }),
-        remedy: Refuse("a Mach-O section is `SEGMENT,SECTION`: use names of 1 to 16 bytes"),
+    },
+    Quirk {
+        name: "A comdat that is not named after one of its members, or whose namesake is private",
+        affects: only("Windows", Target::is_windows),
+        symptom: "llc fails",
+        finds: Anywhere,
+        remedy: RefuseModule(refuse_comdat_without_key),
     },
     Quirk {
         name: "A value other than zero in a section of zeros, such as `.bss`",
@@ -49,6 +69,35 @@ pub(super) const QUIRKS: &[Quirk] = &[
     },
 ];
 
+fn refuse_long_sections(data: &ModuleData, _: &Target) -> Blamed {
+    let of_data = data.globals.iter().filter_map(|it| Some((it.section.as_ref()?, it.caller)));
+    let of_code =
+        data.properties.values().filter_map(|it| Some((it.section.as_ref()?, it.caller?)));
+    let is_wrong =
+        |section: &str| section.split(',').take(2).any(|name| !(1..=16).contains(&name.len()));
+    of_data.chain(of_code).find(|it| is_wrong(it.0)).map_or(Ok(()), |(section, caller)| {
+        blame!(
+            caller,
+            "`{section}`: a Mach-O section is `SEGMENT,SECTION`: use names of 1 to 16 bytes"
+        )
+    })
+}
+
+fn refuse_comdat_without_key(data: &ModuleData, _: &Target) -> Blamed {
+    for (name, caller) in
+        data.properties.values().filter_map(|it| Some((it.comdat.as_ref()?, it.caller?)))
+    {
+        let key = data.names.get(name).filter(|&&it| data.definition(it) != Some(Linkage::Private));
+        if key.and_then(|it| data.properties.get(it)?.comdat.as_ref()) != Some(name) {
+            return blame!(
+                caller,
+                "COFF knows the comdat `{name}` by a member: use the name of one that is not private"
+            );
+        }
+    }
+    Ok(())
+}
+
 fn holds_only_zeros(section: &str) -> bool {
     let goes_on_from = |stem| {
         section.strip_prefix(stem).is_some_and(|it: &str| it.is_empty() || it.starts_with('.'))
@@ -57,10 +106,11 @@ fn holds_only_zeros(section: &str) -> bool {
         || section.split(',').nth(2) == Some("zerofill")
 }
 
-fn is_zero(data: &ModuleData, value: Ref) -> bool {
+pub(super) fn is_zero(data: &ModuleData, value: Ref) -> bool {
     let is_zero_number = |it: &Ref| data.scalar_bits(*it).is_none_or(|bits| bits == 0);
     let is_zero_part = |&part: &Ref| match data.constant(part) {
         Some(Constant::Data(bytes)) => bytes.iter().all(|&byte| byte == 0),
+        Some(Constant::Sum(..) | Constant::BlockAddress(..)) => false,
         Some(constant) => constant.parts().iter().chain([&part]).all(is_zero_number),
         None => false,
     };

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use crate::ir::build::{Builder, Module, Original, Value};
 use crate::ir::data::*;
 use crate::ir::rules::Intrinsic;
-use crate::ir::target::Target;
+use crate::ir::target::{Family, Target};
 
 #[cfg_attr(not(test), expect(dead_code, reason = "the manual is checked against name and symptom"))]
 pub(super) struct Quirk {
@@ -85,7 +85,7 @@ impl Group {
             Op::Binary(op, _) if op.rules().0 == Class::Int => Group::IntegerBinaries,
             Op::Binary(..) => Group::FloatBinaries,
             Op::Cast(_) => Group::Casts,
-            Op::Call(..) | Op::Asm(_) => Group::Calls,
+            Op::Call(..) | Op::Invoke(_) | Op::Asm(_) => Group::Calls,
             Op::Compare(..) => Group::Compares,
             Op::Alloca(..) | Op::Fence(..) | Op::Load(_) | Op::Store(..) => Group::Memory,
             Op::AtomicRmw(..) | Op::CmpXchg(_) => Group::Memory,
@@ -221,7 +221,7 @@ pub(super) struct Affects {
 pub(super) const ANY: Affects = Affects { machines: ("Any", |_| true), llvm: None, sm: None };
 pub(super) const GPU: Affects = only("GPU", Target::is_gpu);
 pub(super) const CPU: Affects = only("CPU", |it| !it.is_gpu());
-pub(super) const X86: Affects = only("x86-64", |it| it.arch() == "x86_64");
+pub(super) const X86: Affects = only("x86-64", |it| it.family() == Family::X86_64);
 
 pub(super) const fn only(name: &'static str, test: fn(&Target) -> bool) -> Affects {
     Affects { machines: (name, test), ..ANY }

@@ -85,7 +85,7 @@ fn retype_body(module: &Module, id: FunctionId, rules: &[Rule]) -> Blamed {
     let before = data.original_functions.get(&id).map_or(ty, |original| original.ty);
     let changes = body.insts.iter().filter_map(|inst| match inst.op {
         Op::Ret if ty != before && !inst.operands.is_empty() => Some((inst.id, None)),
-        Op::Call(call, _) => Some((
+        Op::Call(call, _) | Op::Invoke(call) => Some((
             inst.id,
             Some(new_call(&data, rules, &data.calls[call], Some(inst.operands[0]))?),
         )),
@@ -109,16 +109,22 @@ fn retype_body(module: &Module, id: FunctionId, rules: &[Rule]) -> Blamed {
     }
     drop(b);
     module.error().cloned().map_or(Ok(()), Err)?;
-    let data = module.data.borrow();
-    verify_function(&data, &data.functions[id])
+    verify_function(&module.data.borrow(), id)
 }
 
 fn convert_call(b: &Builder<'_>, original: &Original, call: CallData) -> Value {
     let ((result, params, _), mut operands) =
         (call.signature.signature(), original.operands.clone());
     operands[1..].iter_mut().zip(params).for_each(|(arg, &ty)| *arg = convert(b, *arg, ty));
-    let op = Op::Call(b.data.borrow_mut().calls.intern(call), original.op.flags());
-    if result == original.result.ty {
+    let (call, is_invoke) = (b.data.borrow_mut().calls.intern(call), original.op.is_terminator());
+    let op = if is_invoke { Op::Invoke(call) } else { Op::Call(call, original.op.flags()) };
+    if is_invoke && result != original.result.ty {
+        b.fail(format_args!(
+            "invoke: llc cannot return {}: use a pointer to it",
+            original.result.ty
+        ));
+    }
+    if is_invoke || result == original.result.ty {
         operands.iter().enumerate().for_each(|(at, &it)| _ = b.amend_operand(original, at, it));
         b.amend(op);
         return original.result;

@@ -29,7 +29,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(two_shifts),
     },
     Quirk {
-        name: "`fshl`, `fshr` on 32 or 64 bits, by a variable",
+        name: "`fshl`, `fshr` on 32 bits or more, by a variable",
         affects: GPU.before_llvm(22),
         symptom: "llc can leave a rotation's count unreduced",
         finds: CallOf(&[Fshl, Fshr], shifts_a_word_by_a_variable),
@@ -176,13 +176,13 @@ fn may_keep_a_lane(it: &Site<'_>) -> bool {
 }
 
 fn shifts_a_word_by_a_variable(it: &Site<'_>) -> bool {
-    matches!(width(it.inst.ty), 32 | 64) && it.data.scalar_bits(it.inst.operands[3]).is_none()
+    width(it.inst.ty) >= 32 && it.data.scalar_bits(it.inst.operands[3]).is_none()
 }
 
 /// They are joined by `xor`, since with `or` llc would find the funnel shift again.
 fn two_shifts(b: &Builder<'_>, call: &Original) -> Value {
     let ([high, low, by], bits) = (call.args(), width(call.result.ty));
-    let by = b.urem(by, bits);
+    let by = if bits.is_power_of_two() { b.and(by, bits - 1) } else { b.urem(by, bits) };
     let rest = b.sub(bits - 1, by);
     match call.intrinsic {
         Some(Fshl) => b.xor(b.shl(high, by), b.lshr(b.lshr(low, 1), rest)),

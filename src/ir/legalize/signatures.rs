@@ -2,8 +2,21 @@
 
 use super::quirk::{Finds::*, Remedy::*, *};
 use crate::ir::data::*;
+use crate::ir::target::Family;
 
 pub(super) const QUIRKS: &[Quirk] = &[
+    Quirk {
+        name: "`byval`, `byref` or `sret` with a type other than the pointee",
+        affects: ANY.before_llvm(15),
+        symptom: "llc refuses the text",
+        finds: Anywhere,
+        remedy: Retype(|_, it| {
+            for (index, param) in it.params.iter_mut().enumerate() {
+                let stated = it.attributes.pointee(index).zip(param.address_space());
+                *param = stated.map_or(*param, |(pointee, space)| pointee.ptr_in(space));
+            }
+        }),
+    },
     Quirk {
         name: "A variadic function",
         affects: GPU,
@@ -62,7 +75,9 @@ pub(super) const QUIRKS: &[Quirk] = &[
     },
     Quirk {
         name: "`coldcc`",
-        affects: only("AArch64, RISC-V", |it| it.is_aarch64() || it.arch().starts_with("riscv")),
+        affects: only("AArch64, ARM, RISC-V", |it| {
+            matches!(it.family(), Family::AArch64 | Family::Arm | Family::RiscV)
+        }),
         symptom: "llc fails",
         finds: Anywhere,
         remedy: Retype(|_, it| {

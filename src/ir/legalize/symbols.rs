@@ -30,8 +30,17 @@ pub(super) const QUIRKS: &[Quirk] = &[
             let data = &mut *module.data.borrow_mut();
             let visible =
                 data.symbols().filter(|it| !it.1.is_some_and(Linkage::is_local)).map(|it| it.0);
-            data.bound_locally =
-                visible.filter(|&it| data.symbol(it).unwrap_or("").contains([',', ';'])).collect();
+            let odd = visible.filter(|&it| data.symbol(it).unwrap_or("").contains([',', ';']));
+            for address in odd.collect::<Vec<_>>() {
+                let is_defined = data.definition(address).is_some();
+                let properties = data.properties.entry(address).or_default();
+                match properties.visibility {
+                    Visibility::Default if is_defined => {
+                        properties.visibility = Visibility::Protected
+                    }
+                    _ => properties.dso_local = true,
+                }
+            }
         }),
     },
 ];
@@ -61,6 +70,7 @@ fn refuse_renamed_import(data: &ModuleData, target: &Target) -> Blamed {
 fn part_from_c_library(module: &Module) {
     let data = &mut *module.data.borrow_mut();
     let defined = data.symbols().filter_map(|(address, linkage)| Some((address, linkage?)));
+    let defined = defined.filter(|it| it.1 != Linkage::AvailableExternally);
     let namesakes = defined.filter(|it| data.symbol(it.0).is_some_and(is_in_c_library));
     for (address, linkage) in namesakes.collect::<Vec<_>>() {
         let symbol = data.symbol(address).unwrap_or_default();

@@ -15,6 +15,8 @@ pub(super) fn drop_unused(data: &mut ModuleData, functions: FxHashSet<Ref>) {
     let mut pending = Vec::from_iter(functions);
     while let Some(address) = pending.pop() {
         let in_use = data.bodies().any(|body| body.insts.all_operands().contains(&address))
+            || data.properties.values().any(|it| it.personality == Some(address))
+            || data.lists.values().any(|list| list.contains(&address))
             || data.globals.iter().any(|global| global.initializer == Some(address))
             || data.constants.0.iter().any(|(_, constant)| constant.parts().contains(&address))
             || data.metadata.nodes.0.iter().any(|node| node.contains(&Member::Constant(address)));

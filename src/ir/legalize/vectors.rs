@@ -24,12 +24,14 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(repack),
     },
     Quirk {
-        name: "`bitcast` of a float of 16 or 32 bits to a vector",
+        name: "`bitcast` of floats of 16 or 32 bits to narrower lanes",
         affects: GPU,
-        symptom: "llc 18 to 22 fail if they put it into a longer vector",
-        finds: Cast(&[BitCast], |it| it.inst.ty.lanes().is_some() && casts_a_narrow_float(it)),
+        symptom: "llc 14 fails on `half`, and 18 to 22 if they put it into a longer vector",
+        finds: Cast(&[BitCast], |it| {
+            width(it.inst.ty) < width(it.operand_type(0)) && casts_a_narrow_float(it)
+        }),
         remedy: Rewrite(|b, it| {
-            let bits = Type::int(width(it.result.ty) * it.result.ty.lanes().unwrap_or(1));
+            let bits = it.arg(0).ty.with_scalar(Type::int(width(it.arg(0).ty)));
             b.bitcast(opaque(b, b.bitcast(it.arg(0), bits)), it.result.ty)
         }),
     },
@@ -78,6 +80,36 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(hide_result),
     },
     Quirk {
+        name: "Arithmetic on a byte that a loop carries",
+        affects: GPU.before_llvm(22),
+        symptom: "`opt` makes such a vector of it",
+        finds: Among(IntegerBinaries, |it| {
+            let is_carried = |phi: Site<'_>| {
+                phi.inst.op == Op::Phi
+                    && phi
+                        .inst
+                        .operands
+                        .iter()
+                        .any(|&from| matches!(from, Ref::Local(id) if id > phi.inst.id))
+            };
+            it.inst.ty == I8 && (0..2).any(|index| it.definition(index).is_some_and(is_carried))
+        }),
+        remedy: Rewrite(hide_result),
+    },
+    Quirk {
+        name: "A division of vectors by a `select`",
+        affects: ANY,
+        symptom: "llc divides by both arms, and a zero in one lane spoils the others",
+        finds: Binary(&[BinaryOp::UDiv, BinaryOp::SDiv, BinaryOp::URem, BinaryOp::SRem], |it| {
+            it.inst.ty.lanes().is_some()
+                && it.definition(1).is_some_and(|it| it.inst.op == Op::Select)
+        }),
+        remedy: Rewrite(|b, it| {
+            let hide = if b.target().is_gpu() { opaque } else { |b: &Builder<'_>, x| b.freeze(x) };
+            b.amend_operand(it, 1, hide(b, it.arg(1)))
+        }),
+    },
+    Quirk {
         name: "`addrspacecast` of a vector",
         affects: ANY,
         symptom: "llc 14 to 18 fail",
@@ -110,7 +142,7 @@ fn has_odd_lanes(it: &Site<'_>) -> bool {
 fn casts_a_narrow_float(cast: &Site<'_>) -> bool {
     let is_bitcast = |it: &Site<'_>| it.inst.op == Op::Cast(BitCast);
     let source = cast.definition(0).filter(is_bitcast);
-    source.iter().chain([cast]).any(|it| matches!(it.operand_type(0), F16 | BF16 | F32))
+    source.iter().chain([cast]).any(|it| matches!(it.operand_type(0).scalar(), F16 | BF16 | F32))
 }
 
 fn is_lanewise(it: &Site<'_>) -> bool {

@@ -1,10 +1,10 @@
-//! Declarations and definitions, and the names within a definition.
+//! Definitions, and the names within them.
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 use super::pointer_casts::{PointerCasts, definition};
 use super::printer::{Name, Names, Printer, Sink};
+use super::stable_names::stable_names;
 use super::words::{MAX_WORDS, Word};
 use crate::ir::data::*;
 
@@ -14,7 +14,10 @@ impl Printer<'_> {
         let Some(body) = function.body() else { return Ok(()) };
         let casts = PointerCasts::new(data, function.ty.signature().0, body, !self.opaque);
         self.assign_names(body, &casts);
-        let scope = self.text("\ndefine").prototype(id).subprogram(function);
+        let scope = self.text("define").prototype(id).properties(Ref::Function(id)).scope;
+        if let Some(scope) = scope {
+            self.text(" !dbg ").record(data.debug.scopes[scope].record);
+        }
         self.text(" {\n");
         let mut unwritten = casts.list.iter().zip(body.insts.len()..).peekable();
         let (mut attachments, mut cast_operands) = (body.attachments.iter().peekable(), Vec::new());
@@ -22,12 +25,12 @@ impl Printer<'_> {
             self.label(block).text(":\n");
             for mut inst in body.insts_of(block) {
                 if !casts.list.is_empty() {
-                    let is_due = |cast| inst.op != Op::Phi && definition(cast) < Some(inst.id);
-                    while let Some((&(pointer, ty), id)) = unwritten.next_if(|it| is_due(it.0.0)) {
-                        self.text("  ").operand(Ref::Local(InstId::new(id))).text(" = bitcast ");
-                        self.typed(pointer).text(" to ").ty(ty).text("\n");
+                    let opens_block = matches!(inst.op, Op::Phi | Op::LandingPad(_));
+                    let is_due = |cast| !opens_block && definition(cast) < Some(inst.id);
+                    while let Some((&cast, id)) = unwritten.next_if(|it| is_due(it.0.0)) {
+                        self.pointer_cast_instruction(id, cast);
                     }
-                    cast_operands.splice(.., casts.apply(inst));
+                    cast_operands.splice(.., casts.apply(block, inst));
                     inst.operands = &cast_operands;
                 }
                 match inst.op {
@@ -36,6 +39,9 @@ impl Printer<'_> {
                         continue;
                     }
                     Op::CheckIndex(_) => continue,
+                    Op::DebugValue(variable, is_address) => {
+                        self.debug_value(variable, is_address, inst.operands[0])
+                    }
                     _ => self.instruction(inst),
                 };
                 for it in attachments.peeking_take_while(|it| it.inst == inst.id) {
@@ -47,54 +53,24 @@ impl Printer<'_> {
                 }
                 self.text("\n").flush_if_full(sink)?;
             }
+            if let Some(detour) = casts.detour(block) {
+                let invoke = Ref::Local(body.terminator(block).id);
+                self.label(detour).text(":\n");
+                while let Some((&cast, id)) = unwritten.next_if(|it| it.0.0 == invoke) {
+                    self.pointer_cast_instruction(id, cast);
+                }
+                self.text("  br label %")
+                    .list(body.successors(block).take(1), Self::label)
+                    .text("\n");
+            }
         }
         self.text("}\n");
         Ok(())
     }
 
-    pub(super) fn prototype(&mut self, id: FunctionId) -> &mut Self {
-        let function = &self.data.functions[id];
-        let ((result, params, variadic), attributes) =
-            (function.ty.signature(), &function.attributes);
-        if function.linkage != Linkage::External {
-            self.keyword(function.linkage.keyword());
-        }
-        self.binding(Ref::Function(id));
-        self.convention(function.convention).attributes(attributes, Place::Result);
-        self.then_type(result).text(" ").symbol(&function.symbol).text("(");
-        self.list(params.iter().enumerate(), |printer, (index, &ty)| {
-            let name = function.body().map(|_| Ref::Local(InstId::new(index)));
-            printer.ty(ty).attributes(attributes, Place::Param(index));
-            name.into_iter().fold(printer, |printer, name| printer.text(" ").operand(name))
-        });
-        self.text(parameters_end(variadic, params.is_empty()))
-            .attributes(attributes, Place::Function)
-    }
-
-    pub(super) fn convention(&mut self, convention: Convention) -> &mut Self {
-        if convention == Convention::C { self } else { self.keyword(convention.keyword()) }
-    }
-
-    /// Writes the attributes of a place, each after a space.
-    pub(super) fn attributes(&mut self, attributes: &Attributes, place: Place) -> &mut Self {
-        let all = attributes.at(place);
-        let is_custom = |it: &(usize, &PlacedAttribute)| it.1.attribute.facts().0.is_empty();
-        let custom = all.iter().enumerate().filter(is_custom);
-        let last: FxHashMap<_, _> = custom.map(|(at, it)| (it.attribute.key(), at)).collect();
-        for (at, PlacedAttribute { attribute, ty, .. }) in all.iter().enumerate() {
-            if matches!(attribute, Attribute::Custom(key, _) if last[key.as_str()] != at) {
-                continue;
-            }
-            self.keyword(attribute.facts().0);
-            match (attribute, ty) {
-                (Attribute::Align(bytes), _) => self.text(" ").number(*bytes),
-                (Attribute::Dereferenceable(bytes), _) => self.text("(").number(*bytes).text(")"),
-                (Attribute::Custom(key, value), _) => self.quoted(key).text("=").quoted(value),
-                (_, Some(ty)) => self.text("(").ty(*ty).text(")"),
-                _ => self,
-            };
-        }
-        self
+    fn pointer_cast_instruction(&mut self, id: usize, (pointer, ty): (Ref, Type)) {
+        self.text("  ").operand(Ref::Local(InstId::new(id))).text(" = bitcast ");
+        self.typed(pointer).text(" to ").ty(ty).text("\n");
     }
 
     fn comment(&mut self, text: &str) {
@@ -103,11 +79,29 @@ impl Printer<'_> {
         }
     }
 
+    /// Writes the label of a block whose address is taken, which may be in another function.
+    pub(super) fn addressed_label(&mut self, function: FunctionId, label: LabelId) -> &mut Self {
+        let Some(body) = self.data.functions[function].body() else { return self };
+        if !self.addressed.contains_key(&function) {
+            let here = std::mem::take(&mut self.names);
+            self.assign_names(body, &PointerCasts::new(self.data, VOID, body, false));
+            let Names { labels, given, .. } = std::mem::replace(&mut self.names, here);
+            self.addressed
+                .insert(function, body.labels.map(|&block| given.get(labels[block]).to_owned()));
+        }
+        self.out.extend(self.addressed[&function][label].bytes());
+        self
+    }
+
     /// Blocks and values share one namespace. Values without a name are numbered, as LLVM demands.
     fn assign_names(&mut self, body: &Body, casts: &PointerCasts<'_>) {
+        if self.stable.is_some() {
+            self.names = stable_names(self.data, body, casts);
+            return;
+        }
         let (mut taken, mut given, mut buffer): (_, Strings, _) = Default::default();
         let mut unique = |name: &str| given.add(claim_local(name, &mut taken, &mut buffer));
-        let labels = body.blocks.map(|block| unique(body.strings.get(block.name)));
+        let mut labels = body.blocks.map(|block| unique(body.strings.get(block.name)));
         let mut values = IdVec::from(Vec::with_capacity(body.insts.len() + casts.list.len()));
         let (mut named, mut next) = (body.names.iter().peekable(), 0);
         for (id, _, ty) in body.insts.headers() {
@@ -116,6 +110,7 @@ impl Printer<'_> {
             next += u32::from(name.is_none() && ty != VOID);
         }
         values.extend(casts.list.iter().map(|&(_, ty)| (Name::Given(unique("cast")), ty)));
+        labels.extend(casts.detours.iter().map(|_| unique("returned")));
         self.names = Names { values, labels, given };
         let unspelt = self.words.numbers.len()..MAX_WORDS.min(next as usize);
         self.words.numbers.extend(unspelt.filter_map(|it| Word::new(format!("%{it}").as_bytes())));

@@ -24,7 +24,13 @@ impl Printer<'_> {
                 self.keyword(op.keyword()).all(&[x]).text(", ").operand(y)
             }
             (Op::Cast(_), _) => self.all(operands).text(" to ").ty(ty),
-            (Op::Alloca(ty, align), _) => self.then_type(ty).further(operands).align(align),
+            (Op::Alloca(allocated, align), _) => {
+                self.then_type(allocated).further(operands).align(align);
+                let space = ty.address_space().filter(|space| space.0 != 0);
+                space
+                    .into_iter()
+                    .fold(self, |it, space| it.text(", addrspace(").number(space.0).text(")"))
+            }
             (Op::Load(how), _) => self.qualifiers(how).then_type(ty).further(operands).suffix(how),
             (Op::Store(_, how), &[to, x]) => self.qualifiers(how).all(&[x, to]).suffix(how),
             (Op::Gep(source, inbounds), _) => {
@@ -47,6 +53,25 @@ impl Printer<'_> {
                 it.text("[ ").operand(pair[0]).text(", ").operand(pair[1]).text(" ]")
             }),
             (Op::Call(id, _), _) => self.call(&data.calls[id], operands[0], &operands[1..]),
+            (Op::Invoke(id), &[callee, ref args @ .., normal, unwind]) => self
+                .call(&data.calls[id], callee, args)
+                .text(" to ")
+                .typed(normal)
+                .text(" unwind ")
+                .typed(unwind),
+            (Op::LandingPad(cleanup), _) => {
+                self.then_type(ty).text_if(cleanup, " cleanup");
+                operands.iter().fold(self, |it, &clause| {
+                    let catches = data.constant_type(clause).is_pointer();
+                    it.text(if catches { " catch " } else { " filter " }).typed(clause)
+                })
+            }
+            (Op::VaArg, _) => self.all(operands).text(", ").ty(ty),
+            (Op::IndirectBr, _) => self
+                .all(&operands[..1])
+                .text(", [")
+                .list(operands[1..].iter().copied(), Self::typed)
+                .text("]"),
             (Op::Asm(id), _) => {
                 let Assembly { template, constraints, side_effects, attributes, .. } =
                     &data.assembly[id];
@@ -66,8 +91,13 @@ impl Printer<'_> {
     }
 
     fn opcode(&mut self, op: Op) -> &mut Self {
-        let is_tail = matches!(op, Op::Call(call, _) if self.data.calls[call].tail);
-        self.text_if(is_tail, "tail ").text(op.mnemonic());
+        let mark = match op.call().and_then(|call| self.data.calls[call].tail) {
+            Some(Tail::May) => "tail ",
+            Some(Tail::Must) => "musttail ",
+            Some(Tail::Never) => "notail ",
+            None => "",
+        };
+        self.text(mark).text(op.mnemonic());
         if op.flags() != Flags::NONE {
             op.flags().keywords().for_each(|keyword| _ = self.keyword(keyword));
         }

@@ -1,31 +1,54 @@
 //! Named lists of metadata, and the nodes.
 
-use super::printer::Printer;
+use itertools::Itertools;
+
+use super::printer::{Printer, Sink};
 use crate::ir::data::*;
 
 impl Printer<'_> {
-    pub(super) fn metadata(&mut self) -> &mut Self {
-        let (nodes, mut named) = (&self.data.metadata.nodes.0, self.data.metadata.named.clone());
-        for (list, node) in self.debug_roots().into_iter().flatten() {
-            named.entry(list.to_owned()).or_default().push(node);
+    pub(super) fn metadata<E>(&mut self, sink: Sink<E>) -> Result<(), E> {
+        let (MetadataTable { nodes, named, .. }, debug) = (&self.data.metadata, &self.data.debug);
+        let (node_count, records) = (nodes.0.len(), debug.records.as_slice());
+        let mut shown = (0..node_count + records.len()).collect_vec();
+        if let Some(stable) = self.stable {
+            shown.retain(|&index| stable.numbers[index].is_some());
+            shown.sort_by_key(|&index| stable.numbers[index]);
         }
-        self.text_if(!named.is_empty() || !nodes.is_empty(), "\n");
+        self.text_if(!shown.is_empty(), "\n");
         for (name, list) in named {
-            self.metadata_name(&name).text(" = !{").list(list, Self::node).text("}\n");
+            self.metadata_name(name)
+                .text(" = !{")
+                .list(list, |it, node| it.metadata_number(node.index()));
+            self.text("}\n");
         }
-        for (index, members) in nodes.iter().enumerate() {
-            let distinct = members.iter().any(|member| matches!(member, Member::Itself(_)));
-            self.node(NodeId::new(index)).text(" = ").text_if(distinct, "distinct ");
-            self.text("!{").list(members, Self::member).text("}\n");
+        if !debug.units.is_empty() {
+            self.text("!llvm.dbg.cu = !{")
+                .list(debug.units.iter().copied(), Self::record)
+                .text("}\n");
         }
-        for (text, index) in std::mem::take(&mut self.debug_nodes).iter().zip(nodes.len()..) {
-            self.node(NodeId::new(index)).text(" = ").text(text).text("\n");
+        for index in shown {
+            self.metadata_number(index).text(" = ");
+            match index.checked_sub(node_count) {
+                Some(record) => self.record_body(&records[record]),
+                None => self.node_body(NodeId::new(index)),
+            };
+            self.text("\n").flush_if_full(sink)?;
         }
-        self
+        Ok(())
     }
 
+    /// A snapshot spells a node in place if it holds no other.
     pub(super) fn node(&mut self, node: NodeId) -> &mut Self {
-        self.text("!").number(node.index())
+        match self.stable.is_some() && !self.data.metadata.holds_nodes(node) {
+            true => self.node_body(node),
+            false => self.metadata_number(node.index()),
+        }
+    }
+
+    /// Nodes and then records are counted together.
+    pub(super) fn metadata_number(&mut self, index: usize) -> &mut Self {
+        let number = self.stable.and_then(|stable| stable.numbers[index]);
+        self.text("!").number(number.unwrap_or(index as u32))
     }
 
     pub(super) fn metadata_name(&mut self, name: &str) -> &mut Self {
@@ -33,7 +56,13 @@ impl Printer<'_> {
         self.text("!").escaped(head, |c| is_plain(c) && !c.is_ascii_digit()).escaped(rest, is_plain)
     }
 
-    fn member(&mut self, member: &Member) -> &mut Self {
+    fn node_body(&mut self, node: NodeId) -> &mut Self {
+        let members = &self.data.metadata.nodes[node];
+        let distinct = members.iter().any(|member| matches!(member, Member::Itself(_)));
+        self.text_if(distinct, "distinct ").text("!{").list(members, Self::member).text("}")
+    }
+
+    pub(super) fn member(&mut self, member: &Member) -> &mut Self {
         match member {
             Member::String(text) => self.text("!").quoted(text.as_bytes()),
             Member::Constant(constant) => self.typed(*constant),

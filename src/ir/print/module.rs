@@ -1,41 +1,71 @@
-//! The order of the text, and what stands outside functions: the header, structs and globals.
+//! The order of the text, and what stands before the symbols: the header, structs and comdats.
+
+use std::convert::Infallible;
+
+use itertools::Itertools;
 
 use super::printer::{Printer, Sink, is_printable};
 use crate::ir::data::*;
 use crate::ir::target::Target;
 
-pub(crate) fn print_module<E>(data: &ModuleData, target: &Target, sink: Sink<E>) -> Result<(), E> {
-    let (out, names, words, debug_nodes) = Default::default();
-    let mut printer =
-        Printer { data, opaque: target.opaque_pointers(), out, names, words, debug_nodes };
-    printer.header(target).structs().text_if(!data.globals.is_empty(), "\n");
-    for id in data.globals.ids() {
-        printer.global(id).flush_if_full(sink)?;
-    }
-    printer.used();
-    for (index, (symbol, address)) in data.aliases.iter().enumerate() {
-        let ty = data.constant_type(*address).pointee().unwrap_or(VOID);
-        printer.text_if(index == 0, "\n").symbol(symbol).text(" = weak alias ").ty(ty).text(", ");
-        printer.typed(*address).text("\n").flush_if_full(sink)?;
-    }
-    data.functions.ids().try_for_each(|id| printer.define(id, sink))?;
-    let is_declared =
-        |id: &FunctionId| matches!(data.functions[*id].definition, Definition::Absent);
-    for (index, id) in data.functions.ids().filter(is_declared).enumerate() {
-        printer.text_if(index == 0, "\n").text("declare").prototype(id).text("\n");
-    }
-    sink(&printer.metadata().out)
-}
-
 impl Printer<'_> {
+    pub(crate) fn module<E>(mut self, target: &Target, sink: Sink<E>) -> Result<(), E> {
+        let data = self.data;
+        self.header(target).structs().comdats().text_if(!data.globals.is_empty(), "\n");
+        for id in self.in_order(data.globals.ids(), Ref::Global) {
+            self.global(id).flush_if_full(sink)?;
+        }
+        for (name, elements) in &data.lists {
+            self.list_of_symbols(name, elements);
+        }
+        let functions = self.in_order(data.functions.ids(), Ref::Function);
+        for &id in functions.iter().filter(|&&id| data.functions[id].body().is_some()) {
+            self.text("\n").define(id, sink)?;
+        }
+        let is_declared = |id: &&FunctionId| {
+            matches!(data.functions[**id].definition, Definition::Absent | Definition::Begun)
+        };
+        for (index, &id) in functions.iter().filter(is_declared).enumerate() {
+            self.text_if(index == 0, "\n").text("declare").prototype(id).text("\n");
+        }
+        self.declare_debug_intrinsics();
+        self.metadata(sink)?;
+        sink(&self.out)
+    }
+
+    pub(crate) fn into_text(self, target: &Target) -> String {
+        let mut text = String::new();
+        let Ok(()) = self.module::<Infallible>(target, &mut |piece| {
+            text.push_str(&String::from_utf8_lossy(piece));
+            Ok(())
+        });
+        text
+    }
+
+    /// What is made on first use would move when an edit uses it earlier, so a snapshot sorts that.
+    fn in_order<I: Id>(&self, ids: impl Iterator<Item = I>, address: fn(I) -> Ref) -> Vec<I> {
+        let mut ids = ids.collect_vec();
+        if let Some(stable) = self.stable {
+            let symbol = |id| {
+                self.data.symbol(address(id)).filter(|_| stable.made_on_use.contains(&address(id)))
+            };
+            ids.sort_by_key(|&id| symbol(id));
+        }
+        ids
+    }
+
     fn header(&mut self, target: &Target) -> &mut Self {
         let (flags, llvm) = (target.llc_flags().join(" "), target.llvm());
         let name = self.data.name.replace(|c| !is_printable(c), "_");
         self.text(&format!("; llc {flags} (LLVM {llvm} or later)\nsource_filename = \"{name}\"\n"));
-        if let Some(layout) = target.data_layout_text() {
+        if let Some(layout) = target.stated_layout() {
             self.text("target datalayout = ").quoted(layout).text("\n");
         }
-        self.text("target triple = ").quoted(target.triple()).text("\n")
+        self.text("target triple = ").quoted(target.triple()).text("\n");
+        for (index, line) in self.data.top_level_assembly.iter().enumerate() {
+            self.text_if(index == 0, "\n").text("module asm ").quoted(line).text("\n");
+        }
+        self
     }
 
     fn structs(&mut self) -> &mut Self {
@@ -49,41 +79,11 @@ impl Printer<'_> {
         self
     }
 
-    fn used(&mut self) {
-        let (used, ty) = (&self.data.used, I8.ptr());
-        if !used.is_empty() {
-            self.text("@llvm.used = appending global ").ty(ty.array(used.len() as u64)).text(" [");
-            self.list(used, |printer, &it| printer.ty(ty).text(" ").pointer_cast(it, ty));
-            self.text("], section \"llvm.metadata\"\n");
+    fn comdats(&mut self) -> &mut Self {
+        for (index, (name, kind)) in self.data.comdats.iter().enumerate() {
+            self.text_if(index == 0, "\n").comdat_name(name).text(" = comdat ");
+            self.text(kind.keyword()).text("\n");
         }
-    }
-
-    /// Writes, after a space, that a symbol is bound within its own library.
-    pub(super) fn binding(&mut self, address: Ref) -> &mut Self {
-        match self.data.bound_locally.contains(&address).then(|| self.data.definition(address)) {
-            Some(Some(_)) => self.keyword("protected"),
-            Some(None) => self.keyword("dso_local"),
-            None => self,
-        }
-    }
-
-    fn global(&mut self, id: GlobalId) -> &mut Self {
-        let global = &self.data.globals[id];
-        self.symbol(&global.symbol).text(" =");
-        if global.linkage != Linkage::External || global.initializer.is_none() {
-            self.keyword(global.linkage.keyword());
-        }
-        self.binding(Ref::Global(id)).text(" ");
-        if global.space != AddressSpace::GENERIC {
-            self.text("addrspace(").number(global.space.0).text(") ");
-        }
-        self.text(if global.constant { "constant " } else { "global " }).ty(global.ty);
-        if let Some(initializer) = global.initializer {
-            self.text(" ").constant_as(initializer, global.ty);
-        }
-        if let Some(section) = &global.section {
-            self.text(", section ").quoted(section);
-        }
-        self.text(", align ").number(global.align.bytes()).text("\n")
+        self
     }
 }

@@ -10,11 +10,15 @@ pub(super) struct PointerCasts<'a> {
     body: &'a Body,
     /// Each pointer with a type that it must be cast to, sorted by the pointer's definition.
     pub list: IndexSet<(Ref, Type)>,
+    /// The blocks that end in an `invoke` whose result is cast. Each returns by way of a further
+    /// block with the casts, whose id follows those of the body's.
+    pub detours: IndexSet<BlockId>,
 }
 
 impl<'a> PointerCasts<'a> {
     pub fn new(data: &'a ModuleData, result: Type, body: &'a Body, typed: bool) -> Self {
-        let mut casts = PointerCasts { data, result, body, list: IndexSet::default() };
+        let (list, detours) = Default::default();
+        let mut casts = PointerCasts { data, result, body, list, detours };
         let insts = body.insts.iter().take_while(|_| typed);
         for inst in insts.filter(|inst| !matches!(inst.op, Op::Binary(..))) {
             for at in 0..inst.operands.len() {
@@ -22,13 +26,33 @@ impl<'a> PointerCasts<'a> {
             }
         }
         casts.list.sort_by(|x, y| definition(x.0).cmp(&definition(y.0)));
+        let defining = casts.list.iter().filter_map(|it| definition(it.0));
+        let invokes = defining.filter(|&it| matches!(body.insts.op(it), Op::Invoke(_)));
+        casts.detours = invokes.map(|it| body.block_of(it)).collect();
         casts
+    }
+
+    pub fn detour(&self, block: BlockId) -> Option<BlockId> {
+        Some(BlockId::new(self.body.blocks.len() + self.detours.get_index_of(&block)?))
+    }
+
+    /// The block that stands in the place of one that an instruction of the block `here` names.
+    fn rerouted(&self, here: BlockId, inst: Inst<'_>, at: usize) -> Option<BlockId> {
+        let named = inst.operands[at].block()?;
+        match inst.op {
+            Op::Invoke(_) if at + 2 == inst.operands.len() => self.detour(here),
+            Op::Phi => {
+                self.detour(named).filter(|_| self.body.successors(named).next() == Some(here))
+            }
+            _ => None,
+        }
     }
 
     /// An instruction's operands with casts in the place of pointers. The ids of the casts follow
     /// those of the body's instructions.
-    pub fn apply(&self, inst: Inst<'_>) -> impl Iterator<Item = Ref> {
+    pub fn apply(&self, block: BlockId, inst: Inst<'_>) -> impl Iterator<Item = Ref> {
         inst.operands.iter().enumerate().map(move |(at, &operand)| {
+            let operand = self.rerouted(block, inst, at).map_or(operand, Ref::Block);
             let cast = self.cast_for(inst, at).and_then(|cast| self.list.get_index_of(&cast));
             cast.map_or(operand, |index| Ref::Local(InstId::new(self.body.insts.len() + index)))
         })
@@ -49,16 +73,29 @@ impl<'a> PointerCasts<'a> {
             (Op::InsertValue(index), _) => member(index)?,
             (Op::Select | Op::Freeze | Op::Phi, _) => inst.ty,
             (Op::Compare(..), _) => data.type_of(body, inst.operands[1]),
-            (Op::Call(call, _), 0) => data.calls[call].signature.ptr_in(space),
-            (Op::Call(call, _), _) => *data.calls[call].signature.signature().1.get(at - 1)?,
+            (Op::Call(call, _) | Op::Invoke(call), 0) => data.calls[call].signature.ptr_in(space),
+            (Op::Call(call, _) | Op::Invoke(call), _) => {
+                let CallData { signature, attributes, .. } = &data.calls[call];
+                let fixed = signature.signature().1.get(at - 1).copied();
+                fixed.or_else(|| Some(attributes.pointee(at - 1)?.ptr_in(space)))?
+            }
             (Op::Ret, _) => *result,
             _ => own,
         };
-        (wanted != own).then_some((inst.operands[at], wanted))
+        (!are_spelt_alike(wanted, own)).then_some((inst.operands[at], wanted))
     }
 }
 
 /// The instruction that a pointer's casts follow. Those of a constant open the function.
 pub(super) fn definition(pointer: Ref) -> Option<InstId> {
     if let Ref::Local(id) = pointer { Some(id) } else { None }
+}
+
+/// Whether two types are one in the text, where an opaque pointer is an `i8*`.
+pub(super) fn are_spelt_alike(x: Type, y: Type) -> bool {
+    let pointee = |ty: Type| ty.pointee().unwrap_or(I8);
+    x == y
+        || x.is_pointer()
+            && x.address_space() == y.address_space()
+            && are_spelt_alike(pointee(x), pointee(y))
 }

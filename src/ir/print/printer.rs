@@ -2,13 +2,16 @@
 
 use std::hash::Hash;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::words::{MAX_WORDS, Word, WordCache};
 use crate::ir::data::*;
+use crate::ir::target::Target;
 
 /// Text is handed on in pieces of about this size, which stay in the cache.
 const PIECE: usize = 1 << 16;
 
-pub(super) type Sink<'a, E> = &'a mut dyn FnMut(&[u8]) -> Result<(), E>;
+pub(crate) type Sink<'a, E> = &'a mut dyn FnMut(&[u8]) -> Result<(), E>;
 
 /// What follows the `%` of a value: a number, or one of the function's given names.
 #[derive(Clone, Copy)]
@@ -22,6 +25,7 @@ pub(super) enum Name {
 pub(super) struct Names {
     /// The body's values, and then the casts that typed pointers need.
     pub values: IdVec<InstId, (Name, Type)>,
+    /// The body's blocks, and then the detours that those casts need.
     pub labels: IdVec<BlockId, StringId>,
     pub given: Strings,
 }
@@ -36,20 +40,40 @@ pub(super) struct Words {
     pub operations: WordCache<(BinaryOp, Flags, Type)>,
 }
 
-pub(super) struct Printer<'a> {
-    pub data: &'a ModuleData,
-    pub opaque: bool,
-    pub out: Vec<u8>,
-    pub names: Names,
-    pub words: Words,
-    /// The text of the nodes of the line tables, which follow the module's own nodes.
-    pub debug_nodes: IndexSet<String>,
+/// What a snapshot prints otherwise than the usual text does.
+pub(super) struct StableOrder {
+    /// The number of each node and then of each record, unless it is only spelt in place.
+    pub numbers: Vec<Option<u32>>,
+    /// The symbols that helpers add when they first need them.
+    pub made_on_use: FxHashSet<Ref>,
+}
+
+pub(crate) struct Printer<'a> {
+    pub(super) data: &'a ModuleData,
+    pub(super) llvm: u32,
+    pub(super) opaque: bool,
+    pub(super) stable: Option<&'a StableOrder>,
+    pub(super) out: Vec<u8>,
+    pub(super) names: Names,
+    pub(super) words: Words,
+    /// The labels that `blockaddress` has asked for.
+    pub(super) addressed: FxHashMap<FunctionId, IdVec<LabelId, String>>,
+    /// Whether `llvm.dbg.value` and `llvm.dbg.declare` have been used.
+    pub(super) debug_intrinsics: [bool; 2],
+}
+
+impl<'a> Printer<'a> {
+    pub(crate) fn new(data: &'a ModuleData, target: &Target) -> Printer<'a> {
+        let (stable, out, names, words, addressed, debug_intrinsics) = Default::default();
+        let (llvm, opaque) = (target.llvm(), target.opaque_pointers());
+        Printer { data, llvm, opaque, stable, out, names, words, addressed, debug_intrinsics }
+    }
 }
 
 impl Printer<'_> {
     /// Writes what `spell` wrote for this key before, or else calls it.
     #[inline(always)]
-    pub fn cached<K: Hash + Eq>(
+    pub(super) fn cached<K: Hash + Eq>(
         &mut self,
         cache: fn(&mut Words) -> &mut WordCache<K>,
         key: K,
@@ -70,7 +94,7 @@ impl Printer<'_> {
         self
     }
 
-    pub fn flush_if_full<E>(&mut self, sink: Sink<'_, E>) -> Result<(), E> {
+    pub(super) fn flush_if_full<E>(&mut self, sink: Sink<'_, E>) -> Result<(), E> {
         if self.out.len() >= PIECE {
             sink(&self.out)?;
             self.out.clear();
@@ -78,38 +102,38 @@ impl Printer<'_> {
         Ok(())
     }
 
-    pub fn text(&mut self, text: &str) -> &mut Self {
+    pub(super) fn text(&mut self, text: &str) -> &mut Self {
         self.out.extend_from_slice(text.as_bytes());
         self
     }
 
-    pub fn text_if(&mut self, condition: bool, text: &str) -> &mut Self {
+    pub(super) fn text_if(&mut self, condition: bool, text: &str) -> &mut Self {
         if condition { self.text(text) } else { self }
     }
 
     /// Writes a keyword after a space.
-    pub fn keyword(&mut self, keyword: &str) -> &mut Self {
+    pub(super) fn keyword(&mut self, keyword: &str) -> &mut Self {
         self.text(" ").text(keyword)
     }
 
     /// Writes a type after a space.
-    pub fn then_type(&mut self, ty: Type) -> &mut Self {
+    pub(super) fn then_type(&mut self, ty: Type) -> &mut Self {
         self.text(" ").ty(ty)
     }
 
-    pub fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
+    pub(super) fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
         self.text(itoa::Buffer::new().format(number))
     }
 
     /// The lowest `digits` hexadecimal digits of `bits`.
-    pub fn hex(&mut self, bits: u64, digits: usize) -> &mut Self {
+    pub(super) fn hex(&mut self, bits: u128, digits: usize) -> &mut Self {
         let digit = |place| b"0123456789ABCDEF"[(bits >> (4 * place) & 15) as usize];
         self.out.extend((0..digits).rev().map(digit));
         self
     }
 
     /// Writes bytes, with a backslash and two hexadecimal digits for each that is not `plain`.
-    pub fn escaped(&mut self, bytes: &[u8], plain: impl Fn(char) -> bool) -> &mut Self {
+    pub(super) fn escaped(&mut self, bytes: &[u8], plain: impl Fn(char) -> bool) -> &mut Self {
         for &byte in bytes {
             match plain(byte.into()) {
                 true => self.out.push(byte),
@@ -119,22 +143,27 @@ impl Printer<'_> {
         self
     }
 
-    pub fn quoted(&mut self, text: impl AsRef<[u8]>) -> &mut Self {
+    pub(super) fn quoted(&mut self, text: impl AsRef<[u8]>) -> &mut Self {
         self.text("\"").escaped(text.as_ref(), is_printable).text("\"")
     }
 
-    pub fn symbol(&mut self, symbol: &str) -> &mut Self {
-        let plain = symbol.chars().all(is_plain) && !symbol.starts_with(char::is_numeric);
-        if plain { self.text("@").text(symbol) } else { self.text("@").quoted(symbol) }
+    pub(super) fn symbol(&mut self, symbol: &str) -> &mut Self {
+        self.identifier("@", symbol)
     }
 
-    pub fn ty(&mut self, ty: Type) -> &mut Self {
-        let name = TypeName { ty, opaque: self.opaque };
+    pub(super) fn identifier(&mut self, sigil: &str, name: &str) -> &mut Self {
+        let plain = name.chars().all(is_plain) && !name.starts_with(char::is_numeric);
+        if plain { self.text(sigil).text(name) } else { self.text(sigil).quoted(name) }
+    }
+
+    pub(super) fn ty(&mut self, ty: Type) -> &mut Self {
+        let name =
+            TypeName { ty, pointers: if self.opaque { Pointers::Opaque } else { Pointers::Typed } };
         self.cached(|words| &mut words.types, ty, |it| it.text(&name.to_string()))
     }
 
     /// Writes the items with commas between them.
-    pub fn list<T>(
+    pub(super) fn list<T>(
         &mut self,
         items: impl IntoIterator<Item = T>,
         mut write: impl FnMut(&mut Self, T) -> &mut Self,

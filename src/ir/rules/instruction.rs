@@ -43,7 +43,7 @@ pub(crate) fn check_instruction(
         }
         (Op::Alloca(allocated, _), [] | [_]) => {
             operands.iter().try_for_each(|count| check_integer("the count", count))?;
-            types.layout(allocated).and(gives(I8.ptr()))
+            types.layout(allocated).and(gives(I8.ptr_in(types.data_layout.stack_space)))
         }
         (Op::Load(memory), [_]) => {
             let releases = matches!(memory.ordering, Some(Ordering::Release | Ordering::AcqRel));
@@ -90,6 +90,27 @@ pub(crate) fn check_instruction(
         }
         (Op::Call(call, _), [callee, args @ ..]) => gives(check_call(data, call, callee, args)?),
         (Op::Asm(id), args) => check_constraints(&data.assembly[id].constraints, ty, args.len()),
+        (Op::Invoke(call), [callee, args @ .., normal, unwind]) => {
+            check_destination(normal).and(check_destination(unwind))?;
+            let is_intrinsic = data.function(callee.at).is_some_and(|it| it.intrinsic.is_some());
+            ensure!(!is_intrinsic, "an intrinsic does not unwind: use call");
+            gives(check_call(data, call, callee, args)?)
+        }
+        (Op::LandingPad(cleanup), clauses) => {
+            ensure!(cleanup || !clauses.is_empty(), "needs at least one clause");
+            gives(exception_type())
+        }
+        (Op::Resume, [exception]) => check_is(exception.ty, exception_type()),
+        (Op::VaArg, [list]) => {
+            let is_promoted = matches!(ty, I32 | I64 | F64) || ty.is_pointer();
+            ensure!(is_promoted, "a variable argument is i32, i64, double or a pointer, not {ty}");
+            check_is(list.ty, PTR)
+        }
+        (Op::IndirectBr, [address, blocks @ ..]) => {
+            check_is(address.ty, I8.ptr_in(types.data_layout.program_space))?;
+            blocks.iter().try_for_each(check_destination)
+        }
+        (Op::DebugValue(..), [_]) => Ok(()),
         (Op::Br, [to]) => check_destination(to),
         (Op::CondBr, [condition, yes, no]) => {
             check_condition(condition).and(check_destination(yes)).and(check_destination(no))
@@ -193,18 +214,25 @@ fn check_switch(data: &ModuleData, value: &Typed, default: &Typed, cases: &[Type
 
 /// Gives the type of the result.
 fn check_call(data: &ModuleData, call: CallId, callee: &Typed, args: &[Typed]) -> Checked<Type> {
-    let CallData { signature, convention, .. } = data.calls[call];
+    let CallData { signature, convention, ref attributes, .. } = data.calls[call];
     let (result, params, variadic) = signature.signature();
     let (wanted, given) = (params.len(), args.len());
     let enough = given == wanted || variadic && given > wanted;
     ensure!(enough, "{signature} takes {wanted} arguments, but {given} are given");
     args.iter().zip(params).try_for_each(|(arg, &param)| check_is(arg.ty, param))?;
-    ensure!(convention != Convention::PtxKernel, "only the host can launch a kernel");
-    let Some(FunctionData { symbol, ty, convention: own, .. }) = data.function(callee.at) else {
+    ensure!(!convention.is_launched(), "only the host can launch a kernel");
+    let Some(function @ FunctionData { symbol, ty, convention: own, .. }) =
+        data.function(callee.at)
+    else {
         address_space(callee.ty)?;
         return check_signature(&data.types, signature, convention).map(|()| result);
     };
     ensure!(*own == convention, "`{symbol}` follows {}", own.keyword());
+    for at in (0..wanted).filter(|_| !attributes.all().is_empty()) {
+        let declared = function.attributes.pointee(at).or(params[at].pointee());
+        let fits = attributes.pointee(at).is_none_or(|stated| declared == Some(stated));
+        ensure!(fits, "argument {at} is passed as a type that `{symbol}` does not state");
+    }
     require!(signature == *ty, "`{symbol}` has type {ty}, not {signature}").map(|()| result)
 }
 

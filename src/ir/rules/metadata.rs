@@ -31,7 +31,10 @@ pub(crate) fn check_listed(
                 if data.symbol(*subject).is_some() && rest.len() % 2 == 0 && rest.chunks(2).all(is_pair));
             (fits, "a function or a global, then pairs of a string and an i32")
         }
-        _ => (!list.starts_with("llvm.dbg."), "debug information: use set_line_tables"),
+        _ => (
+            !list.starts_with("llvm.dbg."),
+            "debug information: use set_line_tables or the debug module",
+        ),
     };
     require!(fits, "a node of {list} holds {form}")
 }

@@ -10,6 +10,19 @@ pub(crate) fn agree(x: Type, y: Type) -> bool {
     x == y || x.is_pointer() && x.address_space() == y.address_space()
 }
 
+/// Whether two function types differ at most in pointees.
+pub(crate) fn signatures_agree(x: Type, y: Type) -> bool {
+    let ((x_result, x, x_is_variadic), (y_result, y, y_is_variadic)) =
+        (x.signature(), y.signature());
+    (x.len(), x_is_variadic) == (y.len(), y_is_variadic)
+        && x.iter().zip(y).chain([(&x_result, &y_result)]).all(|(&x, &y)| agree(x, y))
+}
+
+/// What a `landingpad` gives: the exception, and the number of the clause that it matched.
+pub(crate) fn exception_type() -> Type {
+    Type::structure(&[PTR, I32])
+}
+
 pub(crate) fn check_alike(x: Type, y: Type) -> Checked {
     require!(agree(x, y), "operands are {x} and {y}")
 }
@@ -34,11 +47,20 @@ pub(crate) fn check_value_type(types: &TypeLayouts, ty: Type) -> Checked<Layout>
 }
 
 pub(crate) fn check_signature(types: &TypeLayouts, ty: Type, convention: Convention) -> Checked {
-    let TypeKind::Function { result, variadic, .. } = ty.kind() else {
+    use Convention::*;
+    let TypeKind::Function { result, params, variadic } = ty.kind() else {
         bail!("{ty} is no function type: use Type::function");
     };
-    ensure!(!variadic || convention == Convention::C, "a variadic function follows C");
-    ensure!(convention != Convention::PtxKernel || result == VOID, "a kernel returns void");
+    let is_of_c = matches!(convention, C | Win64 | X86_64SysV | ArmAapcs | ArmAapcsVfp);
+    ensure!(!variadic || is_of_c, "a variadic function follows C");
+    ensure!(!convention.is_launched() || result == VOID, "a kernel returns void");
+    if convention == Ghc {
+        let word = types.width(PTR);
+        let is_word = |it: &Type| (it.is_int() || it.is_pointer()) && types.width(*it) <= word;
+        let most = if word == 64 { 10 } else { 4 };
+        let fits = result == VOID && params.len() <= most && params.iter().all(is_word);
+        ensure!(fits, "ghccc passes at most {most} words here, and returns void");
+    }
     ty.kind().parts().try_for_each(|part| check_value_type(types, part).map(drop))
 }
 

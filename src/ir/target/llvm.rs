@@ -8,8 +8,8 @@ const NEWEST_KNOWN: u32 = 22;
 
 /// The words that can follow `llvm.`, by the first tested LLVM that has them.
 const FAMILIES: [(u32, &str); 3] = [(14, IN_14), (19, IN_19), (NEWEST_KNOWN, IN_22)];
-const IN_14: &str = "aarch64 abs addressofreturnaddress adjust annotation arithmetic arm asan assume \
-     bitreverse bswap call canonicalize ceil clear_cache codeview convert copysign coro cos \
+const IN_14: &str = "aarch64 abs addressofreturnaddress adjust amdgcn annotation arithmetic arm asan \
+     assume bitreverse bpf bswap call canonicalize ceil clear_cache codeview convert copysign coro cos \
      ctlz ctpop cttz dbg debugtrap donothing eh exp exp2 expect experimental fabs floor flt \
      fma fmuladd fptosi fptoui frameaddress fshl fshr gcread gcroot gcwrite get hwasan icall \
      init instrprof invariant is launder lifetime llrint llround load localaddress \
@@ -20,8 +20,8 @@ const IN_14: &str = "aarch64 abs addressofreturnaddress adjust annotation arithm
      sdiv seh set sideeffect sin smax smin smul sponentry sqrt ssa sshl ssub stackguard \
      stackprotector stackrestore stacksave start strip swift test thread trap trunc type uadd \
      ubsantrap udiv umax umin umul ushl usub va_copy va_end va_start var vector vp vscale \
-     wasm write_register x86 xray";
-const IN_19: &str = "acos allow asin atan callbr cosh exp10 fptrunc frexp ldexp public readsteadycounter \
+     wasm write_register x86 xray hexagon mips s390 ve xcore";
+const IN_19: &str = "acos allow asin atan callbr cosh exp10 fptrunc frexp ldexp loongarch public readsteadycounter \
      reset scmp sinh tan tanh threadlocal ucmp";
 const IN_22: &str = "atan2 clmul fake maximumnum minimumnum modf sincos sincospi stepvector";
 

@@ -2,10 +2,8 @@
 
 use std::env::consts::{ARCH, OS};
 
-use itertools::Itertools;
-
-use super::cpu::{CPUS, Cpu};
-use crate::ir::data::{Checked, DataLayout, ModuleData, bail, ensure, require};
+use super::cpu::Family;
+use crate::ir::data::{Checked, ModuleData, bail, ensure, require};
 
 /// The machine, and the oldest llc, that a module is written for.
 ///
@@ -20,6 +18,7 @@ use crate::ir::data::{Checked, DataLayout, ModuleData, bail, ensure, require};
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     triple: String,
+    data_layout: Option<String>,
     sm: Option<u32>,
     /// The GPU's name, if it is not just `sm_` and that number.
     gpu: Option<String>,
@@ -40,9 +39,6 @@ const OLDER_SMS: [u32; 8] = [70, 72, 75, 80, 86, 87, 88, 89];
 /// The oldest GPU that has 2^31 - 1 blocks along x. Bare llc 14 and 15 compile for an older one.
 pub(crate) const WIDE_GRID_FLAG: &str = "-mcpu=sm_30";
 pub(crate) const RISCV_FEATURES: &str = "+m,+a,+f,+d,+c";
-
-const NVPTX_LAYOUT: &str = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-\
-                            f32:32:32-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64";
 
 impl Target {
     /// Any NVIDIA GPU: only what bare `llc -march=nvptx64` compiles on every version.
@@ -66,6 +62,7 @@ impl Target {
     pub fn from_triple(triple: &str) -> Target {
         Target {
             triple: triple.to_owned(),
+            data_layout: None,
             sm: None,
             gpu: None,
             llvm: None,
@@ -76,6 +73,19 @@ impl Target {
         }
     }
 
+    /// States the data layout, which a triple of any other architecture needs. The caller vouches
+    /// that it is the one that llc has for the triple.
+    ///
+    /// ```
+    /// use llscribe::{I32, Module, PTR, Target, Type};
+    ///
+    /// let msp430 = Target::from_triple("msp430").with_data_layout("e-m:e-p:16:16-i32:16-n8:16-S16");
+    /// assert_eq!(Module::new("demo", msp430).size_of(Type::structure(&[PTR, I32])), 6);
+    /// ```
+    pub fn with_data_layout(self, layout: &str) -> Target {
+        Target { data_layout: Some(layout.to_owned()), ..self }
+    }
+
     /// Allows what GPUs have from this compute capability on, such as 80 for `sm_80`.
     ///
     /// The least is 70, and llc then needs `-mcpu`.
@@ -84,7 +94,7 @@ impl Target {
     }
 
     /// Like [`with_sm`](Self::with_sm), by the name that `-mcpu` takes. A name such as `sm_90a`
-    /// allows assembly that only that very GPU has.
+    /// allows assembly that only that very GPU has. An AMD GPU has a name such as `gfx90a`.
     ///
     /// ```
     /// use llscribe::Target;
@@ -120,7 +130,7 @@ impl Target {
         &self.triple
     }
 
-    /// Whether this is a GPU.
+    /// Whether this is an NVIDIA GPU, which is what the `gpu` module needs.
     pub fn is_gpu(&self) -> bool {
         self.arch() == "nvptx64"
     }
@@ -142,7 +152,9 @@ impl Target {
             .riscv_abi()
             .map(|abi| [format!("-mattr={RISCV_FEATURES}"), format!("-target-abi={abi}")]);
         let ptx = self.ptx_feature().map(|feature| format!("-mattr=+{feature}"));
-        let flags = [first.into()].into_iter().chain(self.cpu_flag()).chain(ptx);
+        // Without it llc uses the x87, which rounds `float` and `double` twice.
+        let sse = (self.arch() == "i686").then(|| "-mattr=+sse2".into());
+        let flags = [first.into()].into_iter().chain(self.cpu_flag()).chain(ptx).chain(sse);
         flags.chain(abi.into_iter().flatten()).chain(self.further_flags.clone()).collect()
     }
 
@@ -193,9 +205,12 @@ impl Target {
         !self.is_gpu() && !self.is_apple() && !self.is_windows() && !self.arch().starts_with("wasm")
     }
 
-    /// Whether a 64-bit CPU is used with 32-bit pointers.
-    fn is_ilp32(&self) -> bool {
-        self.triple.ends_with("x32") || self.triple.ends_with("_ilp32")
+    pub(crate) fn is_msvc(&self) -> bool {
+        self.is_windows() && !self.has_part("gnu")
+    }
+
+    pub(super) fn given_layout(&self) -> Option<&str> {
+        self.data_layout.as_deref()
     }
 
     /// Whether the triple names a vendor or a system, such as `apple` or `windows`.
@@ -211,47 +226,22 @@ impl Target {
         self.triple.split('-').next().unwrap_or_default()
     }
 
-    pub(crate) fn is_aarch64(&self) -> bool {
-        matches!(self.arch(), "aarch64" | "arm64")
+    pub(crate) fn family(&self) -> Family {
+        Family::of(self.arch())
     }
 
     pub(crate) fn opaque_pointers(&self) -> bool {
         self.llvm() >= 15
     }
 
-    pub(crate) fn data_layout(&self) -> DataLayout {
-        let (pointer_bytes, since) =
-            self.cpu().map_or((8, Some(0)), |cpu| (cpu.pointer_bytes, cpu.i128_aligned_since));
-        let pointer_bytes = if self.is_ilp32() && !self.is_gpu() { 4 } else { pointer_bytes };
-        let i128_align = if since.is_some_and(|since| since <= self.llvm()) { 16 } else { 8 };
-        let i128_changes_in = since.filter(|&since| since > self.llvm());
-        DataLayout { pointer_bytes, i128_align, i128_changes_in }
-    }
-
-    /// The data layout to state. llc brings its own, but an `opt` before LLVM 18 would assume one
-    /// that puts fields elsewhere.
-    pub(crate) fn data_layout_text(&self) -> Option<String> {
-        let Some(cpu) = self.cpu() else { return Some(NVPTX_LAYOUT.into()) };
-        let mangling = match () {
-            _ if self.is_apple() => 'o',
-            _ if self.is_windows() => 'w',
-            _ => 'e',
-        };
-        let pointers = if self.is_ilp32() { "p:32:32-" } else { "" };
-        (self.llvm() < 18).then(|| format!("e-m:{mangling}-{pointers}{}", cpu.layout))
-    }
-
-    fn cpu(&self) -> Option<&'static Cpu> {
-        CPUS.iter().find(|cpu| cpu.arch == self.arch())
-    }
-
     /// Checks that a module can be written for this target.
     pub(crate) fn check(&self) -> Checked {
         let (triple, llvm) = (&self.triple, self.llvm());
         let plain = triple.bytes().all(|c| c.is_ascii_alphanumeric() || b"-_.".contains(&c));
-        let cpus = CPUS.iter().map(|cpu| cpu.arch).format(", ");
-        let known = self.is_gpu() || self.cpu().is_some();
-        ensure!(known && plain, "the triple {triple:?} must name nvptx64, {cpus}");
+        ensure!(
+            plain && !triple.is_empty(),
+            "{triple:?} is no triple such as x86_64-unknown-linux-gnu"
+        );
         ensure!(llvm >= OLDEST_LLVM, "LLVM {llvm} is too old: the oldest is {OLDEST_LLVM}");
         for flag in &self.further_flags {
             // The flags go in a comment, from which people copy them.
@@ -263,7 +253,10 @@ impl Target {
 
     fn check_gpu(&self) -> Checked {
         if let Some(name) = &self.gpu {
-            ensure!(self.has_sm(90), "{name:?} is no GPU such as sm_80 or sm_90a");
+            let model = name.strip_prefix("gfx").filter(|_| self.family() == Family::Amdgpu);
+            let is_amd =
+                model.is_some_and(|it| !it.is_empty() && it.bytes().all(|c| c.is_ascii_hexdigit()));
+            ensure!(self.has_sm(90) || is_amd, "{name:?} is no GPU such as sm_80 or sm_90a");
         }
         let Some(sm) = self.sm else { return Ok(()) };
         ensure!(self.is_gpu(), "sm_{sm} is a GPU, but {} is not", self.triple);
@@ -276,7 +269,9 @@ impl Target {
 
     fn check_ptx(&self) -> Checked {
         let Some((major, minor)) = self.ptx else { return Ok(()) };
-        let Some(name) = self.gpu_name() else { bail!("a PTX version needs with_sm(70) or later") };
+        let Some(name) = self.gpu_name().filter(|_| self.is_gpu()) else {
+            bail!("a PTX version needs with_sm(70) or later")
+        };
         ensure!(minor < 10, "there is no PTX {major}.{minor}");
         let least = match self.sm.unwrap_or(0) {
             _ if self.gpu.is_some() => (8, 0),

@@ -7,7 +7,11 @@ use crate::ir::analysis::FlowGraph;
 use crate::ir::data::*;
 use crate::ir::rules::{Typed, check_instruction};
 
-pub(crate) fn verify_function(data: &ModuleData, function: &FunctionData) -> Blamed {
+pub(crate) fn verify_function(data: &ModuleData, id: FunctionId) -> Blamed {
+    verify_body(data, &data.functions[id]).map_err(|error| data.within(id, error))
+}
+
+fn verify_body(data: &ModuleData, function: &FunctionData) -> Blamed {
     let Some(body) = function.body() else { return Ok(()) };
     let (mut operands, typed) = (Vec::new(), |&at: &Ref| Typed { ty: data.type_of(body, at), at });
     for block in body.blocks.ids() {

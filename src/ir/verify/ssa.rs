@@ -41,6 +41,25 @@ impl Verifier<'_> {
         self.body.strings.get(self.body.blocks[block].name)
     }
 
+    fn dominates(&self, block: BlockId, other: BlockId) -> bool {
+        self.dominators.get_or_init(|| Dominators::new(self.graph)).dominates(block, other)
+    }
+
+    /// Whether a value is the result of the `invoke` that ends `from` and returns to `to`.
+    fn is_returned_along(&self, value: Ref, from: BlockId, to: BlockId) -> bool {
+        let exit = self.body.terminator(from);
+        value == Ref::Local(exit.id) && self.graph.successors[from][0] == to
+    }
+
+    /// Whether every path to a block passes the edge along which the `invoke` of `home` returns.
+    fn follows_return(&self, home: BlockId, block: BlockId) -> bool {
+        let normal = self.graph.successors[home][0];
+        let mut others = self.graph.predecessors[normal].iter().filter(|&&from| from != home);
+        normal != home
+            && self.dominates(normal, block)
+            && others.all(|&it| self.dominates(normal, it))
+    }
+
     /// The operands are sorted by block, as the predecessors are.
     fn check_phi(&self, block: BlockId, operands: &[Ref]) -> Checked {
         let (here, predecessors) = (self.name(block), &self.graph.predecessors[block]);
@@ -51,6 +70,7 @@ impl Verifier<'_> {
         ensure!(operands.len() + predecessors.len() > 0, "nothing branches to block `{here}`");
         for edge in incoming.merge_join_by(predecessors, |pair, from| pair.0.cmp(from)) {
             match edge.map_any(|it| (it, self.name(it.0)), |&from| self.name(from)) {
+                Both(((from, value), _), _) if self.is_returned_along(value, from, block) => {}
                 Both(((from, value), _), _) => self.check_available(value, from, None)?,
                 Left((_, from)) => bail!("block `{from}` does not branch to `{here}`"),
                 Right(from) => bail!("no value for block `{from}`, which branches to `{here}`"),
@@ -62,12 +82,13 @@ impl Verifier<'_> {
     /// Checks that an operand has its value before an instruction of a block, or else at its end.
     fn check_available(&self, operand: Ref, block: BlockId, before: Option<InstId>) -> Checked {
         let Ref::Local(used) = operand else { return Ok(()) };
-        // A parameter counts as part of the entry block.
-        let home = Id::new(self.body.blocks.partition_point(|it| it.insts.end <= used.index()));
-        let dominators = || self.dominators.get_or_init(|| Dominators::new(self.graph));
+        let home = self.body.block_of(used);
         let available = match home == block {
+            _ if matches!(self.body.insts.op(used), Op::Invoke(_)) => {
+                self.follows_return(home, block)
+            }
             true => before.is_none_or(|user| used < user),
-            false => home == BlockId::ENTRY || dominators().dominates(home, block),
+            false => home == BlockId::ENTRY || self.dominates(home, block),
         };
         if available {
             return Ok(());
@@ -75,6 +96,8 @@ impl Verifier<'_> {
         let Inst { op, origin, .. } = self.body.insts.get(used);
         let caller = self.data.origins[origin].caller;
         let uses = format!("uses the {} of {}:{}", op.mnemonic(), caller.file(), caller.line());
+        let may_unwind = matches!(op, Op::Invoke(_)) && self.dominates(home, block);
+        ensure!(!may_unwind, "{uses}, which has a result only where it has returned");
         ensure!(home != block, "{uses}, which comes after it");
         let (block, home) = (self.name(block), self.name(home));
         let way_out = "yield the value or use a variable";

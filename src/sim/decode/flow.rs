@@ -22,7 +22,7 @@ impl Decoder<'_, '_> {
             let code = self
                 .body
                 .insts_of(block)
-                .filter(|inst| !matches!(inst.op, Op::Phi | Op::Comment(_)));
+                .filter(|inst| !matches!(inst.op, Op::Phi | Op::Comment(_) | Op::DebugValue(..)));
             let (mut count, mut lines) = (0, Vec::new());
             for inst in code {
                 count += u32::from(!matches!(inst.op, Op::CheckIndex(_)));
@@ -62,7 +62,8 @@ impl Decoder<'_, '_> {
                 let results = self.flatten_operands(operands)?;
                 self.emit(Action::Return, &results, &[]);
             }
-            _ => self.fail(Kind::Trap, "reached `unreachable`"),
+            Op::Unreachable => self.fail(Kind::Trap, "reached `unreachable`"),
+            other => return Err(format!("`{}`", other.mnemonic())),
         }
         if let Some(last) = self.linker.program.steps.last_mut() {
             last.instructions = instructions;

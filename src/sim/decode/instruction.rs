@@ -40,7 +40,10 @@ impl Decoder<'_, '_> {
                 self.effect(Action::CheckIndex { dim, width }, &inputs)
             }
             // `function` decodes the parameters, and `flow` the phis and terminators.
-            Op::Param | Op::Comment(_) | Op::Phi => Scalars::new(),
+            Op::Param | Op::Comment(_) | Op::DebugValue(..) | Op::Phi => Scalars::new(),
+            Op::Invoke(_) | Op::Resume | Op::IndirectBr | Op::LandingPad(_) | Op::VaArg => {
+                return Err(format!("`{}`", inst.op.mnemonic()));
+            }
             Op::Br | Op::CondBr | Op::Switch | Op::Ret | Op::Unreachable => Scalars::new(),
         };
         if let Some((_, scope)) = atomic.filter(|(ordering, _)| ordering.acquires()) {

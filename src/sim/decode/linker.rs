@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::scalar::{Scalars, width};
 use crate::ir::{
-    AddressSpace, Caller, Constant, GlobalData, Id, ModuleData, Ref, Target, Type, TypeKind,
+    AddressSpace, Caller, Constant, F80, F128, GlobalData, Id, Linkage, ModuleData, Ref, Target,
+    Type, TypeKind, mask,
 };
 use crate::sim::code::{CONSTANT, Program, Reg, ZERO};
 use crate::sim::finding::{Finding, Kind};
@@ -64,7 +65,7 @@ impl<'m> Linker<'m> {
         // The first constant is `ZERO`.
         linker.number(0);
         for (global, &address) in data.globals.iter().zip(&linker.globals) {
-            if let Some(value) = global.initializer {
+            if let Some(value) = global.initializer.filter(|_| !global.is_alias) {
                 let written = linker.initialize(memory.at_mut(address), 0, value);
                 written.map_err(|why| Finding::new(Kind::Unsupported, why))?;
             }
@@ -94,7 +95,10 @@ impl<'m> Linker<'m> {
 
     pub(super) fn constant_value(&mut self, constant: Ref) -> Decoded<Scalars> {
         let data = self.data;
-        if let Some(bits) = self.bits_of(constant) {
+        self.check_distance(constant)?;
+        if let Some(bits) =
+            self.bits_of(constant).filter(|_| !matches!(data.constant_type(constant), F80 | F128))
+        {
             return Ok(vec![[self.number(bits as u64), self.number((bits >> 64) as u64)]]);
         }
         let leaves = self.leaves(data.constant_type(constant))?;
@@ -118,10 +122,38 @@ impl<'m> Linker<'m> {
     /// The bits of a number or an address.
     fn bits_of(&self, constant: Ref) -> Option<u128> {
         match (constant, self.data.constant(constant)) {
-            (Ref::Global(id), _) => Some(self.globals[id.index()].into()),
+            (Ref::Global(id), _) => match &self.data.globals[id] {
+                GlobalData { is_alias: true, initializer, .. } => self.bits_of((*initializer)?),
+                GlobalData { linkage: Linkage::ExternWeak, .. } => Some(0),
+                _ => Some(self.globals[id.index()].into()),
+            },
+            (Ref::Function(id), _) if self.data.functions[id].linkage == Linkage::ExternWeak => {
+                Some(0)
+            }
             (Ref::Function(id), _) => Some(self.functions[id.index()].into()),
             (_, Some(&Constant::PointerCast(address))) => self.bits_of(address),
+            // Nothing can jump there, so it need only differ from every other address.
+            (Ref::Pooled(id), Some(Constant::BlockAddress(..))) => Some(id.index() as u128 + 1),
+            (_, Some(Constant::Sum(terms, number))) => {
+                let [added, subtracted] =
+                    [0, 1].map(|at| terms.get(at).map_or(Some(0), |&it| self.bits_of(it)));
+                let sum = added?.wrapping_sub(subtracted?).wrapping_add(*number as u128);
+                Some(sum & mask(width(self.data.constant_type(constant))))
+            }
             _ => self.data.scalar_bits(constant),
+        }
+    }
+
+    /// Allocations lie far apart, so that an access beyond one never lands in another.
+    fn check_distance(&self, constant: Ref) -> Decoded<()> {
+        let ty = self.data.constant_type(constant);
+        match self.data.constant(constant) {
+            Some(Constant::Sum(terms, _))
+                if terms.len() == 2 && terms[0] != terms[1] && width(ty) < 64 =>
+            {
+                Err(format!("the distance between two symbols as an {ty}"))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -130,6 +162,7 @@ impl<'m> Linker<'m> {
         let too_many = || format!("a value of {ty}, with over {MAX_SCALARS} parts");
         let (element, count) = match (ty.kind(), self.data.types.fields(ty)) {
             (TypeKind::Void, _) => return Ok(Vec::new()),
+            _ if matches!(ty.scalar(), F80 | F128) => return Err(format!("a value of {ty}")),
             (TypeKind::Vector { element, lanes }, _) => (element, lanes.into()),
             (TypeKind::Array { element, len }, _) => (element, len),
             (_, Some((fields, _))) => {
@@ -150,6 +183,7 @@ impl<'m> Linker<'m> {
     /// Writes an initializer into an allocation that starts as zeros.
     fn initialize(&self, allocation: &mut Allocation, offset: u64, constant: Ref) -> Decoded<()> {
         let ty = self.data.constant_type(constant);
+        self.check_distance(constant)?;
         match self.data.constant(constant) {
             Some(Constant::Zero) => {}
             Some(Constant::Undef | Constant::Poison) => {
@@ -191,6 +225,7 @@ fn allocate_global(
     memory: &mut Memory,
 ) -> Result<u64, Finding> {
     let space = match (target.is_gpu(), global.space, global.initializer) {
+        _ if global.is_alias => return Ok(0),
         (true, AddressSpace::SHARED, None) => return Ok(memory.dynamic_shared),
         (true, AddressSpace::SHARED, _) => Space::Shared,
         (_, _, None) => Space::External,

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::function::decode_function;
 use super::linker::Linker;
-use crate::ir::{FinishedModule, Id, ModuleData, Ref};
+use crate::ir::{CONSTRUCTORS, FinishedModule, Id, ModuleData, PTR, Ref};
 use crate::sim::code::Program;
 use crate::sim::finding::{Finding, Kind};
 use crate::sim::memory::Memory;
@@ -12,9 +12,11 @@ use crate::sim::memory::Memory;
 /// Decodes every function, and puts the globals in memory.
 pub fn decode(module: &FinishedModule, memory: &mut Memory) -> Result<Program, Finding> {
     let (data, target) = (&*as_written(&module.data), module.target());
-    if data.types.data_layout.pointer_bytes != 8 {
-        let message = format!("cannot simulate the 32-bit pointers of {}", target.triple());
-        return Err(Finding::new(Kind::Unsupported, message));
+    if let Some(what) = unsupported(data) {
+        return Err(Finding::new(
+            Kind::Unsupported,
+            format!("cannot simulate {what} of {}", target.triple()),
+        ));
     }
     let mut linker = Linker::new(data, target, memory)?;
     for (function, address) in data.functions.iter().zip(linker.functions.clone()) {
@@ -23,14 +25,30 @@ pub fn decode(module: &FinishedModule, memory: &mut Memory) -> Result<Program, F
     }
     let mut program = linker.program;
     let symbols = data.functions.iter().map(|function| function.symbol.clone()).zip(0..);
-    let names = data.aliases.iter().map(|(alias, address)| (alias, address)).chain(&data.names);
-    let names = names.filter_map(|(name, address)| match address {
+    let aliases = data
+        .globals
+        .entries()
+        .filter(|it| it.1.is_alias)
+        .map(|(id, it)| (&it.symbol, Ref::Global(id)));
+    let names = aliases.chain(data.names.iter().map(|(name, &address)| (name, address)));
+    let names = names.filter_map(|(name, address)| match data.base_symbol(address)? {
         Ref::Function(id) => Some((name.clone(), id.index())),
         _ => None,
     });
     // The name that the caller chose wins over a symbol that was made up for another function.
     program.names = symbols.chain(names).collect();
     Ok(program)
+}
+
+/// What keeps the whole module from running.
+fn unsupported(data: &ModuleData) -> Option<String> {
+    let layout = &data.types.data_layout;
+    match data.types.width(PTR) {
+        64 if layout.is_big_endian => Some("the byte order".into()),
+        64 if layout.stack_space.0 != 0 => Some("the address spaces".into()),
+        64 => data.lists.contains_key(CONSTRUCTORS).then(|| "the constructors".into()),
+        bits => Some(format!("the {bits}-bit pointers")),
+    }
 }
 
 /// The module before it was legalized. A rewrite could hide a mistake of the author's, as a `freeze`
