@@ -12,7 +12,10 @@ from pathlib import Path
 
 # Each folder may import only from those before it in its list.
 LAYERS = {
-    (): "ir control abi debug array math gpu toolchain sim hlo lower run".split(),
+    (): [
+        *("ir", "control", "abi", "debug", "array", "math", "gpu", "toolchain"),
+        *("read", "sim", "hlo", "lower", "run"),
+    ],
     ("ir",): ["data", "target", "rules", "analysis", "verify", "build", "legalize", "print"],
     ("lower",): ["graph", "flatten", "fusion", "schedule", "emit", "serial", "kernel"],
 }
@@ -21,7 +24,7 @@ MAX_CYCLE = 4
 Module = tuple[str, ...]
 Graph = dict[Module, set[Module]]
 
-NOT_CODE = re.compile(r'//[^\n]*|\'\\?"\'|r(#+)".*?"\1|"(?:\\.|[^"\\])*"', re.DOTALL)
+NOT_CODE = re.compile(r'//[^\n]*|\'\\?.\'|r(#+)".*?"\1|"(?:\\.|[^"\\])*"', re.DOTALL)
 UNIT_TESTS = re.compile(r"#\[cfg\(test\)\]\s*mod \w+ \{.*", re.DOTALL)
 INLINE_MODULE = re.compile(r"^(?:pub\S* )?mod \w+ \{.*?^\}", re.DOTALL | re.MULTILINE)
 TOKEN = re.compile(r"::|\w+|\S")

@@ -7,9 +7,7 @@ mod measure;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use nix::sys::resource::UsageWho::RUSAGE_CHILDREN;
-
-use crate::measure::{Cost, Request, request};
+use crate::measure::{Request, milliseconds, request};
 
 fn main() {
     let Request::Bench(mut modules) = request() else { return };
@@ -32,10 +30,4 @@ fn main() {
         let name = Path::new(module).file_stem().unwrap().display();
         println!("| {name} | {ours:.1} | {theirs:.1} | {:.3} |", ours / theirs);
     }
-}
-
-fn milliseconds(command: &mut Command) -> f64 {
-    let before = Cost::so_far(RUSAGE_CHILDREN).seconds;
-    assert!(command.status().is_ok_and(|status| status.success()), "{command:?} failed");
-    1e3 * (Cost::so_far(RUSAGE_CHILDREN).seconds - before)
 }

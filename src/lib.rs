@@ -19,6 +19,7 @@
 //! | [`gpu`] | Kernels, shared memory, warps, atomics, reductions, scans and tiles | |
 //! | [`abi`], [`debug`], [`flow`], [`linking`], [`unwind`] | For a language's compiler: C's structs, debug information, control flow without closures, symbols and exceptions | |
 //! | [`toolchain`] | Finding and running llc | |
+//! | `read` | Reading `.ll` text, and linking it into a module | `read` |
 //! | `sim` | Running a module as a GPU would, with every check | `sim` |
 //! | `hlo`, `lower` | Reading XLA's HLO, and compiling it | `hlo` |
 //! | `run` | Launching kernels and running compiled HLO | `run`, `cuda` |
@@ -34,6 +35,8 @@ mod ir;
 #[cfg(feature = "hlo")]
 pub mod lower;
 pub mod math;
+#[cfg(feature = "read")]
+pub mod read;
 #[cfg(feature = "run")]
 pub mod run;
 #[cfg(feature = "sim")]
@@ -52,7 +55,7 @@ pub mod flow {
 
 /// What a linker is told about a symbol, as by [`Module::set_visibility`].
 pub mod linking {
-    pub use crate::ir::{Comdat, DllStorage, ThreadLocal, UnnamedAddr, Visibility};
+    pub use crate::ir::{Comdat, DllStorage, Symbol, ThreadLocal, UnnamedAddr, Visibility};
 }
 
 /// Exceptions, which start from [`Module::set_personality`] and [`Builder::invoke`].
@@ -62,11 +65,12 @@ pub mod unwind {
 
 pub use control::{Iteration, Loop, LoopHint, Outline};
 pub use ir::{
-    Access, AddressSpace, AliasScope, AtomicOp, Attribute, BF16, Block, Builder, CallOptions,
-    Convention, Error, F16, F32, F64, F80, F128, FinishedModule, Flags, Function, Global, I1, I8,
-    I16, I32, I64, I128, Instruction, Linkage, MemoryEffect, Metadata, MetadataItem, Module,
-    Operand, Operands, Ordering, Outcome, PTR, Params, Place, Position, Promise, Scope, Target,
-    Type, TypeKind, VOID, Value, Values, Variable, WithFlags,
+    Access, AddressSpace, AliasScope, AsmOptions, AtomicOp, Attribute, BF16, Block, Builder,
+    CallOptions, Convention, Error, F16, F32, F64, F80, F128, FileLine, FinishedModule, Flags,
+    Function, Global, Hazard, I1, I8, I16, I32, I64, I128, Instruction, Linkage, METADATA,
+    MemoryEffect, Metadata, MetadataItem, Module, Operand, Operands, Ordering, Outcome, PTR,
+    Params, Place, Position, Promise, Scope, Target, Type, TypeKind, VOID, Value, Values, Variable,
+    WithFlags,
 };
 
 /// Compiles and runs the samples in the manual as doctests.
@@ -85,6 +89,7 @@ manual! {
     code_generators_page: "../docs/code-generators.md",
     debug_page: "../docs/debug-information.md",
     linking_page: "../docs/linking.md",
+    reading_page: "../docs/reading.md",
     snapshots_page: "../docs/snapshots.md",
     targets_page: "../docs/targets.md",
     hlo_page: "../docs/hlo.md",

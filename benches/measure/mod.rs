@@ -58,6 +58,13 @@ pub fn best_of<const N: usize>(runs: u32, mut commands: [Command; N]) -> [Cost; 
     best
 }
 
+/// The CPU time that a command takes.
+pub fn milliseconds(command: &mut Command) -> f64 {
+    let before = Cost::so_far(UsageWho::RUSAGE_CHILDREN).seconds;
+    assert!(command.status().is_ok_and(|status| status.success()), "{command:?} failed");
+    1e3 * (Cost::so_far(UsageWho::RUSAGE_CHILDREN).seconds - before)
+}
+
 /// This program again, as `PROGRAM --work NAME COUNT`.
 pub fn worker(name: &str, count: u32) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());

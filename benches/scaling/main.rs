@@ -5,6 +5,7 @@ mod builder;
 mod hlo;
 #[path = "../measure/mod.rs"]
 mod measure;
+mod read;
 
 use crate::measure::{Cost, Request, best_of, request, worker};
 
@@ -15,7 +16,7 @@ const BAR: f64 = 15.0;
 type Case = (&'static str, u32, fn(u32) -> String);
 
 fn main() {
-    let mut cases = builder::CASES.iter().chain(hlo::CASES);
+    let mut cases = builder::CASES.iter().chain(hlo::CASES).chain(read::CASES);
     match request() {
         Request::Work(name, size) => {
             let work = cases.find(|case| case.0 == name).unwrap().2;

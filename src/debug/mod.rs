@@ -12,3 +12,5 @@ pub use scopes::{DebugFunction, OpenScope};
 pub use types::{DebugType, Encoding};
 pub use unit::{DebugInfo, Language};
 pub use variables::DebugVariable;
+
+pub use crate::ir::Specialized;

@@ -4,7 +4,7 @@ use super::types::DebugType;
 use super::unit::DebugInfo;
 use crate::ir::Field::{Number, Record, Text};
 use crate::ir::{
-    Checked, FileId, FunctionId, Id, Owner, RecordId, SourcePlace, SourceScope, ensure,
+    Checked, FileId, FunctionId, Id, Owner, RecordId, SourceLine, SourceScope, ensure,
 };
 use crate::{Builder, Function};
 
@@ -23,7 +23,7 @@ pub struct DebugFunction {
 #[must_use = "the scope lasts until `end`"]
 pub struct OpenScope {
     function: Function,
-    outer: Option<SourcePlace>,
+    outer: Option<SourceLine>,
 }
 
 impl OpenScope {
@@ -93,7 +93,7 @@ impl DebugInfo<'_> {
             let scope =
                 Some(table.scopes.intern(SourceScope { record, file: place.file, ..outer }));
             drop(table);
-            b.set_source(SourcePlace { scope, ..place });
+            b.set_source(SourceLine { scope, ..place });
             Ok(())
         });
         open
@@ -121,16 +121,13 @@ impl DebugInfo<'_> {
     }
 
     /// Where a builder stands in the source.
-    pub(super) fn current_scope(&self, b: &Builder<'_>) -> Checked<(SourcePlace, SourceScope)> {
+    pub(super) fn current_scope(&self, b: &Builder<'_>) -> Checked<(SourceLine, SourceScope)> {
         self.function_of(b)?;
         let known = b.source().and_then(|place| Some((place, self.table().scopes[place.scope?])));
         known.ok_or_else(|| "the function is not described: use attach first".into())
     }
 
-    pub(super) fn file_and_line(
-        &self,
-        place: SourcePlace,
-    ) -> [(&'static str, crate::ir::Field); 2] {
+    pub(super) fn file_and_line(&self, place: SourceLine) -> [(&'static str, crate::ir::Field); 2] {
         let data = &mut *self.module.data.borrow_mut();
         [("file", data.debug.file(&data.files[place.file])), ("line", Number(place.line.into()))]
     }
@@ -141,12 +138,12 @@ impl DebugInfo<'_> {
         within: FunctionId,
         it: DebugFunction,
         inlined_at: Option<RecordId>,
-    ) -> SourcePlace {
+    ) -> SourceLine {
         let DebugFunction { record, file, line, .. } = it;
         let scope =
             SourceScope { record, file, inlined_at, function: within, shows_rust_lines: false };
         let place =
-            SourcePlace { file, line, column: 0, scope: Some(self.table().scopes.intern(scope)) };
+            SourceLine { file, line, column: 0, scope: Some(self.table().scopes.intern(scope)) };
         b.set_source(place);
         place
     }

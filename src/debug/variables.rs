@@ -3,8 +3,8 @@
 use super::types::DebugType;
 use super::unit::DebugInfo;
 use crate::ir::Field::{self, Number, Record, Text, Word};
-use crate::ir::{Checked, Op, RecordId, Ref, SourcePlace, bail, ensure};
-use crate::{Builder, Function, VOID, Value};
+use crate::ir::{Checked, DebugUse, DebugUseKind, RecordId, Ref, SourceLine, bail, ensure};
+use crate::{Builder, Function, Value};
 
 /// A local variable or a parameter of the source.
 #[derive(Clone, Copy, Debug)]
@@ -12,7 +12,7 @@ use crate::{Builder, Function, VOID, Value};
 pub struct DebugVariable {
     function: Function,
     /// `None` after a mistake.
-    declaration: Option<(RecordId, SourcePlace)>,
+    declaration: Option<(RecordId, SourceLine)>,
     bytes: u64,
 }
 
@@ -54,7 +54,9 @@ impl DebugVariable {
         };
         let here = b.source().unwrap_or(place);
         b.set_source(if here.scope == place.scope { here } else { place });
-        let emitted = b.emit(Op::DebugValue(record, is_address), VOID, &[operand]);
+        let kind = if is_address { DebugUseKind::Declare } else { DebugUseKind::Value };
+        let emitted =
+            b.emit_debug_use(DebugUse { kind, subject: record, expression: None }, &[operand]);
         b.set_source(here);
         emitted.map(drop)
     }
@@ -125,7 +127,7 @@ impl DebugInfo<'_> {
         name: &str,
         index: Option<u16>,
         ty: DebugType,
-    ) -> Checked<(RecordId, SourcePlace)> {
+    ) -> Checked<(RecordId, SourceLine)> {
         let ((place, scope), ty) = (self.current_scope(b)?, self.record_of(ty)?);
         let mut fields = vec![("name", Text(name.into()))];
         fields.extend(index.map(|index| ("arg", Number(i128::from(index) + 1))));

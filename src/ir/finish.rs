@@ -2,9 +2,11 @@
 
 use std::{fmt, io};
 
+use itertools::Itertools;
+
 use super::build::{Builder, Module};
 use super::data::{Error, ModuleData, Ref};
-use super::legalize::{legalize, refuse_types};
+use super::legalize::{Hazard, legalize, refuse_types};
 use super::print::{Printer, Snapshot};
 use super::target::Target;
 use super::verify::verify_module;
@@ -14,6 +16,21 @@ impl Module {
     /// the module as data that can be printed or run.
     #[track_caller]
     pub fn finish(self) -> Result<FinishedModule, Error> {
+        self.finish_noting(None)
+    }
+
+    /// Does what [`finish`](Self::finish) does, but gives a list of what that rewrites, sorted by line.
+    #[track_caller]
+    pub fn hazards(self) -> Result<Vec<Hazard>, Error> {
+        let mut hazards = Vec::new();
+        self.finish_noting(Some(&mut hazards))?;
+        let sorted =
+            hazards.into_iter().unique().sorted_by_key(|it| (it.origin.file(), it.origin.line()));
+        Ok(sorted.collect())
+    }
+
+    #[track_caller]
+    fn finish_noting(self, hazards: Option<&mut Vec<Hazard>>) -> Result<FinishedModule, Error> {
         // Types are noted only until the first mistake, so one that is refused came before it.
         refuse_types(&self)?;
         if let Some(error) = self.error() {
@@ -23,7 +40,7 @@ impl Module {
         self.settle_symbols();
         self.settle_debug_info();
         let target = self.target().adapted_to(&self.data.borrow());
-        legalize(&self)?;
+        legalize(&self, hazards)?;
         Ok(FinishedModule { target, data: self.data.into_inner() })
     }
 

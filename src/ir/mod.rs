@@ -18,6 +18,6 @@ mod rules;
 mod target;
 mod verify;
 
-pub use self::rules::Mma;
 pub(crate) use self::{analysis::Users, rules::*};
 pub use self::{build::*, data::*, finish::*, target::*};
+pub use self::{legalize::Hazard, rules::Mma};

@@ -35,7 +35,22 @@ impl Array {
             let found = format!("{}[{}]", type_name(code), header.dims.iter().format(","));
             return Err(Error::Array(format!("expected {expected:#}, but the file holds {found}")));
         }
-        let mut bytes = read_up_to(&mut reader, expected.bytes())?;
+        Array::read_data(reader, &header, expected)
+    }
+
+    /// Reads a `.npy` file of any shape. Opaque elements of two bytes are taken for `bf16`, and those of
+    /// one for `u8`.
+    pub fn read_any_npy(mut reader: impl Read) -> Result<Array, Error> {
+        let header = read_header(&mut reader)?;
+        let code = header.descr.trim_start_matches(BYTE_ORDERS);
+        let code = if matches!(code, "V1" | "f1") { "u1" } else { code };
+        let element = ElementType::ALL.iter().find(|&&it| type_code(it) == code);
+        let element = element.ok_or_else(|| invalid(format!("it holds {}", type_name(code))))?;
+        Array::read_data(reader, &header, &row_major(*element, &header.dims)?)
+    }
+
+    fn read_data(mut reader: impl Read, header: &Header, expected: &Shape) -> Result<Array, Error> {
+        let (element, mut bytes) = (expected.element(), read_up_to(&mut reader, expected.bytes())?);
         if (bytes.len() as u64) < expected.bytes() {
             let (found, needed) = (bytes.len(), expected.bytes());
             return Err(invalid(format!("it ends after {found} of {needed} bytes of data")));

@@ -4,7 +4,7 @@ use std::fmt;
 use std::panic::Location;
 
 use super::schedule::Schedule;
-use crate::ir::Caller;
+use crate::ir::{Caller, FileLine};
 
 /// The sorts of [`Finding`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,8 +59,7 @@ struct Details {
 impl Details {
     /// The location, function and thread that precede the message, as far as they are known.
     fn heading(&self) -> String {
-        let location =
-            self.location.map_or(String::new(), |origin| format!("{}: ", file_and_line(origin)));
+        let location = self.location.map_or(String::new(), |origin| format!("{origin}: "));
         match (&self.function, self.thread_and_block) {
             (Some(name), Some((thread, block))) => {
                 format!("{location}`{name}`, {}: ", thread_name(thread, block))
@@ -72,7 +71,7 @@ impl Details {
 
     fn backtrace(&self) -> String {
         let callers = self.callers.iter();
-        let callers = callers.map(|&caller| format!("\n  called from {}", file_and_line(caller)));
+        let callers = callers.map(|caller| format!("\n  called from {caller}"));
         callers.chain(self.schedule.map(|schedule| format!("\n  under {schedule}"))).collect()
     }
 }
@@ -144,12 +143,23 @@ impl Finding {
 
     /// The Rust line that built the instruction.
     pub fn location(&self) -> Option<&'static Location<'static>> {
-        self.0.location
+        self.0.location.map(|it| it.rust)
     }
 
     /// The Rust line of the other instruction: a race's earlier access, or what made the poison.
     pub fn related_location(&self) -> Option<&'static Location<'static>> {
-        self.0.related
+        self.0.related.map(|it| it.rust)
+    }
+
+    /// The line that the message names. For an instruction that was read from text, that is its debug
+    /// location or its line in the text. For any other it is [`location`](Self::location).
+    pub fn origin(&self) -> Option<FileLine> {
+        self.0.location.map(Caller::file_line)
+    }
+
+    /// The same for [`related_location`](Self::related_location).
+    pub fn related_origin(&self) -> Option<FileLine> {
+        self.0.related.map(Caller::file_line)
     }
 
     /// The thread's id along x, y and z.
@@ -166,11 +176,6 @@ impl Finding {
     pub fn schedule(&self) -> Option<Schedule> {
         self.0.schedule
     }
-}
-
-/// A location as `file:line`.
-pub(super) fn file_and_line(origin: Caller) -> String {
-    format!("{}:{}", origin.file(), origin.line())
 }
 
 /// Names a thread and its block, leaving out trailing axes that are zero.

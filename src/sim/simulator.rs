@@ -183,12 +183,14 @@ fn find<'p>(
 impl Simulator {
     /// The lines with a call whose code no thread has reached, in any launch or call so far.
     pub fn unreached_lines(&self) -> Vec<&'static Location<'static>> {
-        self.program.iter().flat_map(|it| lines::unreached(it, &self.device.reached)).collect()
+        let lines = self.program.iter().flat_map(|it| lines::unreached(it, &self.device.reached));
+        lines.map(|line| line.rust).collect()
     }
 
     /// The traffic, bank conflicts and atomics of the last launch, for each line that had any.
     pub fn counters_by_line(&self) -> Vec<(&'static Location<'static>, Counters)> {
-        self.program.iter().flat_map(|it| lines::counters(it, &self.device.sites)).collect()
+        let lines = self.program.iter().flat_map(|it| lines::counters(it, &self.device.sites));
+        lines.map(|(line, counters)| (line.rust, counters)).collect()
     }
 }
 

@@ -178,7 +178,7 @@ pub static MISTAKES: &[Mistake] = &[
     // Metadata.
     wrong!("NonNull cannot describe a load of i32", |b, v| b.promise(v.int, Promise::NonNull)),
     wrong!("is empty or all", |b, v| b.promise(v.int, Promise::Range(0..1 << 32))),
-    wrong!("`range` has rules", |b, v| b.attach(v.int, "range", b.metadata(&[]))),
+    wrong!("`range` holds pairs of bounds", |b, v| b.attach(v.int, "range", b.metadata(&[]))),
     wrong!("holds one string", |b, _| b.add_named_metadata("llvm.ident", b.metadata(&[MetadataItem::Null]))),
     wrong!("a module flag holds", |b, _| b.add_named_metadata("llvm.module.flags", b.metadata(&[]))),
     wrong!("`k` is set already", |b, _| [1, 2].map(|n| b.add_named_metadata("llvm.module.flags", b.metadata(&[b.i32(1).into(), "k".into(), b.i32(n).into()])))),

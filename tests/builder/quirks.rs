@@ -4,13 +4,14 @@
 use std::panic::catch_unwind;
 
 use llscribe::AddressSpace as Space;
+use llscribe::debug::Specialized;
 use llscribe::linking::{Comdat, ThreadLocal};
 use llscribe::{
     Access, AtomicOp, Attribute, BF16, Builder, Convention, Error, F16, F32, F64, FinishedModule,
     Flags, Global, I1, I8, I16, I32, I64, I128, Linkage, Module, Ordering, Place, Scope, Target,
     Type, VOID, Value,
 };
-use llscribe::{F80, F128, PTR};
+use llscribe::{F80, F128, MetadataItem, PTR};
 
 use crate::support;
 
@@ -140,6 +141,25 @@ fn calls_itself(b: &Builder<'_>, result: Type, params: &[Type], attribute: Optio
 /// What a value that is hidden from llc goes through.
 const HIDDEN: Outcome = Gains("asm \"mov.b");
 
+fn retains_a_type(b: &Builder<'_>) {
+    let ty = b.specialized(Specialized::new("DIBasicType", &[]));
+    let fields =
+        [("retainedNodes", b.metadata(&[ty.into()]).into()), ("spFlags", MetadataItem::Number(0))];
+    b.define_metadata(b.declare_metadata(), Specialized::new("DISubprogram", &fields));
+}
+
+fn imports_locally(b: &Builder<'_>) {
+    use MetadataItem::{Keyword, Number};
+    let node = |kind, fields: &[_]| b.specialized(Specialized::new(kind, fields).distinct());
+    let file = node("DIFile", &[("filename", "a.cpp".into()), ("directory", "".into())]);
+    let scope = node("DISubprogram", &[("spFlags", Number(0))]);
+    let tag = Keyword("DW_TAG_imported_module");
+    let import = node("DIImportedEntity", &[("tag", tag), ("scope", scope.into())]);
+    let (language, imports) = (Keyword("DW_LANG_C_plus_plus"), b.metadata(&[import.into()]));
+    let fields = [("language", language), ("file", file.into()), ("imports", imports.into())];
+    b.add_named_metadata("llvm.dbg.cu", node("DICompileUnit", &fields));
+}
+
 fn action() -> Type {
     Type::function(VOID, &[])
 }
@@ -264,6 +284,12 @@ fn cases() -> Vec<Case> {
         case!("`bfloat`", gpu() => gpu().with_llvm(19), Refused("bfloat needs with_llvm(19)"), |b| put(b, b.fptrunc(get(b, F32), BF16))),
         case!("`bfloat` on other CPUs", arm().with_llvm(19) => x86().with_llvm(19), Refused("has no bfloat"), |b| put(b, b.fptrunc(get(b, F32), BF16))),
         case!("`x86_fp80`", arm() => x86(), Refused("only x86"), |b| put(b, b.fpext(get(b, F32), F80))),
+        case!("An atomic access of 128 bits", gpu() => x86(), Refused("at most 64 bits"), |b| b.load_with(at(b, I128), Access::new().align(16).atomic(Monotonic))),
+        case!("An integer of over 128 bits", gpu() => x86(), Refused("no i256"), |b| put(b, b.zext(get(b, I64), Type::wide_int(256)))),
+        case!("A division of such integers", x86() => x86().with_llvm(16), Refused("dividing i256"), |b| put(b, b.udiv(get(b, Type::wide_int(256)), get(b, Type::wide_int(256))))),
+        case!("A conversion between such an integer and a float", x86() => x86().with_llvm(16), Refused("with_llvm(16)"), |b| put(b, b.uitofp(get(b, Type::wide_int(256)), F64))),
+        case!("An import within a function, among the `imports` of a compile unit", x86().with_llvm(19), Gains("retainedNodes"), |b| imports_locally(b)),
+        case!("A type or an import among the `retainedNodes` of a function", x86() => x86().with_llvm(22), Gains("= !{}"), |b| retains_a_type(b)),
         case!("`fp128`", gpu() => arm(), Refused("no fp128"), |b| put(b, b.fpext(get(b, F32), F128))),
         case!("`fptrunc` from `double` to `bfloat`", x86().with_llvm(19) => gpu().with_llvm(19), Rewritten("double %1 to bfloat", "to float"), |b| put(b, b.fptrunc(get(b, F64), BF16))),
         case!("Any `bfloat` value", x86().with_llvm(19) => gpu().with_llvm(19), Gains("weak bfloat @__truncsfbf2"), |b| put(b, b.fptrunc(get(b, F32), BF16))),

@@ -174,7 +174,7 @@ fn mistakes() {
     refused(x86(), "needs Convention::Tail on both", |b| b.tail_call(taking(b, &[I32]), [1]));
     refused(x86(), "one convention, but these are ccc and fastcc", |b| b.tail_call_with(b.zero(Type::function(VOID, &[]).ptr()), (), &CallOptions::new().convention(Fast)));
     refused(x86(), "the function returns void, but the callee i32", |b| b.tail_call(b.declare("g", Type::function(I32, &[])), ()));
-    refused(x86(), "cannot be variadic", |b| b.tail_call(b.declare("g", Type::variadic(VOID, &[])), ()));
+    refused(x86(), "variadic only if its caller is", |b| b.tail_call(b.declare("g", Type::variadic(VOID, &[])), ()));
     refused(x86(), "has its terminator already", |b| { b.tail_call(b.current_function(), ()); b.ret_void() });
     refused(x86(), "has no x86_stdcallcc", |b| b.set_convention(taking(b, &[]), X86StdCall));
     refused(x86(), "preserve_nonecc needs a target with_llvm(19)", |b| b.set_convention(taking(b, &[]), PreserveNone));

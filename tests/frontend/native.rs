@@ -64,6 +64,7 @@ pub fn debian(program: &str, package: &str) -> Option<PathBuf> {
 
 /// The object file from the oldest and from the newest llc that reads a module.
 fn objects(module: &FinishedModule, scratch: &Scratch, stem: &str) -> Vec<(u32, PathBuf)> {
+    support::reads_back(module);
     let mut llcs = support::tools("llc");
     llcs.retain(|llc| llc.0 >= module.target().llvm());
     if llcs.len() > 2 {

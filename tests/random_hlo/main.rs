@@ -105,6 +105,7 @@ fn check(
     let expected = run(&simulator, host, unfused, inputs).map_err(|e| format!("unfused: {e}"))?;
     let gpu = gpu(seed);
     let program = lower::compile(&text.parse()?, gpu.clone())?;
+    support::reads_back(program.module());
     let results = simulator.run(&program, inputs)?.results;
     if let Some(folder) = &folder {
         fs::write(folder.join("kernels.ll"), program.module().to_string())?;

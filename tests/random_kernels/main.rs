@@ -24,6 +24,7 @@ mod memory;
 mod trial;
 
 use std::io::{self, Write};
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 
@@ -116,4 +117,19 @@ fn every_llc_computes_what_the_simulator_does() {
     println!("{tried} kernels ran, and `finish` refused {}", seeds - tried);
     assert_eq!(failed.into_inner(), 0, "kernels failed");
     assert!(2 * tried > seeds, "most kernels are refused");
+}
+
+#[test]
+fn each_kernel_reads_back_as_it_was_printed() {
+    let first = support::setting("LLSCRIBE_SEED", 0);
+    let seeds = first..first + support::setting("LLSCRIBE_KERNELS", 300);
+    let built = |seed| {
+        let module = Module::new(&format!("kernel {seed}"), target(seed / BATCH + seed));
+        Recipe { seed, ..Recipe::default() }.build(&module);
+        module.finish().ok()
+    };
+    let failed = seeds
+        .filter_map(built)
+        .filter(|it| panic::catch_unwind(AssertUnwindSafe(|| support::reads_back(it))).is_err());
+    assert_eq!(failed.count(), 0);
 }

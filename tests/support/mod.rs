@@ -70,6 +70,7 @@ pub fn skip(what: &str, remedy: &str) {
 /// Returns the PTX or assembly by LLVM version.
 #[track_caller]
 pub fn assemble(module: &FinishedModule) -> Vec<(u32, String)> {
+    reads_back(module);
     assemble_text(&module.to_string(), module.target())
 }
 
@@ -124,6 +125,7 @@ pub fn commit_seed() -> u64 {
 /// Runs a module's `main` with every lli that its target allows, and returns what each printed.
 #[track_caller]
 pub fn lli(module: &FinishedModule) -> Vec<(u32, String)> {
+    reads_back(module);
     let text = module.to_string();
     let mut outputs = Vec::new();
     for (version, lli) in tools("lli") {
@@ -137,11 +139,35 @@ pub fn lli(module: &FinishedModule) -> Vec<(u32, String)> {
 /// Compares a module's snapshot with `snapshots/NAME.snap`. Names are shared by all test binaries.
 #[track_caller]
 pub fn snapshot(name: &str, module: &FinishedModule) {
+    reads_back(module);
+    prints_the_same(module, FinishedModule::snapshot);
     let mut settings = insta::Settings::clone_current();
     settings.set_snapshot_path(Path::new(env!("CARGO_MANIFEST_DIR")).join("snapshots"));
     settings.set_prepend_module_to_snapshot(false);
     settings.set_omit_expression(true);
     settings.bind(|| insta::assert_snapshot!(name, module.snapshot()));
+}
+
+/// Checks that printing a module, reading the text and printing again gives the same bytes.
+#[track_caller]
+pub fn reads_back(module: &FinishedModule) {
+    prints_the_same(module, FinishedModule::to_string);
+}
+
+#[track_caller]
+fn prints_the_same(module: &FinishedModule, print: fn(&FinishedModule) -> String) {
+    let text = print(module);
+    #[cfg(feature = "read")]
+    {
+        let source = llscribe::read::Source::new("printed.ll", &text);
+        let read = source.and_then(|it| llscribe::Module::read(&it, module.target().clone()));
+        let read = read
+            .unwrap_or_else(|error| panic!("{error}\n{:?}", error.excerpt().map(|it| &it.text)));
+        let again = print(&read.finish().unwrap());
+        let changes = || similar::TextDiff::from_lines(&text, &again).unified_diff().to_string();
+        assert!(text == again, "reading it back changes the text:\n{:.1500}", changes());
+    }
+    assert!(text.starts_with("; llc "));
 }
 
 /// Runs a command on `input` and returns its output. Panics with its own words if it fails, or

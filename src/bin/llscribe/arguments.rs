@@ -1,13 +1,13 @@
 //! Parses the commands and their flags. Wrong usage exits here, with status 2.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, ValueEnum};
 use llscribe::{Module, Target};
 
-/// Compiles XLA's HLO text to LLVM IR and PTX, and runs it.
+/// Compiles XLA's HLO text to LLVM IR and PTX, links and checks LLVM IR, and runs both.
 #[derive(Parser)]
 #[command(name = "llscribe", version)]
 pub enum Command {
@@ -15,6 +15,8 @@ pub enum Command {
     Emit(Emit),
     /// Print the module's PTX, made by llc
     Ptx(Ptx),
+    /// Report what is invalid in LLVM IR, and what an llc would get wrong
+    Check(Check),
     /// Print the buffers and launches that run the module, as JSON
     Plan(Print),
     /// Run the module on .npy files
@@ -26,14 +28,35 @@ pub enum Command {
 /// What to compile, and for which GPU and LLVM.
 #[derive(Args)]
 pub struct Source {
-    /// A file of HLO text, or - for standard input
+    /// A file of HLO text or of LLVM IR, or - for standard input
     pub module: PathBuf,
+    /// What the module is written in [default: ll if its name ends in .ll, and else hlo]
+    #[arg(long, value_name = "LANGUAGE")]
+    pub input: Option<Language>,
     /// Use what GPUs have from this compute capability on, such as 80
     #[arg(long, value_name = "N", value_parser = parse_sm)]
     pub sm: Option<u32>,
     /// Use what llc has from this version on, such as opaque pointers from 15
     #[arg(long, value_name = "N", value_parser = parse_llvm)]
     pub llvm: Option<u32>,
+}
+
+#[derive(Args, Default)]
+pub struct Libraries {
+    /// Further LLVM IR to link into the module
+    #[arg(value_name = "MORE.ll")]
+    pub files: Vec<PathBuf>,
+    /// Take from the further files only what the module uses
+    #[arg(long)]
+    pub only_used: bool,
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub source: Source,
+    #[command(flatten)]
+    pub libraries: Libraries,
 }
 
 #[derive(Args)]
@@ -43,15 +66,17 @@ pub struct Print {
     /// Write to a file rather than standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// The machine to compile for
-    #[arg(long, default_value = "nvptx64")]
-    pub target: Machine,
+    /// The machine to compile for [default: nvptx64, or the triple of LLVM IR]
+    #[arg(long)]
+    pub target: Option<Machine>,
 }
 
 #[derive(Args)]
 pub struct Emit {
     #[command(flatten)]
     pub print: Print,
+    #[command(flatten)]
+    pub libraries: Libraries,
     /// Name values so that an edit changes only the lines that it concerns
     #[arg(long)]
     pub snapshot: bool,
@@ -61,6 +86,8 @@ pub struct Emit {
 pub struct Ptx {
     #[command(flatten)]
     pub source: Source,
+    #[command(flatten)]
+    pub libraries: Libraries,
     /// Write to a file rather than standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -73,8 +100,8 @@ pub struct Ptx {
 pub struct Run {
     #[command(flatten)]
     pub source: Source,
-    /// The module's parameters, with tuples flattened depth first
-    #[arg(value_name = "IN.npy")]
+    /// The module's parameters, with tuples flattened depth first. A kernel also takes numbers
+    #[arg(value_name = "IN.npy", allow_negative_numbers = true)]
     pub inputs: Vec<PathBuf>,
     /// The folder for the results 0.npy, 1.npy, ...
     #[arg(long, value_name = "DIR")]
@@ -89,9 +116,27 @@ pub struct Run {
     #[arg(long)]
     pub stats: bool,
     #[command(flatten)]
+    pub launch: KernelLaunch,
+    #[command(flatten)]
     pub code: GpuCode,
     #[command(flatten)]
     pub limits: Limits,
+}
+
+#[derive(Args)]
+pub struct KernelLaunch {
+    /// With LLVM IR: the kernel to launch [default: the only one]
+    #[arg(long, value_name = "NAME")]
+    pub kernel: Option<String>,
+    /// With LLVM IR: the blocks, such as 4 or 4,2 [default: 1]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_extent)]
+    pub grid: Option<[u32; 3]>,
+    /// With LLVM IR: the threads of each block [default: what the kernel requires]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_extent)]
+    pub block: Option<[u32; 3]>,
+    /// With LLVM IR: the dynamic shared memory of each block
+    #[arg(long, value_name = "BYTES", value_parser = parse_bytes)]
+    pub shared: Option<u64>,
 }
 
 #[derive(Args)]
@@ -132,6 +177,14 @@ pub struct Limits {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Language {
+    /// XLA's HLO text
+    Hlo,
+    /// LLVM IR as text
+    Ll,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Machine {
     /// NVIDIA GPUs
     Nvptx64,
@@ -161,20 +214,57 @@ impl Command {
 
     /// Describes a combination of flags that makes no sense, if there is one.
     fn conflict(&self) -> Option<&'static str> {
-        let (source, machine) = match self {
-            Command::Emit(Emit { print, .. }) | Command::Plan(print) => {
-                (&print.source, print.target)
+        match self {
+            Command::Emit(Emit { print, libraries, .. }) => {
+                print.conflict().or(libraries.conflict(&print.source))
             }
-            Command::Run(run) if run.conflict().is_some() => return run.conflict(),
-            Command::Run(run) => (&run.source, run.machine()),
-            Command::Ptx(_) | Command::Bench(_) => return None,
-        };
-        (machine == Machine::Host && source.sm.is_some())
-            .then_some("--sm is for GPUs, not the host")
+            Command::Ptx(Ptx { source, libraries, .. }) => libraries.conflict(source),
+            Command::Check(Check { source, .. }) => {
+                (source.input == Some(Language::Hlo)).then_some("check reads only LLVM IR")
+            }
+            Command::Plan(Print { source, .. }) | Command::Bench(Bench { source, .. })
+                if source.is_ir() =>
+            {
+                Some("plan and bench read only HLO")
+            }
+            Command::Plan(print) => print.conflict(),
+            Command::Run(run) => run.conflict().or(run.source.conflict(Some(run.machine()))),
+            Command::Bench(_) => None,
+        }
+    }
+}
+
+impl Print {
+    pub fn machine(&self) -> Machine {
+        self.target.unwrap_or(Machine::Nvptx64)
+    }
+
+    fn conflict(&self) -> Option<&'static str> {
+        self.source.conflict(self.target)
+    }
+}
+
+impl Libraries {
+    fn conflict(&self, source: &Source) -> Option<&'static str> {
+        let is_given = !self.files.is_empty() || self.only_used;
+        (is_given && !source.is_ir()).then_some("only LLVM IR is linked with further files")
     }
 }
 
 impl Source {
+    /// Bitcode counts, so that it gets the reader's advice.
+    pub fn is_ir(&self) -> bool {
+        let has_ending = |ending| {
+            Path::extension(&self.module).is_some_and(|it| it.eq_ignore_ascii_case(ending))
+        };
+        self.input.map_or(has_ending("ll") || has_ending("bc"), |it| it == Language::Ll)
+    }
+
+    fn conflict(&self, machine: Option<Machine>) -> Option<&'static str> {
+        (machine == Some(Machine::Host) && self.sm.is_some())
+            .then_some("--sm is for GPUs, not the host")
+    }
+
     /// Applies `--sm` and `--llvm` to a target.
     pub fn apply_flags(&self, target: Target) -> Target {
         let target = self.sm.into_iter().fold(target, Target::with_sm);
@@ -189,7 +279,16 @@ impl Run {
     }
 
     fn conflict(&self) -> Option<&'static str> {
-        if self.device != DeviceName::Cuda && (self.code.ptx.is_some() || self.code.llc.is_some()) {
+        let KernelLaunch { kernel, grid, block, shared } = &self.launch;
+        if !self.source.is_ir()
+            && (kernel.is_some() || grid.or(*block).is_some() || shared.is_some())
+        {
+            Some("--kernel, --grid, --block and --shared are for LLVM IR")
+        } else if self.source.is_ir() && self.machine() == Machine::Host {
+            Some("a kernel runs on --device sim or cuda, not on the host")
+        } else if self.device != DeviceName::Cuda
+            && (self.code.ptx.is_some() || self.code.llc.is_some())
+        {
             Some("--ptx and --llc need --device cuda")
         } else if self.device != DeviceName::Sim && (self.stats || self.target.is_some()) {
             Some("--stats and --target need --device sim")
@@ -235,6 +334,14 @@ fn parse_bytes(text: &str) -> Result<u64, &'static str> {
     let (digits, shift) = units.into_iter().find_map(scaled).unwrap_or((text, 0));
     let bytes = digits.parse::<u64>().ok().and_then(|count| count.checked_mul(1 << shift));
     bytes.ok_or("expected a whole number with an optional K, M, G or T")
+}
+
+fn parse_extent(text: &str) -> Result<[u32; 3], &'static str> {
+    let sizes: Option<Vec<u32>> = text.split([',', 'x']).map(|it| it.trim().parse().ok()).collect();
+    let sizes = sizes
+        .filter(|it| it.len() <= 3 && !it.contains(&0))
+        .ok_or("expected one to three positive numbers, such as 4,2")?;
+    Ok([0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(1)))
 }
 
 fn parse_seconds(text: &str) -> Result<Duration, &'static str> {

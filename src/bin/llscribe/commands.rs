@@ -1,4 +1,4 @@
-//! One function for each command.
+//! The commands on HLO.
 
 use llscribe::Target;
 use llscribe::lower::Program;
@@ -13,25 +13,31 @@ use crate::progress::Spinner;
 use crate::signals::with_cleanup;
 use crate::{output, report, sample};
 
-pub fn emit(Emit { print: Print { source, output, target }, snapshot }: Emit) -> Result {
-    let program = compile(&source, target.target())?;
-    output::text(output.as_deref(), &if snapshot { program.snapshot() } else { program.ir() })
+pub fn emit(Emit { print, snapshot, .. }: Emit) -> Result {
+    let program = compile(&print.source, print.machine().target())?;
+    output::text(print.output.as_deref(), &if snapshot { program.snapshot() } else { program.ir() })
 }
 
-pub fn plan(Print { source, output, target }: Print) -> Result {
-    output::text(output.as_deref(), &compile(&source, target.target())?.plan_json())
+pub fn plan(print: Print) -> Result {
+    output::text(
+        print.output.as_deref(),
+        &compile(&print.source, print.machine().target())?.plan_json(),
+    )
 }
 
-pub fn ptx(Ptx { source, output, llc }: Ptx) -> Result {
-    let program = compile(&source, Target::nvptx64())?;
-    let target = program.module().target();
+pub fn ptx(ptx: Ptx) -> Result {
+    let program = compile(&ptx.source, Target::nvptx64())?;
+    write_ptx(&ptx, program.ir(), program.module().target())
+}
+
+pub fn write_ptx(Ptx { output, llc, .. }: &Ptx, ir: String, target: &Target) -> Result {
     let llc = match llc {
         Some(path) => Llc::at(path).and_then(|llc| llc.check(target).map(|()| llc))?,
         None => Llc::find(target)?,
     };
     let ptx = with_cleanup(|| {
         let _spinner = Spinner::new("llc");
-        llc.compile_text(program.ir(), target)
+        llc.compile_text(ir, target)
     })?;
     output::text(output.as_deref(), &ptx)
 }
@@ -60,8 +66,9 @@ pub fn run(run: Run) -> Result {
     // The simulator leaves nothing behind, and would notice a signal only between launches.
     let ran = if run.device == DeviceName::Sim { work() } else { with_cleanup(work) };
     let ran = ran.map_err(|error| explain(error, &program))?;
-    with_cleanup(|| output::arrays(&run.out, &ran.results))?;
-    if run.stats { output::text(None, &report::statistics(&ran.kernels)) } else { Ok(()) }
+    with_cleanup(|| output::arrays(&run.out, ran.results.iter().enumerate()))?;
+    let kernels = ran.kernels.iter().map(|it| (&*it.symbol, it.launches, it.counters));
+    if run.stats { output::text(None, &report::statistics(kernels)) } else { Ok(()) }
 }
 
 pub fn bench(bench: Bench) -> Result {
@@ -88,13 +95,13 @@ fn compile(source: &Source, target: Target) -> Result<Program> {
     Hlo::read(&source.module)?.compile(source.apply_flags(target))
 }
 
-fn open_gpu(code: &GpuCode) -> Result<Gpu> {
+pub fn open_gpu(code: &GpuCode) -> Result<Gpu> {
     let ptx = code.ptx.as_deref().map(input::ptx).transpose()?;
     let gpu = ptx.into_iter().fold(Gpu::open()?, Gpu::with_ptx);
     Ok(code.llc.as_ref().map(Llc::at).transpose()?.into_iter().fold(gpu, Gpu::with_llc))
 }
 
-fn with_limits(device: Device, limits: &Limits) -> Device {
+pub fn with_limits(device: Device, limits: &Limits) -> Device {
     let device = limits.memory_limit.into_iter().fold(device, Device::with_memory_limit);
     limits.time_limit.into_iter().fold(device, Device::with_time_limit)
 }

@@ -1,7 +1,7 @@
-//! Formats an error in HLO text: its position and message, then the source line with carets.
+//! Formats an error in a text: its position and message, then the source line with carets.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use llscribe::{hlo, lower};
+use llscribe::{hlo, lower, read};
 
 /// The characters shown on each side of an error. A line with a constant can run to megabytes.
 const CONTEXT_CHARS: usize = 60;
@@ -28,6 +28,35 @@ pub fn parse_error(name: &str, error: &hlo::Error) -> String {
         Some(span) => render(name, error.message(), span),
         None => format!("{name}: {error}"),
     }
+}
+
+pub fn read_error(error: &read::Error) -> String {
+    let message = in_flags(error.message());
+    match error.excerpt() {
+        Some(&read::Excerpt { line, column, len, ref text, .. }) => {
+            render(error.file(), &message, Span { line, column, text, len })
+        }
+        None => format!("{}: {message}", error.file()),
+    }
+}
+
+/// A message of the library, with the flag in the place of each method that it advises.
+pub fn in_flags(message: &str) -> String {
+    let advice = [
+        ("a target with_llvm(", "--llvm "),
+        ("a target with_sm(", "--sm "),
+        ("with_llvm(", "--llvm "),
+        ("with_sm(", "--sm "),
+        ("a launch with_shared_bytes(", "--shared "),
+    ];
+    advice.into_iter().fold(message.to_owned(), |message, (method, flag)| {
+        let parts = message
+            .split_once(method)
+            .and_then(|(before, rest)| Some((before, rest.split_once(')')?)));
+        parts.map_or(message.clone(), |(before, (number, after))| {
+            format!("{before}{flag}{number}{after}")
+        })
+    })
 }
 
 /// The compiler's errors have no column, so the whole line is underlined.

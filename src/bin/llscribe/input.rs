@@ -54,15 +54,15 @@ pub fn arrays(paths: &[PathBuf], plan: &Plan) -> Result<Vec<Array>> {
     Ok(arrays)
 }
 
-fn name_of(path: &Path) -> String {
+pub fn name_of(path: &Path) -> String {
     if path == Path::new("-") { "<stdin>".into() } else { path.display().to_string() }
 }
 
-fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {
     Ok(if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
 }
 
-fn text_file(path: &Path) -> Result<Vec<u8>> {
+pub fn text_file(path: &Path) -> Result<Vec<u8>> {
     let (mut bytes, limit) = (Vec::new(), MAX_TEXT_BYTES as u64);
     let too_long = path.metadata().is_ok_and(|file| file.len() > limit)
         || open(path)

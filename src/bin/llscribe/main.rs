@@ -5,6 +5,8 @@ mod commands;
 mod diagnostic;
 mod error;
 mod input;
+mod ir;
+mod kernel;
 mod output;
 mod progress;
 mod report;
@@ -18,6 +20,10 @@ use arguments::Command;
 
 fn main() -> ExitCode {
     let outcome = match Command::from_arguments() {
+        Command::Emit(emit) if emit.print.source.is_ir() => ir::emit(emit),
+        Command::Ptx(ptx) if ptx.source.is_ir() => ir::ptx(ptx),
+        Command::Run(run) if run.source.is_ir() => kernel::run(run),
+        Command::Check(check) => ir::check(check),
         Command::Emit(emit) => commands::emit(emit),
         Command::Ptx(ptx) => commands::ptx(ptx),
         Command::Plan(plan) => commands::plan(plan),

@@ -12,25 +12,28 @@ use crate::signals::with_cleanup;
 
 /// Writes to a file, or else to standard output.
 pub fn text(path: Option<&Path>, text: &str) -> Result {
+    stream(path, |out| out.write_all(text.as_bytes()))
+}
+
+/// The same for text that comes in pieces.
+pub fn stream(path: Option<&Path>, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result {
     match path.filter(|path| *path != Path::new("-")) {
-        Some(path) => {
-            with_cleanup(|| Staged::write(path, |file| file.write_all(text.as_bytes()))?.commit())
-        }
+        Some(path) => with_cleanup(|| Staged::write(path, |file| fill(file))?.commit()),
         None => {
             let mut stdout = io::stdout().lock();
-            let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+            let written = fill(&mut stdout).and_then(|()| stdout.flush());
             ignore_broken_pipe(written).map_err(write_error(Path::new("standard output")))
         }
     }
 }
 
-/// Writes `0.npy`, `1.npy`, ... None is replaced until all have been written.
-pub fn arrays(folder: &Path, arrays: &[Array]) -> Result {
+/// Writes each array under its number, as `0.npy`. None is replaced until all have been written.
+pub fn arrays<'a>(folder: &Path, arrays: impl Iterator<Item = (usize, &'a Array)>) -> Result {
     fs::create_dir_all(folder).map_err(write_error(folder))?;
     let stage = |(number, array): (usize, &Array)| {
         Staged::write(&folder.join(format!("{number}.npy")), |file| array.write_npy(file))
     };
-    let staged = arrays.iter().enumerate().map(stage).collect::<Result<Vec<_>>>()?;
+    let staged = arrays.map(stage).collect::<Result<Vec<_>>>()?;
     staged.into_iter().try_for_each(Staged::commit)
 }
 

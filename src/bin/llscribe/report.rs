@@ -5,7 +5,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use llscribe::array::Shape;
 use llscribe::lower::Program;
-use llscribe::run::{KernelStats, Timing};
+use llscribe::run::Timing;
 use llscribe::sim::{Counters, Traffic};
 use serde::Serialize;
 
@@ -22,14 +22,15 @@ const HEADINGS: [&str; 10] = [
     "bank_conflicts",
 ];
 
-/// A table with a row for each kernel and one for the total. No cell holds a space.
-pub fn statistics(kernels: &[KernelStats]) -> String {
+/// A table with a row for each kernel's symbol, launches and counters, and one for the total. No cell
+/// holds a space.
+pub fn statistics<'a>(kernels: impl IntoIterator<Item = (&'a str, u64, Counters)>) -> String {
     let (mut launches, mut total) = (0, Counters::default());
     let mut rows = vec![HEADINGS.map(String::from).to_vec()];
-    for kernel in kernels {
-        rows.push(row(&kernel.symbol, kernel.launches, &kernel.counters));
-        launches += kernel.launches;
-        total += kernel.counters;
+    for (symbol, count, counters) in kernels {
+        rows.push(row(symbol, count, &counters));
+        launches += count;
+        total += counters;
     }
     rows.push(row("(total)", launches, &total));
     let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);

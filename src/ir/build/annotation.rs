@@ -7,7 +7,7 @@ use super::metadata::{Metadata, MetadataItem};
 use super::module::Module;
 use super::value::{Instruction, Value};
 use crate::ir::data::*;
-use crate::ir::rules::range_bits;
+use crate::ir::rules::{check_attachment, range_bits};
 
 /// A promise about an instruction, for [`Builder::promise`]. Breaking one is undefined.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,10 +32,6 @@ pub enum Promise {
 /// A set of memory accesses that others can promise not to alias.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct AliasScope(Metadata);
-
-/// The kinds of metadata that a [`Promise`] makes, and checks.
-const PROMISED: [&str; 7] =
-    ["range", "nonnull", "align", "dereferenceable", "invariant.load", "alias.scope", "noalias"];
 
 impl Module {
     /// The alias scope of this name, in the module's one domain.
@@ -84,15 +80,24 @@ impl Builder<'_> {
     }
 
     /// Attaches metadata to an instruction, such as `llvm.loop` to a branch, in place of any of
-    /// the same kind. The caller vouches for the node if LLVM gives the kind a meaning.
+    /// the same kind. The node's form is checked for the kinds that LLVM checks. The caller vouches for
+    /// what it says.
     #[track_caller]
     pub fn attach(&self, instruction: impl Into<Instruction>, kind: &str, node: Metadata) {
         let instruction = instruction.into();
         self.attempt("attach", || {
             ensure!(!kind.is_empty(), "the kind is empty");
-            ensure!(!PROMISED.contains(&kind), "`{kind}` has rules: use promise");
             ensure!(kind != "dbg", "`dbg` has rules: use set_location");
-            self.attach_node(self.defining_inst(instruction)?, kind, node)
+            let (inst, id) = (self.defining_inst(instruction)?, self.node_id(node)?);
+            let draft = self.draft.borrow();
+            let checked = &mut self.tables.borrow_mut().checked_metadata;
+            check_attachment(&self.data.borrow(), draft.insts.get(inst), kind, id, checked)?;
+            // LLVM reads a range of lanes only from 17 on, and it is no more than a hint.
+            if kind == "range" && draft.insts.ty(inst).lanes().is_some() {
+                return Ok(());
+            }
+            drop(draft);
+            self.attach_node(inst, kind, node)
         });
     }
 
@@ -104,7 +109,7 @@ impl Builder<'_> {
     }
 
     fn attach_node(&self, inst: InstId, kind: &str, node: Metadata) -> Checked {
-        let kind = self.data.borrow_mut().metadata.kinds.intern(kind.to_owned());
+        let kind = self.data.borrow_mut().metadata.kind(kind);
         let attachments = &mut self.draft.borrow_mut().attachments;
         self.node_id(node).map(|node| attachments.push(Attachment { inst, kind, node }))
     }

@@ -7,6 +7,44 @@ use super::outcome::Values;
 use super::value::{Function, Value};
 use crate::ir::data::*;
 
+/// What inline assembly says besides its text, for [`Builder::asm_with`].
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct AsmOptions {
+    side_effects: bool,
+    aligns_stack: bool,
+    is_intel: bool,
+    attributes: Vec<(Place, Attribute)>,
+}
+
+impl AsmOptions {
+    /// Assembly that does only what its constraints say.
+    pub fn new() -> AsmOptions {
+        AsmOptions::default()
+    }
+
+    /// It may do more.
+    pub fn side_effects(self) -> AsmOptions {
+        AsmOptions { side_effects: true, ..self }
+    }
+
+    /// It needs the stack aligned as for a call.
+    pub fn align_stack(self) -> AsmOptions {
+        AsmOptions { aligns_stack: true, ..self }
+    }
+
+    /// It has Intel's syntax for x86.
+    pub fn intel(self) -> AsmOptions {
+        AsmOptions { is_intel: true, ..self }
+    }
+
+    /// Adds an attribute. The argument of an indirect constraint needs [`Attribute::ElementType`].
+    pub fn attribute(mut self, place: Place, attribute: Attribute) -> AsmOptions {
+        self.attributes.push((place, attribute));
+        self
+    }
+}
+
 /// # Inline assembly
 impl Builder<'_> {
     /// Inline assembly that gives a `ty` and may have side effects. Several outputs are a struct.
@@ -14,13 +52,36 @@ impl Builder<'_> {
     /// The constraints are matched with the types. The caller vouches for the template.
     #[track_caller]
     pub fn asm(&self, ty: Type, template: &str, constraints: &str, args: &[Value]) -> Value {
-        self.build("asm", || self.emit_asm(ty, [template, constraints], args, true, None))
+        self.build("asm", || {
+            self.emit_asm(
+                ty,
+                [template, constraints],
+                args,
+                &AsmOptions::new().side_effects(),
+                None,
+            )
+        })
     }
 
     /// Like [`asm`](Self::asm), for assembly that only computes its result.
     #[track_caller]
     pub fn pure_asm(&self, ty: Type, template: &str, constraints: &str, args: &[Value]) -> Value {
-        self.build("asm", || self.emit_asm(ty, [template, constraints], args, false, None))
+        self.build("asm", || {
+            self.emit_asm(ty, [template, constraints], args, &AsmOptions::new(), None)
+        })
+    }
+
+    /// Inline assembly with attributes, or in another syntax.
+    #[track_caller]
+    pub fn asm_with(
+        &self,
+        ty: Type,
+        template: &str,
+        constraints: &str,
+        args: &[Value],
+        options: &AsmOptions,
+    ) -> Value {
+        self.build("asm", || self.emit_asm(ty, [template, constraints], args, options, None))
     }
 
     /// Like [`asm`](Self::asm), with a body that the simulator runs in its place.
@@ -49,7 +110,15 @@ impl Builder<'_> {
         body: impl FnOnce(&Builder<'_>, &[Value]) -> R,
     ) -> Value {
         let body = self.asm_body(ty, args, body);
-        self.build("asm", || self.emit_asm(ty, [template, constraints], args, true, Some(body)))
+        self.build("asm", || {
+            self.emit_asm(
+                ty,
+                [template, constraints],
+                args,
+                &AsmOptions::new().side_effects(),
+                Some(body),
+            )
+        })
     }
 
     /// Like [`asm_with_body`](Self::asm_with_body), for assembly that only computes its result.
@@ -63,7 +132,9 @@ impl Builder<'_> {
         body: impl FnOnce(&Builder<'_>, &[Value]) -> R,
     ) -> Value {
         let body = self.asm_body(ty, args, body);
-        self.build("asm", || self.emit_asm(ty, [template, constraints], args, false, Some(body)))
+        self.build("asm", || {
+            self.emit_asm(ty, [template, constraints], args, &AsmOptions::new(), Some(body))
+        })
     }
 
     /// One PTX instruction that gives an `i32` from words and floats, if the target has the GPU
@@ -84,7 +155,13 @@ impl Builder<'_> {
         });
         let template = format!("{mnemonic} {};", (0..=N).map(|at| format!("${at}")).join(", "));
         let inputs = params.map(|ty| if ty == F32 { ",f" } else { ",r" }).concat();
-        self.emit_asm(I32, [&template, &format!("=r{inputs}")], &args, false, Some(body))
+        self.emit_asm(
+            I32,
+            [&template, &format!("=r{inputs}")],
+            &args,
+            &AsmOptions::new(),
+            Some(body),
+        )
     }
 
     #[track_caller]
@@ -106,14 +183,31 @@ impl Builder<'_> {
         ty: Type,
         text: [&str; 2],
         args: &[Value],
-        side_effects: bool,
+        options: &AsmOptions,
         body: Option<Function>,
     ) -> Checked<Value> {
         self.check_type(ty)?;
         let body =
             body.and_then(|it| if let Ref::Function(id) = it.0.at { Some(id) } else { None });
-        let ([template, constraints], attributes) = (text.map(str::to_owned), Default::default());
-        let assembly = Assembly { template, constraints, side_effects, attributes, body };
+        let ([template, constraints], mut attributes) =
+            (text.map(str::to_owned), Default::default());
+        let AsmOptions { side_effects, aligns_stack, is_intel, .. } = *options;
+        if !options.attributes.is_empty() {
+            let signature = Type::function(ty, &args.iter().map(|it| it.ty).collect_vec());
+            self.check_type(signature)?;
+            for (place, attribute) in options.attributes.iter().cloned() {
+                self.add_to(&mut attributes, signature, place, attribute)?;
+            }
+        }
+        let assembly = Assembly {
+            template,
+            constraints,
+            side_effects,
+            aligns_stack,
+            is_intel,
+            attributes,
+            body,
+        };
         let id = self.data.borrow_mut().assembly.intern(assembly);
         self.emit(Op::Asm(id), ty, args)
     }

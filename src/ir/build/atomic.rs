@@ -32,7 +32,19 @@ impl Builder<'_> {
         ordering: Ordering,
         scope: Scope,
     ) -> Value {
-        let (value, access) = (value.into(), Access::new().atomic(ordering).scope(scope));
+        self.atomicrmw_with(op, pointer, value, Access::new().atomic(ordering).scope(scope))
+    }
+
+    /// An [`atomicrmw`](Self::atomicrmw) as an [atomic](Access::atomic) access, which may be volatile.
+    #[track_caller]
+    pub fn atomicrmw_with(
+        &self,
+        op: AtomicOp,
+        pointer: Value,
+        value: impl Into<Operand>,
+        access: Access,
+    ) -> Value {
+        let value = value.into();
         self.build("atomicrmw", || {
             let pointer = self.pointer_for(pointer, value)?;
             let (ty, memory) = self.memory_use(pointer, access)?;
@@ -62,16 +74,29 @@ impl Builder<'_> {
         ordering: Ordering,
         scope: Scope,
     ) -> (Value, Value) {
+        let pair =
+            self.cmpxchg_with(pointer, expected, new, Access::new().atomic(ordering).scope(scope));
+        (self.extractvalue(pair, 0), self.extractvalue(pair, 1))
+    }
+
+    /// A [`cmpxchg`](Self::cmpxchg) as an [atomic](Access::atomic) access, which may be volatile. It gives
+    /// its two results as a struct.
+    #[track_caller]
+    pub fn cmpxchg_with(
+        &self,
+        pointer: Value,
+        expected: impl Into<Operand>,
+        new: impl Into<Operand>,
+        access: Access,
+    ) -> Value {
         let (expected, new) = (expected.into(), new.into());
-        let pair = self.build("cmpxchg", || {
+        self.build("cmpxchg", || {
             let pointer =
                 self.pointer_for(pointer, if new.ty().is_some() { new } else { expected })?;
-            let (ty, memory) =
-                self.memory_use(pointer, Access::new().atomic(ordering).scope(scope))?;
+            let (ty, memory) = self.memory_use(pointer, access)?;
             let operands = [pointer, self.stored(pointer, expected)?, self.stored(pointer, new)?];
             self.emit(Op::CmpXchg(memory), Type::structure(&[ty, I1]), &operands)
-        });
-        (self.extractvalue(pair, 0), self.extractvalue(pair, 1))
+        })
     }
 
     /// What an `atomicrmw` leaves in memory.

@@ -53,6 +53,14 @@ impl Module {
         self.error.get()
     }
 
+    /// Has errors and the simulator's findings name a line of a file, in place of the Rust lines that
+    /// build what follows. This is for a program that only translates that file. `None` ends it.
+    #[track_caller]
+    pub fn set_origin(&self, line: Option<FileLine>) {
+        let rust = Location::caller();
+        self.blamed.set(line.map(|_| Caller { rust, text: line }));
+    }
+
     /// The value of a check, or `None` after recording its message under the name of the call.
     #[track_caller]
     pub(crate) fn checked<T>(&self, call: &str, result: Checked<T>) -> Option<T> {
@@ -89,14 +97,17 @@ impl Module {
     /// The line to blame now.
     #[track_caller]
     pub(crate) fn caller(&self) -> Caller {
-        self.blamed.get().unwrap_or(Location::caller())
+        self.blamed.get().unwrap_or(Caller { rust: Location::caller(), text: None })
     }
 
     /// The id of an origin. One that has dropped out of the cache is simply listed again.
     #[inline(always)]
     pub(super) fn origin_id(&self, new: Origin) -> OriginId {
-        let slot = std::ptr::from_ref(new.caller).addr() / 8 % self.recent_origins.len();
-        let is_it = |it: Origin| std::ptr::eq(it.caller, new.caller) && it.source == new.source;
+        let Caller { rust, text } = new.caller;
+        let slot = std::ptr::from_ref(rust).addr() / 8 % self.recent_origins.len();
+        let is_it = |Origin { caller, source }: Origin| {
+            std::ptr::eq(caller.rust, rust) && caller.text == text && source == new.source
+        };
         match self.recent_origins[slot].get() {
             Some((known, id)) if is_it(known) => id,
             _ => {

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::draft::{Cursor, Draft};
+use super::forward::{check_placeholders, dissolve_copies};
 use super::module::Module;
 use super::seal::{check_terminators, seal};
 use super::value::{Block, Function, Instruction, Owner, Value};
@@ -292,13 +293,15 @@ impl Builder<'_> {
 
     fn store_body(&self, id: FunctionId, draft: &mut Draft) -> Blamed {
         check_terminators(draft)?;
-        let (body, graph) = seal(draft);
         let data = self.data.borrow();
+        check_placeholders(&data, draft)?;
+        let (body, graph) = seal(draft);
         if self.has_personality() {
             verify_landing_pads(&data, &body)?;
         }
         verify_ssa(&data, &body, &graph)?;
         drop(data);
+        let body = if dissolve_copies(draft) { seal(draft).0 } else { body };
         self.data.borrow_mut().functions[id].definition = Definition::Sealed(body);
         Ok(())
     }

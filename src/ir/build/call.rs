@@ -7,7 +7,7 @@ use super::emit::ValueList;
 use super::operand::Operands;
 use super::value::Value;
 use crate::ir::data::*;
-use crate::ir::rules::{address_space, signatures_agree};
+use crate::ir::rules::{address_space, check_flags, signatures_agree};
 use crate::ir::target::Feature;
 use crate::ir::verify::shapes_passing;
 
@@ -19,6 +19,8 @@ pub struct CallOptions {
     convention: Option<Convention>,
     signature: Option<Type>,
     pub(super) tail: Option<Tail>,
+    flags: Flags,
+    is_unpromoted: bool,
 }
 
 impl CallOptions {
@@ -43,6 +45,16 @@ impl CallOptions {
         CallOptions { signature: Some(function_type), ..self }
     }
 
+    /// Gives fast-math flags to a call whose result is a float.
+    pub fn fast_math(self, flags: Flags) -> CallOptions {
+        CallOptions { flags, ..self }
+    }
+
+    /// Passes variable arguments as they are, without C's promotions.
+    pub fn unpromoted(self) -> CallOptions {
+        CallOptions { is_unpromoted: true, ..self }
+    }
+
     /// Promises that the callee touches none of the caller's stack slots.
     pub fn tail(self) -> CallOptions {
         CallOptions { tail: Some(Tail::May), ..self }
@@ -58,6 +70,7 @@ impl CallOptions {
 pub(super) struct PreparedCall {
     pub id: CallId,
     pub operands: ValueList,
+    flags: Flags,
     /// The type of the instruction, and that of its handle, which may have another pointee.
     pub result: Type,
     pub stated_result: Type,
@@ -89,7 +102,7 @@ impl Builder<'_> {
     /// it must touch none of its stack slots. This ends the block.
     ///
     /// Both functions need one convention. They need one type too, unless that is
-    /// [`Convention::Tail`].
+    /// [`Convention::Tail`]. A variadic function passes its variable arguments on.
     ///
     /// ```
     /// use llscribe::{I64, Module, Target, Type};
@@ -137,7 +150,7 @@ impl Builder<'_> {
     }
 
     fn emit_call(&self, call: PreparedCall) -> Checked<Value> {
-        let value = self.emit(Op::Call(call.id, Flags::NONE), call.result, &call.operands)?;
+        let value = self.emit(Op::Call(call.id, call.flags), call.result, &call.operands)?;
         Ok(Value { ty: call.stated_result, ..value })
     }
 
@@ -159,11 +172,21 @@ impl Builder<'_> {
             let literal = if arg.int_literal().is_some() { I32 } else { F64 };
             let ty = params.get(index).copied().or(arg.ty()).unwrap_or(literal);
             let arg = self.operand(arg, ty).map_err(|why| format!("argument {index}: {why}"))?;
-            let is_signed = options.attributes.contains(&(Place::Param(index), Attribute::SignExt));
-            operands.push(if index < params.len() { arg } else { self.promoted(arg, is_signed) });
+            let is_signed =
+                || options.attributes.contains(&(Place::Param(index), Attribute::SignExt));
+            operands.push(if index < params.len() || options.is_unpromoted {
+                arg
+            } else {
+                self.promoted(arg, is_signed())
+            });
         }
         let id = self.call_id(signature, &operands, options)?;
-        Ok(PreparedCall { id, operands, result: signature.signature().0, stated_result })
+        let flags = options.flags;
+        check_flags(
+            flags,
+            if Class::Float.admits(stated_result) { Flags::FAST } else { Flags::NONE },
+        )?;
+        Ok(PreparedCall { id, operands, flags, result: signature.signature().0, stated_result })
     }
 
     /// The callee and the signature of a call. It stays direct if only pointees differ.
@@ -190,16 +213,14 @@ impl Builder<'_> {
         let (result, params, variadic) = signature.signature();
         let was_promoted = |(place, attribute): &&(Place, Attribute)| {
             matches!((place, attribute), (&Place::Param(at), Attribute::SignExt | Attribute::ZeroExt)
-                if at >= params.len() && variadic)
+                if at >= params.len() && variadic && !options.is_unpromoted)
+        };
+        let further = operands.iter().skip(1 + params.len()).map(|arg| arg.ty);
+        let described = match variadic && !options.attributes.is_empty() {
+            true => Type::variadic(result, &params.iter().copied().chain(further).collect_vec()),
+            false => signature,
         };
         for (place, attribute) in options.attributes.iter().filter(|it| !was_promoted(it)) {
-            let further = operands.iter().skip(1 + params.len()).map(|arg| arg.ty);
-            let described = match variadic {
-                true => {
-                    Type::variadic(result, &params.iter().copied().chain(further).collect_vec())
-                }
-                false => signature,
-            };
             self.add_to(&mut attributes, described, *place, attribute.clone())?;
         }
         convention.map_or(Ok(()), |it| self.target().check_convention(it))?;

@@ -64,6 +64,19 @@ impl Module {
         })
     }
 
+    /// A [`Type::wide_int`] from its 64-bit words, the lowest first. Missing words are zero.
+    #[track_caller]
+    pub fn const_words(&self, ty: Type, words: &[u64]) -> Value {
+        self.build("const_words", || {
+            let TypeKind::WideInt(width) = ty.kind() else { bail!("{ty} is no wide integer") };
+            self.check_type(ty)?;
+            let Some(top) = words.iter().rposition(|&it| it != 0) else { return Ok(self.zero(ty)) };
+            let needed = 64 * top as u64 + u64::from(words[top].ilog2()) + 1;
+            ensure!(needed <= width.into(), "the number has more bits than {ty}");
+            Ok(self.pooled(ty, Constant::Wide(words[..=top].into())))
+        })
+    }
+
     /// Zero of any type, which for a pointer is null.
     #[track_caller]
     pub fn zero(&self, ty: Type) -> Value {
@@ -131,9 +144,16 @@ impl Module {
             let (Some(from), Some(to)) = (pointer.ty.address_space(), ty.address_space()) else {
                 bail!("{} and {ty} must both be pointers", pointer.ty);
             };
-            ensure!(from == to || to.0 == 0, "a constant {} cannot become {ty}", pointer.ty);
             let constant = self.data.borrow().constant(pointer.at).cloned();
+            let goes_back = matches!(constant, Some(Constant::PointerCast(it))
+                if self.handle(it).ty.address_space() == Some(to));
+            ensure!(
+                from == to || to.0 == 0 || goes_back,
+                "a constant {} cannot become {ty}",
+                pointer.ty
+            );
             let address = match constant {
+                Some(sum @ Constant::Sum(..)) if from == to => return Ok(self.pooled(ty, sum)),
                 None | Some(Constant::Sum(..) | Constant::BlockAddress(..)) => pointer.at,
                 Some(Constant::PointerCast(address)) => address,
                 Some(null_or_undefined) => return Ok(self.pooled(ty, null_or_undefined)),
@@ -158,6 +178,11 @@ impl Module {
     /// The number that a float constant of up to 64 bits holds.
     pub fn as_f64(&self, value: Value) -> Option<f64> {
         Some(value.ty.float_format()?.decode(self.scalar_bits(value)? as u64))
+    }
+
+    /// The bits of an integer or a float constant.
+    pub fn as_bits(&self, value: Value) -> Option<u128> {
+        self.scalar_bits(value)
     }
 
     pub(crate) fn scalar_bits(&self, value: Value) -> Option<u128> {

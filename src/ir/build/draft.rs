@@ -72,6 +72,9 @@ pub(super) struct Draft {
     pub labels: IdSet<LabelId, BlockId>,
     /// The last of the stack slots that open the entry block.
     pub last_slot: Option<InstId>,
+    pub placeholders: Vec<InstId>,
+    /// The instructions that only give their operand again, and go once their uses are checked.
+    pub copies: Vec<InstId>,
 }
 
 impl Draft {
@@ -151,6 +154,21 @@ impl Draft {
             operand = replacement;
         }
         operand
+    }
+
+    /// [`resolve`](Self::resolve), after which the same way takes one step.
+    pub fn shorten(&mut self, mut operand: Ref) -> Ref {
+        let end = self.resolve(operand);
+        while let Ref::Local(inst) = operand
+            && let Some(replacement) = self.replacements.get_mut(&inst)
+        {
+            operand = std::mem::replace(replacement, end);
+        }
+        end
+    }
+
+    pub fn is_replaced(&self, inst: InstId) -> bool {
+        self.replacements.contains_key(&inst)
     }
 
     /// Moves what follows a cursor, which is after the phis, into the empty block `tail`.

@@ -109,7 +109,11 @@ impl Module {
     pub fn set_convention(&self, function: Function, convention: Convention) {
         self.checked("set_convention", self.check_convention(convention, function.ty()));
         self.edit("set_convention", function, |data| {
-            ensure!(!data.called, "`{}` has been called already", data.symbol);
+            ensure!(
+                !data.called || data.convention == convention,
+                "`{}` has been called already",
+                data.symbol
+            );
             ensure!(data.intrinsic.is_none(), "`{}` is an intrinsic", data.symbol);
             data.convention = convention;
             Ok(())
@@ -120,6 +124,11 @@ impl Module {
     #[track_caller]
     pub fn add_attribute(&self, function: Function, place: Place, attribute: Attribute) {
         self.attempt("add_attribute", || {
+            ensure!(
+                !matches!(attribute, Attribute::ElementType(_))
+                    || self.function_data(function)?.intrinsic.is_some(),
+                "elementtype is for inline assembly and intrinsics"
+            );
             let mut attributes = std::mem::take(&mut self.function_data(function)?.attributes);
             self.add_to(&mut attributes, function.ty(), place, attribute)?;
             self.function_data(function).map(|mut data| data.attributes = attributes)
@@ -140,7 +149,7 @@ impl Module {
         let (attribute, ty) = match attribute {
             Attribute::ByValOf(ty) => (Attribute::ByVal, Some(ty)),
             Attribute::StructRetOf(ty) => (Attribute::StructRet, Some(ty)),
-            Attribute::ByRef(ty) => (attribute, Some(ty)),
+            Attribute::ByRef(ty) | Attribute::ElementType(ty) => (attribute, Some(ty)),
             Attribute::ByVal | Attribute::StructRet => (attribute, own.and_then(Type::pointee)),
             Attribute::Range(_) => (attribute, own),
             Attribute::OptNone => {
@@ -257,6 +266,8 @@ impl Module {
         }
         self.check_type(ty)?;
         self.check_convention(Convention::C, ty)?;
+        let takes_metadata = ty.signature().1.contains(&METADATA);
+        ensure!(intrinsic.is_some() || !takes_metadata, "only an intrinsic takes metadata");
         let function = FunctionData {
             symbol: if intrinsic.is_some() { name.into() } else { self.claim_symbol(name)? },
             intrinsic: intrinsic.map(str::to_owned),

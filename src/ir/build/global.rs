@@ -18,6 +18,7 @@ pub struct Global {
     space: Option<AddressSpace>,
     section: Option<String>,
     thread_local: Option<ThreadLocal>,
+    is_externally_initialized: bool,
 }
 
 impl Global {
@@ -28,9 +29,17 @@ impl Global {
 
     /// A variable that another module defines, unless [`Module::set_initializer`] does.
     pub fn declared(ty: Type) -> Global {
-        let (linkage, (initializer, align, space, section, thread_local)) =
-            (Linkage::External, Default::default());
-        Global { ty, initializer, constant: false, linkage, align, space, section, thread_local }
+        Global {
+            ty,
+            initializer: None,
+            constant: false,
+            linkage: Linkage::External,
+            align: None,
+            space: None,
+            section: None,
+            thread_local: None,
+            is_externally_initialized: false,
+        }
     }
 
     /// Promises that nothing writes to it.
@@ -62,6 +71,11 @@ impl Global {
     pub fn thread_local(self, model: ThreadLocal) -> Global {
         Global { thread_local: Some(model), ..self }
     }
+
+    /// Says that its value may be replaced before any code runs, as a host does to a GPU's variable.
+    pub fn externally_initialized(self) -> Global {
+        Global { is_externally_initialized: true, ..self }
+    }
 }
 
 pub(super) fn check_section(name: &str) -> Checked {
@@ -83,18 +97,21 @@ impl Module {
     #[track_caller]
     pub fn global(&self, name: &str, global: Global) -> Value {
         self.build("global", || {
-            let global = self.check_global(name, global)?;
+            ensure!(self.lookup(name).is_none(), "the name `{name}` is taken");
+            let global = self.check_global(global)?;
+            let global = GlobalData { symbol: self.claim_symbol(name)?, ..global };
             let id = self.data.borrow_mut().globals.add(global);
             Ok(self.register(name, Ref::Global(id)))
         })
     }
 
-    fn check_global(&self, name: &str, global: Global) -> Checked<GlobalData> {
-        let Global { ty, initializer, constant, linkage, align, space, section, thread_local } =
-            global;
+    /// All but the symbol.
+    pub(super) fn check_global(&self, global: Global) -> Checked<GlobalData> {
+        let Global {
+            ty, initializer, constant, linkage, align, space, section, thread_local, ..
+        } = global;
         let usual = self.target().is_gpu().then_some(AddressSpace::GLOBAL);
         let space = space.or(usual).unwrap_or(self.data.borrow().types.data_layout.global_space);
-        ensure!(self.lookup(name).is_none(), "the name `{name}` is taken");
         section.as_deref().map_or(Ok(()), check_section).and(self.check_linkage(linkage))?;
         thread_local.map_or(Ok(()), |_| self.target().require(Feature::ThreadLocals))?;
         let align = Align::new(align.unwrap_or(self.layout(ty)?.align))?;
@@ -102,7 +119,7 @@ impl Module {
         initializer.map_or(Ok(()), |value| self.check_constant(value))?;
         let initializer = initializer.map(|value| value.at);
         Ok(GlobalData {
-            symbol: self.claim_symbol(name)?,
+            symbol: String::new(),
             ty,
             initializer,
             constant,
@@ -111,6 +128,7 @@ impl Module {
             space,
             section,
             thread_local,
+            is_externally_initialized: global.is_externally_initialized,
             is_alias: false,
             caller: self.caller(),
         })

@@ -24,11 +24,15 @@ impl Module {
             add_line_tables(data);
         }
         let is_codeview = self.target().is_msvc() && !data.metadata.flag_keys.contains("CodeView");
-        let flags = [("Debug Info Version", 3, true), ("CodeView", 1, is_codeview)];
+        let flags = [("CodeView", 1, is_codeview), ("Debug Info Version", 3, true)];
         for (key, value, _) in flags.into_iter().filter(|it| it.2 && !data.debug.units.is_empty()) {
             let [warns, value] = [2, value].map(|number| Member::Constant(Ref::I32(number)));
             let flag = data.metadata.nodes.intern(vec![warns, Member::String(key.into()), value]);
-            data.metadata.named.entry(MODULE_FLAGS.to_owned()).or_default().push(flag);
+            data.metadata
+                .named
+                .entry(MODULE_FLAGS.to_owned())
+                .or_default()
+                .push(MetadataId::Node(flag));
         }
     }
 }
@@ -36,14 +40,16 @@ impl Module {
 fn add_line_tables(data: &mut ModuleData) {
     let unit = data.debug.unit(&data.name, "DW_LANG_C99", "LineTablesOnly");
     for (function, it) in data.functions.entries() {
-        let Some(body) = it.body() else { continue };
+        let Some(body) = it.body().filter(|_| data.subprogram(function).is_none()) else {
+            continue;
+        };
         let scope = &mut data.properties.entry(Ref::Function(function)).or_default().scope;
         scope.get_or_insert_with(|| {
-            let (file, line) = match body.insts.iter().find_map(|it| data.origins[it.origin].source)
-            {
-                Some(at) => (at.file, at.line),
-                None => (data.files.intern(it.caller.file().to_owned()), it.caller.line()),
-            };
+            let (file, line) =
+                match body.insts.iter().find_map(|it| data.origins[it.origin].source?.line()) {
+                    Some(at) => (at.file, at.line),
+                    None => (data.files.intern(it.caller.file().to_owned()), it.caller.line()),
+                };
             let record =
                 data.debug.subprogram(unit, &it.symbol, (&data.files[file], line), Vec::new());
             let scope =
@@ -58,22 +64,18 @@ impl Builder<'_> {
     /// line tables and debug information.
     pub fn set_location(&self, file: &str, line: u32, column: u32) {
         let mut data = self.data.borrow_mut();
-        let known = self.source.get().map(|at| at.file).filter(|&it| data.files[it] == file);
+        let known = self.source().map(|at| at.file).filter(|&it| data.files[it] == file);
         let file = known.unwrap_or_else(|| data.files.intern(file.to_owned()));
-        self.set_source(SourcePlace {
-            file,
-            line,
-            column,
-            scope: self.source.get().and_then(|at| at.scope),
-        });
+        let scope = self.source().and_then(|at| at.scope);
+        self.set_source(SourceLine { file, line, column, scope });
     }
 
-    pub(crate) fn source(&self) -> Option<SourcePlace> {
-        self.source.get()
+    pub(crate) fn source(&self) -> Option<SourceLine> {
+        self.source.get()?.line()
     }
 
-    pub(crate) fn set_source(&self, place: SourcePlace) {
-        self.source.set(Some(place));
+    pub(crate) fn set_source(&self, place: SourceLine) {
+        self.source.set(Some(SourcePlace::Line(place)));
         self.become_innermost();
     }
 

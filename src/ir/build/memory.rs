@@ -78,6 +78,21 @@ impl Builder<'_> {
         })
     }
 
+    /// An `alloca` just as LLVM has it: at the insertion point, for one value or a count of them, and in
+    /// the address space of the target's stack.
+    #[track_caller]
+    pub fn alloca_here(&self, ty: Type, count: Option<Value>, align: u64) -> Value {
+        self.build("alloca", || {
+            // Outside the entry block it takes new space each time, which only a count shows.
+            let once = (self.cursor.get().block != BlockId::ENTRY).then(|| self.i32(1));
+            self.emit(
+                self.alloca_op(ty, Some(align))?,
+                self.slot_pointer(ty),
+                count.or(once).as_slice(),
+            )
+        })
+    }
+
     /// Reads what a pointer points to.
     #[track_caller]
     pub fn load(&self, pointer: Value) -> Value {

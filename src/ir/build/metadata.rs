@@ -8,8 +8,8 @@ use crate::ir::rules;
 /// A metadata node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Metadata {
-    owner: Owner,
-    id: NodeId,
+    pub(super) owner: Owner,
+    pub(super) id: MetadataId,
 }
 
 /// A member of a [`Metadata`] node. Strings, constants, functions and nodes convert to it.
@@ -26,6 +26,10 @@ pub enum MetadataItem<'a> {
     Null,
     /// The node that is being made, which is thereby distinct from every other.
     Itself,
+    /// A bare number, which only a field of a [`Specialized`](crate::debug::Specialized) node holds.
+    Number(i128),
+    /// The same for a word such as `true` or `DW_TAG_member`, or for flags with `|` between them.
+    Keyword(&'a str),
 }
 
 impl<'a> From<&'a str> for MetadataItem<'a> {
@@ -69,7 +73,7 @@ impl Module {
         let members = self.attempt("metadata", || items.iter().map(|it| self.member(it)).collect());
         let owner = if members.is_some() { self.owner } else { Owner::NOBODY };
         let id = self.data.borrow_mut().metadata.nodes.intern(members.unwrap_or_default());
-        Metadata { owner, id }
+        Metadata { owner, id: MetadataId::Node(id) }
     }
 
     /// Appends a node to the module's list of this name, such as `llvm.ident`. The form of the
@@ -79,28 +83,70 @@ impl Module {
         self.attempt("add_named_metadata", || {
             ensure!(!name.is_empty(), "the name is empty");
             let (id, data) = (self.node_id(node)?, &mut *self.data.borrow_mut());
-            rules::check_listed(data, self.target(), name, &data.metadata.nodes[id])?;
-            let MetadataTable { nodes, flag_keys, named, .. } = &mut data.metadata;
-            if let (MODULE_FLAGS, [_, Member::String(key), _]) = (name, &nodes[id][..]) {
-                flag_keys.insert(key.clone());
+            rules::check_listed(data, self.target(), name, id)?;
+            if let (UNITS, Some(unit)) = (name, id.record()) {
+                data.debug.units.push(unit);
+                return Ok(());
             }
-            named.entry(name.to_owned()).or_default().push(id);
+            if let (MODULE_FLAGS, Some([_, Member::String(key), _])) =
+                (name, data.metadata.members(id))
+            {
+                let key = key.clone();
+                data.metadata.flag_keys.insert(key);
+            }
+            data.metadata.named.entry(name.to_owned()).or_default().push(id);
             Ok(())
         });
     }
 
-    fn member(&self, item: &MetadataItem<'_>) -> Checked<Member> {
+    /// Attaches metadata to a function or a global, such as `dbg` or `type`. A kind can come several
+    /// times. The caller vouches for the node if LLVM gives the kind a meaning, other than `dbg`.
+    #[track_caller]
+    pub fn attach_to(&self, symbol: impl Into<Value>, kind: &str, node: Metadata) {
+        let symbol = symbol.into();
+        self.attempt("attach_to", || {
+            ensure!(!kind.is_empty(), "the kind is empty");
+            let is_alias = symbol.owner == self.owner
+                && matches!(symbol.at, Ref::Global(id) if self.data.borrow().globals[id].is_alias);
+            ensure!(!is_alias, "an alias has no metadata");
+            let attachment = (self.data.borrow_mut().metadata.kind(kind), self.node_id(node)?);
+            self.properties(symbol).map(|mut it| it.attachments.push(attachment))
+        });
+    }
+
+    /// A constant of the type [`METADATA`], for an intrinsic that takes a node or a string.
+    #[track_caller]
+    pub fn metadata_value<'a>(&self, item: impl Into<MetadataItem<'a>>) -> Value {
+        let item = item.into();
+        self.build("metadata_value", || match item {
+            MetadataItem::Node(_) | MetadataItem::String(_) => {
+                Ok(self.pooled(METADATA, Constant::Metadata(self.member(&item)?)))
+            }
+            _ => bail!("needs a node or a string"),
+        })
+    }
+
+    pub(super) fn member(&self, item: &MetadataItem<'_>) -> Checked<Member> {
         let count = self.data.borrow().metadata.nodes.0.len();
         Ok(match *item {
             MetadataItem::String(text) => Member::String(text.into()),
-            MetadataItem::Value(it) => Member::Constant(self.check_constant(it).map(|()| it.at)?),
-            MetadataItem::Node(node) => Member::Node(self.node_id(node)?),
+            MetadataItem::Value(it) => {
+                ensure!(it.ty != METADATA, "a node holds another directly, not as a value");
+                Member::Constant(self.check_constant(it).map(|()| it.at)?)
+            }
+            MetadataItem::Node(node) => match self.node_id(node)? {
+                MetadataId::Node(node) => Member::Node(node),
+                MetadataId::Record(record) => Member::Record(record),
+            },
+            MetadataItem::Number(_) | MetadataItem::Keyword(_) => {
+                bail!("a plain node holds no bare number or keyword: use a constant or a string")
+            }
             MetadataItem::Null => Member::Null,
             MetadataItem::Itself => Member::Itself(NodeId::new(count)),
         })
     }
 
-    pub(super) fn node_id(&self, node: Metadata) -> Checked<NodeId> {
+    pub(super) fn node_id(&self, node: Metadata) -> Checked<MetadataId> {
         ensure!(node.owner == self.owner, "the metadata belongs to another module");
         Ok(node.id)
     }

@@ -17,6 +17,7 @@ mod constant_expression;
 mod draft;
 mod emit;
 mod fold;
+mod forward;
 mod function;
 mod global;
 mod inspect;
@@ -26,11 +27,14 @@ mod location;
 mod memory;
 mod metadata;
 mod module;
+mod module_flags;
 mod opaque_pointer;
 mod operand;
 mod outcome;
+mod resolution;
 mod rewrite;
 mod seal;
+mod specialized;
 mod symbols;
 mod terminator;
 mod types;
@@ -41,6 +45,7 @@ mod variable;
 mod vector;
 
 pub use self::{annotation::*, arithmetic::*, builder::*, call::*, global::*, memory::*};
+pub use self::{assembly::*, resolution::*, specialized::*};
 pub(crate) use self::{blame::CallSite, inspect::Original};
 pub use self::{
     metadata::*, module::*, operand::*, outcome::*, unwinding::*, value::*, variable::*,

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::draft::Draft;
 use super::value::{Owner, Value};
 use crate::ir::data::*;
-use crate::ir::rules::Intrinsic;
+use crate::ir::rules::{CheckedNodes, Intrinsic};
 use crate::ir::target::Target;
 
 /// A module under construction: functions, globals, constants and metadata for one [`Target`].
@@ -57,6 +57,7 @@ pub(super) struct Tables {
     pub constant_sizes: IdVec<ConstantId, u64>,
     /// The address that `c_string` gave for each constant array.
     pub strings: FxHashMap<Ref, Value>,
+    pub checked_metadata: CheckedNodes,
     /// The functions that a mistake kept from being sealed, as far as they got.
     pub abandoned: Vec<(FunctionId, Draft)>,
 }
@@ -99,6 +100,11 @@ impl Module {
     /// - `select` on a constant is one of its arms, and a comparison of a NaN with `x` is constant.
     pub fn set_folding(&self, enabled: bool) {
         self.folding.set(enabled);
+    }
+
+    /// Whether folding is on.
+    pub fn is_folding(&self) -> bool {
+        self.folding.get()
     }
 
     /// The address of the function or global that was given this name.

@@ -18,7 +18,7 @@ impl Module {
         if let Definition::Sealed(body) = std::mem::replace(definition, Definition::Begun) {
             let params = body.insts.iter().take_while(|inst| inst.op == Op::Param);
             params.for_each(|param| draft.add_param(param.ty, param.origin));
-            body.blocks.iter().for_each(|block| _ = draft.add_block(block.name, caller));
+            body.blocks.iter().for_each(|block| _ = draft.add_block(block.name, *caller));
             for block in body.blocks.ids() {
                 draft.enter(block);
                 for Inst { id, op, ty, origin, operands } in body.insts_of(block) {

@@ -3,6 +3,7 @@
 use std::iter::{repeat_n, successors};
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::draft::{Draft, Incoming};
 use crate::ir::analysis::FlowGraph;
@@ -144,7 +145,9 @@ impl<'a> Sealer<'a> {
 
     /// An instruction keeps the last node of each kind.
     fn attachments(&self) -> Vec<Attachment> {
-        let latest_first = self.draft.attachments.iter().rev().unique_by(|it| (it.inst, it.kind));
+        let mut seen = FxHashSet::default();
+        let latest_first =
+            self.draft.attachments.iter().rev().filter(|it| seen.insert((it.inst, it.kind)));
         let moved = |it: &Attachment| Some(Attachment { inst: self.new_ids[it.inst]?, ..*it });
         let kept = latest_first.filter_map(moved).collect_vec();
         kept.into_iter().rev().sorted_by_key(|it| it.inst).collect()

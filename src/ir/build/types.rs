@@ -80,6 +80,11 @@ impl Module {
         offset.unwrap_or(0)
     }
 
+    /// Whether the target stores the highest byte of a number first.
+    pub fn is_big_endian(&self) -> bool {
+        self.data.borrow().types.data_layout.is_big_endian
+    }
+
     /// Checks that a type is valid in this module, and notes the line that first uses it.
     #[track_caller]
     pub(crate) fn check_type(&self, ty: Type) -> Checked {

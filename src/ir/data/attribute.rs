@@ -106,6 +106,7 @@ attributes! {
     ByValOf(Type) "byval" [PARAM | POINTER] "`ByVal` with the type stated, as a pointer without a pointee needs."
     StructRetOf(Type) "sret" [PARAM | POINTER | ONCE] "`StructRet` with the type stated."
     ByRef(Type) "byref" [PARAM | POINTER] "The pointer leads to an argument of this type, which is not copied."
+    ElementType(Type) "elementtype" [PARAM | POINTER] "What inline assembly or an intrinsic accesses through the pointer."
     InReg "inreg" [PARAM | RESULT] "It is passed in a register where the target has that choice."
     Nest "nest" [PARAM | POINTER | ONCE] "It is the static chain of a nested function."
     SwiftSelf "swiftself" [PARAM | POINTER | ONCE] "It is the context of a Swift function."
@@ -173,7 +174,7 @@ impl Attribute {
 pub(crate) struct PlacedAttribute {
     pub place: Place,
     pub attribute: Attribute,
-    /// The type of what `byval`, `byref` or `sret` points to, or of the integer that has a `range`.
+    /// The type of what `byval`, `sret` or the like points to, or of the integer that has a `range`.
     pub ty: Option<Type>,
 }
 
@@ -212,6 +213,12 @@ impl Attributes {
         self.at(place).iter().find(|it| it.attribute == *attribute)
     }
 
+    /// The value of a function's custom attribute.
+    pub fn custom(&self, key: &str) -> Option<&str> {
+        let last = self.at(Place::Function).iter().rfind(|it| it.attribute.key() == key)?;
+        if let Attribute::Custom(_, value) = &last.attribute { Some(value) } else { None }
+    }
+
     /// Adds an attribute, in place of any with the same keyword. Custom ones can be many, so they are
     /// not searched: the last of each key counts.
     pub fn set(&mut self, new: PlacedAttribute) {
@@ -225,9 +232,12 @@ impl Attributes {
         self.0.insert(end, new);
     }
 
-    /// Adds an attribute that names no type.
+    /// Adds an attribute that names no type, unless it holds already.
     pub fn add(&mut self, place: Place, attribute: Attribute) {
-        self.set(PlacedAttribute { place, attribute, ty: None });
+        let last = self.at(place).iter().rfind(|it| it.attribute.key() == attribute.key());
+        if last.is_none_or(|it| it.attribute != attribute) {
+            self.set(PlacedAttribute { place, attribute, ty: None });
+        }
     }
 
     pub fn remove(&mut self, place: Place, attribute: &Attribute) {

@@ -162,7 +162,7 @@ pub(crate) struct BlockData {
 pub(crate) struct Attachment {
     pub inst: InstId,
     pub kind: KindId,
-    pub node: NodeId,
+    pub node: MetadataId,
 }
 
 #[derive(Clone, Debug, Default)]

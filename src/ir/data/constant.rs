@@ -2,6 +2,7 @@
 
 use super::body::Ref;
 use super::id::{FunctionId, LabelId};
+use super::metadata::Member;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Constant {
@@ -21,6 +22,10 @@ pub(crate) enum Constant {
     /// an integer, and is all that an object file's relocations can express.
     Sum(Box<[Ref]>, i64),
     BlockAddress(FunctionId, LabelId),
+    /// The words of a wide integer other than zero, from the lowest.
+    Wide(Box<[u64]>),
+    /// An argument of an intrinsic.
+    Metadata(Member),
 }
 
 impl Constant {

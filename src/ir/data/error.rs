@@ -1,33 +1,14 @@
-//! Where a part of a module came from, and the error that blames it.
+//! The error that blames a line.
 
 use std::fmt;
 use std::panic::Location;
 
-use super::id::{FileId, ScopeId};
-
-/// A line of the Rust program that builds the module.
-pub(crate) type Caller = &'static Location<'static>;
-
-/// The Rust line that built something, and its place in the user's own source if one was set.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Origin {
-    pub caller: Caller,
-    pub source: Option<SourcePlace>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct SourcePlace {
-    pub file: FileId,
-    pub line: u32,
-    pub column: u32,
-    /// Without one, the place is in the function's own scope.
-    pub scope: Option<ScopeId>,
-}
+use super::origin::{Caller, FileLine};
 
 /// The first mistake made while building a module, as [`Module::finish`](crate::Module::finish)
 /// returns it.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{}:{}: {message}{context}", location.file(), location.line())]
+#[error("{location}: {message}{context}")]
 pub struct Error {
     location: Caller,
     message: String,
@@ -80,7 +61,12 @@ impl Error {
 
     /// The call that made the mistake.
     pub fn location(&self) -> &'static Location<'static> {
-        self.location
+        self.location.rust
+    }
+
+    /// The line that [`set_origin`](crate::Module::set_origin) had been given, or else that of the call.
+    pub fn origin(&self) -> FileLine {
+        self.location.file_line()
     }
 
     /// What was wrong, without any location.

@@ -36,7 +36,20 @@ macro_rules! ids {
 // These count within a function, and the others within a module.
 ids!(InstId BlockId LabelId StringId);
 ids!(FunctionId GlobalId ConstantId CallId AssemblyId NodeId KindId FileId OriginId);
-ids!(RecordId ScopeId);
+ids!(RecordId ScopeId DebugUseId);
+
+/// A plain node, or a specialized one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum MetadataId {
+    Node(NodeId),
+    Record(RecordId),
+}
+
+impl MetadataId {
+    pub fn record(self) -> Option<RecordId> {
+        if let MetadataId::Record(record) = self { Some(record) } else { None }
+    }
+}
 
 impl InstId {
     pub const FIRST: InstId = InstId(NonZeroU32::MIN);

@@ -120,7 +120,9 @@ impl TypeLayouts {
             Layout { size, align, varies, padded, packed: false, nesting: 0 }
         };
         let layout = match ty.kind() {
-            TypeKind::Int(bits) => scalar(bits.into(), rules.int_align(bits)),
+            TypeKind::Int(bits) | TypeKind::WideInt(bits) => {
+                scalar(bits.into(), rules.int_align(bits))
+            }
             TypeKind::Pointer { space, .. } | TypeKind::OpaquePointer(space) => {
                 scalar(rules.pointer(space).bits.into(), rules.pointer(space).align)
             }
@@ -145,7 +147,7 @@ impl TypeLayouts {
     /// The bits of a number or a pointer.
     pub fn width(&self, scalar: Type) -> u32 {
         let pointer = || self.data_layout.pointer(scalar.address_space().unwrap_or_default()).bits;
-        scalar.bits().unwrap_or_else(pointer)
+        scalar.any_bits().unwrap_or_else(pointer)
     }
 
     pub fn struct_layout(&self, ty: Type) -> Checked<Cow<'_, StructLayout>> {
@@ -195,7 +197,9 @@ impl TypeLayouts {
     fn alignment_varies(&self, ty: Type) -> bool {
         match ty.kind() {
             TypeKind::Array { element, .. } => self.alignment_varies(element),
-            TypeKind::Int(bits) => bits > 64 && self.data_layout.i128_changes_in.is_some(),
+            TypeKind::Int(bits) | TypeKind::WideInt(bits) => {
+                bits > 64 && self.data_layout.i128_changes_in.is_some()
+            }
             _ => false,
         }
     }

@@ -1,9 +1,9 @@
 //! What a linker and a loader are told about a symbol.
 
 use super::body::Ref;
-use super::error::Caller;
-use super::id::{RecordId, ScopeId};
+use super::id::{KindId, MetadataId, RecordId, ScopeId};
 use super::opcode::{Align, keywords};
+use super::origin::Caller;
 
 keywords! {
     /// Who else can see a function or a global, and what happens if they define it too.
@@ -97,6 +97,7 @@ pub(crate) struct Properties {
     pub scope: Option<ScopeId>,
     /// The global as a debugger sees it.
     pub variable: Option<RecordId>,
+    pub attachments: Vec<(KindId, MetadataId)>,
 }
 
 impl Properties {
@@ -112,6 +113,7 @@ impl Properties {
         personality: None,
         scope: None,
         variable: None,
+        attachments: Vec::new(),
     };
 }
 

@@ -17,11 +17,13 @@ mod metadata;
 mod module;
 mod names;
 mod opcode;
+mod origin;
 mod symbol;
 mod type_name;
 mod type_table;
 mod types;
 
-pub use self::{attribute::*, error::*, flags::*, linking::*, opcode::*, symbol::*, types::*};
+pub use self::{attribute::*, error::*, flags::*, linking::*, opcode::*, origin::*};
 pub(crate) use self::{body::*, constant::*, float::*, id::*, layout::*, metadata::*, module::*};
 pub(crate) use self::{data_layout::*, debug::*, names::*, type_name::*};
+pub use self::{symbol::*, types::*};

@@ -4,11 +4,12 @@ use super::attribute::Attributes;
 use super::body::{Body, Inst, Ref};
 use super::constant::Constant;
 use super::debug::DebugTable;
-use super::error::{Caller, Error, Origin, SourcePlace};
+use super::error::Error;
 use super::id::*;
 use super::layout::TypeLayouts;
 use super::linking::{Comdat, Linkage, Properties};
 use super::metadata::MetadataTable;
+use super::origin::{Caller, FileLine, Origin, SourcePlace};
 use super::symbol::{Convention, Definition, FunctionData, GlobalData};
 use super::types::{F32, I1, I32, I64, Type, VOID};
 
@@ -29,11 +30,13 @@ pub(crate) enum Tail {
     Never,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Assembly {
     pub template: String,
     pub constraints: String,
     pub side_effects: bool,
+    pub aligns_stack: bool,
+    pub is_intel: bool,
     pub attributes: Attributes,
     /// What the simulator calls in its place. The function stays out of the text.
     pub body: Option<FunctionId>,
@@ -180,8 +183,26 @@ impl ModuleData {
     }
 
     pub fn at_source(&self, error: Error, source: Option<SourcePlace>) -> Error {
-        let Some(at) = source.filter(|at| at.line > 0) else { return error };
-        error.with_source(&self.files[at.file], at.line, at.column)
+        let place = source.and_then(|place| match place {
+            SourcePlace::Line(at) => Some((self.files[at.file].as_str(), at.line, at.column)),
+            SourcePlace::Record(location) => self.debug.place_of(location),
+        });
+        let Some((file, line, column)) = place.filter(|it| it.1 > 0) else { return error };
+        error.with_source(file, line, column)
+    }
+
+    /// The line to show for an instruction. One that was read from text may have a debug location.
+    pub fn shown_line(&self, origin: OriginId) -> Caller {
+        let Origin { caller, source } = self.origins[origin];
+        let Some(SourcePlace::Record(location)) = source else { return caller };
+        let place = self.debug.place_of(location).filter(|it| it.1 > 0);
+        Caller { text: place.map(|it| FileLine::new(it.0, it.1)).or(caller.text), ..caller }
+    }
+
+    /// The `DISubprogram` that was attached to a function as metadata.
+    pub fn subprogram(&self, function: FunctionId) -> Option<RecordId> {
+        let mut attached = self.properties.get(&Ref::Function(function))?.attachments.iter();
+        attached.find(|it| self.metadata.kinds[it.0] == "dbg")?.1.record()
     }
 
     /// An error that also gives the name of the function that it is in.

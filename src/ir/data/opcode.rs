@@ -2,7 +2,7 @@
 
 use super::error::{Checked, ensure};
 use super::flags::Flags;
-use super::id::{AssemblyId, CallId, RecordId, StringId};
+use super::id::{AssemblyId, CallId, DebugUseId, StringId};
 use super::types::Type;
 
 /// The operands that an opcode takes, as scalars or as the lanes of vectors.
@@ -18,10 +18,10 @@ impl Class {
     pub fn admits(self, ty: Type) -> bool {
         let scalar = ty.scalar();
         match self {
-            Class::Int => scalar.is_int(),
+            Class::Int => scalar.is_int() || scalar.is_wide_int(),
             Class::Float => scalar.is_float(),
             Class::Pointer => scalar.is_pointer(),
-            Class::IntOrPointer => scalar.is_int() || scalar.is_pointer(),
+            Class::IntOrPointer => Class::Int.admits(ty) || scalar.is_pointer(),
         }
     }
 
@@ -369,7 +369,8 @@ opcodes! {
     Unreachable "unreachable" "None."
     Comment(StringId) ";" "None."
     CheckIndex(u32) "index" "coordinate, size of this dimension. It is for the simulator, and is not in the text."
-    DebugValue(RecordId, bool) "dbg" "The value of a variable of the source, or with the flag its address."
+    DebugValue(DebugUseId) "dbg" "The values from which a debugger finds a variable of the source."
+    Placeholder "placeholder" "None. It stands for a value that has yet to be built."
 }
 
 // Every instruction holds one, so its size shows in the time and the memory of emission.

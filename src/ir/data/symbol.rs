@@ -2,9 +2,9 @@
 
 use super::attribute::Attributes;
 use super::body::{Body, Ref};
-use super::error::Caller;
 use super::linking::{Linkage, ThreadLocal};
 use super::opcode::{Align, keywords};
+use super::origin::Caller;
 use super::types::{AddressSpace, Type};
 
 keywords! {
@@ -124,6 +124,7 @@ pub(crate) struct GlobalData {
     pub space: AddressSpace,
     pub section: Option<String>,
     pub thread_local: Option<ThreadLocal>,
+    pub is_externally_initialized: bool,
     /// Whether it is only another symbol for an address, which its initialiser then holds.
     pub is_alias: bool,
     pub caller: Caller,
@@ -147,6 +148,7 @@ impl GlobalData {
             space,
             section: None,
             thread_local: None,
+            is_externally_initialized: false,
             is_alias: true,
             caller,
         }

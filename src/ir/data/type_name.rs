@@ -41,7 +41,8 @@ impl fmt::Display for TypeName {
         let list = |types: &'static [Type]| types.iter().map(spelt).format(", ");
         match ty.kind() {
             TypeKind::Void => f.write_str("void"),
-            TypeKind::Int(bits) => write!(f, "i{bits}"),
+            TypeKind::Metadata => f.write_str("metadata"),
+            TypeKind::Int(bits) | TypeKind::WideInt(bits) => write!(f, "i{bits}"),
             TypeKind::Half => f.write_str("half"),
             TypeKind::BFloat => f.write_str("bfloat"),
             TypeKind::Float => f.write_str("float"),
@@ -100,7 +101,8 @@ pub(crate) fn mangled(ty: Type, opaque: bool) -> String {
     let all = |types: &[Type]| types.iter().copied().map(one).join("");
     match ty.kind() {
         TypeKind::Void | TypeKind::Invalid(_) => "isVoid".into(),
-        TypeKind::Int(bits) => format!("i{bits}"),
+        TypeKind::Metadata => "Metadata".into(),
+        TypeKind::Int(bits) | TypeKind::WideInt(bits) => format!("i{bits}"),
         TypeKind::BFloat => "bf16".into(),
         TypeKind::Half => "f16".into(),
         TypeKind::Float => "f32".into(),

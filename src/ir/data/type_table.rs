@@ -66,7 +66,8 @@ fn leak(kind: TypeKind<'_>) -> TypeKind<'static> {
         Function { result, params, variadic } => Function { result, params: all(params), variadic },
         Invalid(reason) => Invalid(reason.to_owned().leak()),
         OpaquePointer(space) => OpaquePointer(space),
-        Void | Int(_) | Half | BFloat | Float | Double | X86Fp80 | Fp128 => {
+        WideInt(bits) => WideInt(bits),
+        Void | Metadata | Int(_) | Half | BFloat | Float | Double | X86Fp80 | Fp128 => {
             Invalid("a scalar needs no entry")
         }
     }

@@ -51,6 +51,11 @@ pub const F128: Type = Type(134);
 /// any of those for it.
 pub const PTR: Type = Type(1 << ID_BITS);
 
+/// `metadata`, which only an intrinsic takes. [`Module::metadata_value`](crate::Module::metadata_value)
+/// gives one.
+pub const METADATA: Type = Type(135);
+
+const MAX_WIDE_BITS: u32 = 1 << 14;
 const MAX_DEPTH: u32 = 64;
 const MAX_PARTS: u32 = 1 << 20;
 const MAX_LANES: u32 = 1 << 12;
@@ -140,6 +145,10 @@ pub enum TypeKind<'a> {
     Fp128,
     /// A pointer that has no pointee.
     OpaquePointer(AddressSpace),
+    /// An integer of over 128 bits.
+    WideInt(u32),
+    /// `metadata`
+    Metadata,
 }
 
 impl Type {
@@ -151,6 +160,17 @@ impl Type {
         match bits {
             1..=128 => Type(bits),
             _ => Self::invalid(&format!("i{bits} is no type: an integer has 1 to 128 bits")),
+        }
+    }
+
+    /// An integer type of 129 to 16,384 bits, for a CPU. Instructions take it, but it is no number to
+    /// literals, folding, helpers or the simulator, so it has no [`bits`](Self::bits).
+    pub fn wide_int(bits: u32) -> Type {
+        match bits {
+            129..=MAX_WIDE_BITS => Self::compound(TypeKind::WideInt(bits)),
+            _ => Self::invalid(&format!(
+                "a wide integer has 129 to {MAX_WIDE_BITS} bits, not {bits}"
+            )),
         }
     }
 
@@ -205,6 +225,8 @@ impl Type {
     pub fn ptr_in(self, space: AddressSpace) -> Type {
         if self == VOID {
             Self::invalid("a pointer cannot point to void: use I8.ptr()")
+        } else if self == METADATA {
+            Self::invalid("a pointer cannot point to metadata")
         } else if space.0 >> 24 != 0 {
             Self::opaque_ptr(space)
         } else if self.0 >> ID_BITS == 0 && space.0 < 255 && !self.is_invalid() {
@@ -234,6 +256,7 @@ impl Type {
             BF16 => TypeKind::BFloat,
             F80 => TypeKind::X86Fp80,
             F128 => TypeKind::Fp128,
+            METADATA => TypeKind::Metadata,
             Type(id) if id >> ID_BITS != 0 => {
                 match (Type(id & ((1 << ID_BITS) - 1)), AddressSpace((id >> ID_BITS) - 1)) {
                     (VOID, space) => TypeKind::OpaquePointer(space),
@@ -247,6 +270,16 @@ impl Type {
     /// Whether this is a scalar integer type.
     pub fn is_int(self) -> bool {
         (1..=128).contains(&self.0)
+    }
+
+    pub(crate) fn is_wide_int(self) -> bool {
+        matches!(self.kind(), TypeKind::WideInt(_))
+    }
+
+    /// [`bits`](Self::bits), of a wide integer too.
+    pub(crate) fn any_bits(self) -> Option<u32> {
+        self.bits()
+            .or_else(|| if let TypeKind::WideInt(it) = self.kind() { Some(it) } else { None })
     }
 
     /// Whether this is a scalar floating-point type.
@@ -327,7 +360,8 @@ impl Type {
 
     /// Whether a value can have this type.
     pub(crate) fn is_first_class(self) -> bool {
-        !matches!(self.kind(), TypeKind::Void | TypeKind::Function { .. } | TypeKind::Invalid(_))
+        use TypeKind::*;
+        !matches!(self.kind(), Void | Metadata | Function { .. } | Invalid(_))
     }
 
     fn is_invalid(self) -> bool {
@@ -368,7 +402,10 @@ impl Type {
 
     /// A type whose parts must be able to hold a value.
     fn aggregate(kind: TypeKind<'_>) -> Type {
-        match kind.parts().find(|part| !part.is_first_class()) {
+        let may_take_metadata =
+            matches!(kind, TypeKind::Function { result, .. } if result != METADATA);
+        let fits = |part: Type| part.is_first_class() || part == METADATA && may_take_metadata;
+        match kind.parts().find(|&part| !fits(part)) {
             Some(part) if !part.is_invalid() => {
                 Self::invalid(&format!("{part} cannot be an element, a field or a parameter"))
             }

@@ -37,7 +37,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         affects: X86.before_llvm(17),
         symptom: "llc 16 crashes",
         finds: OnVectors(|it| matches!(it.inst.op, Op::ExtractValue(_)) && is_mask(it.inst.ty)),
-        remedy: Rewrite(|b, it| b.freeze(b.copy(it))),
+        remedy: FreezeResult,
     },
     Quirk {
         name: "A load or a store of odd-width integers, or of a vector of `i8` with 3 lanes or over 4",
@@ -84,7 +84,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
                 it.body_facts.byte_sources.get_or_init(byte_sources).contains(&source)
             })
         }),
-        remedy: Rewrite(hide_first_operand),
+        remedy: HideFirstOperand,
     },
     Quirk {
         name: "An under-aligned load of a vector of 16 bytes or more, or of `i128`",
@@ -94,7 +94,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
             let bits = width(it.inst.ty) * it.inst.ty.lanes().unwrap_or(1);
             matches!(it.inst.op, Op::Load(memory) if bits >= 128 && memory.align.bytes() < 16)
         }),
-        remedy: Rewrite(hide_result),
+        remedy: HideResult,
     },
     Quirk {
         name: "A stack slot for an aggregate or a vector of odd widths",
@@ -118,7 +118,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
             let search = || it.data.used_types.keys().any(|&ty| has_tight_lanes(ty));
             matches!(it.inst.op, Op::Alloca(..)) && *it.facts.has_tight_lanes.get_or_init(search)
         }),
-        remedy: Rewrite(hide_result),
+        remedy: HideResult,
     },
     Quirk {
         name: "A `getelementptr` in a type with such vectors",
@@ -127,7 +127,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         finds: OnVectors(
             |it| matches!(it.inst.op, Op::Gep(ty, _) if it.data.types.leaves(ty).any(has_tight_lanes)),
         ),
-        remedy: Rewrite(hide_result),
+        remedy: HideResult,
     },
     Quirk {
         name: "A load of 128 bytes or more",
@@ -137,7 +137,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
             let is_large = it.data.types.layout(it.inst.ty).is_ok_and(|it| it.size >= 128);
             matches!(it.inst.op, Op::Load(_)) && is_large
         }),
-        remedy: Rewrite(|b, it| b.freeze(b.copy(it))),
+        remedy: FreezeResult,
     },
 ];
 
@@ -148,7 +148,8 @@ fn source_of_lanes(it: &Site<'_>, lane: Type) -> Option<Ref> {
     let derives = |it: &Site<'_>| matches!(it.inst.op, Op::Gep(..) | Op::Cast(_));
     let steps = std::iter::successors(Some(*it), |it| it.definition(0).filter(derives));
     // The limit keeps a long chain of offsets cheap.
-    steps.take(16).last().map(|it| it.inst.operands[0])
+    let source = steps.take(16).last()?.inst.operands[0];
+    Some(it.data.base_symbol(source).unwrap_or(source))
 }
 
 fn is_mask(ty: Type) -> bool {

@@ -3,12 +3,14 @@
 
 use itertools::Itertools;
 
+use super::hazard::{Hazard, Outline};
 use super::list::quirks;
+use super::opaque::opaque;
 use super::quirk::{BodyFacts, Facts, Finds, Group, Quirk, Remedy, Site, has_stem};
-use super::retype::retype_all;
+use super::retype::{is_retyped, retype_all};
 use super::unused::{drop_assembly_bodies, drop_unused};
 use crate::ir::analysis::initializer_parts;
-use crate::ir::build::Module;
+use crate::ir::build::{Builder, Module, Original, Value};
 use crate::ir::data::*;
 use crate::ir::rules::Intrinsic;
 use crate::ir::verify::verify_function;
@@ -22,38 +24,49 @@ struct Search {
     facts: Facts,
 }
 
+impl Search {
+    fn new(module: &Module) -> Search {
+        let mut by_group = ByGroup::default();
+        let has_vectors = module.data.borrow().used_types.keys().any(|ty| ty.lanes().is_some());
+        for (place, quirk) in quirks(module.target()).enumerate() {
+            let group = match quirk.finds {
+                Finds::Binary(ops, _) => Group::of(Op::Binary(ops[0], Flags::NONE)),
+                Finds::Cast(..) => Group::Casts,
+                Finds::CallOf(..) | Finds::InSignature(_) => Group::Calls,
+                Finds::Among(group, _) => group,
+                Finds::OnVectors(_) if has_vectors => {
+                    by_group.iter_mut().for_each(|group| group.push((place, quirk)));
+                    continue;
+                }
+                _ => continue,
+            };
+            by_group[group as usize].push((place, quirk));
+        }
+        Search { by_group, facts: Facts::default() }
+    }
+}
+
 /// This needs no valid module, so it can name a refused type that later mistakes followed from.
 pub(crate) fn refuse_types(module: &Module) -> Blamed {
     let mut on_types = quirks(module.target()).filter(|it| matches!(it.finds, Finds::UsedType(_)));
     on_types.try_for_each(|quirk| refuse_outside_bodies(module, quirk))
 }
 
+/// With `hazards`, it also lists what it rewrites.
 #[track_caller]
-pub(crate) fn legalize(module: &Module) -> Blamed {
-    let (_site, mut by_group) = (module.call_site(), ByGroup::default());
+pub(crate) fn legalize(module: &Module, mut hazards: Option<&mut Vec<Hazard>>) -> Blamed {
+    let _site = module.call_site();
     let mut perhaps_unused = drop_assembly_bodies(&mut module.data.borrow_mut());
-    let has_vectors = module.data.borrow().used_types.keys().any(|ty| ty.lanes().is_some());
-    for (place, quirk) in quirks(module.target()).enumerate() {
-        refuse_outside_bodies(module, quirk)?;
-        let group = match quirk.finds {
-            Finds::Binary(ops, _) => Group::of(Op::Binary(ops[0], Flags::NONE)),
-            Finds::Cast(..) => Group::Casts,
-            Finds::CallOf(..) | Finds::InSignature(_) => Group::Calls,
-            Finds::Among(group, _) => group,
-            Finds::OnVectors(_) if has_vectors => {
-                by_group.iter_mut().for_each(|group| group.push((place, quirk)));
-                continue;
-            }
-            _ => continue,
-        };
-        by_group[group as usize].push((place, quirk));
+    quirks(module.target()).try_for_each(|quirk| refuse_outside_bodies(module, quirk))?;
+    if let Some(hazards) = &mut hazards {
+        list_hazards(module, &Search::new(module), hazards)?;
     }
     let retypings = quirks(module.target()).filter_map(|quirk| match quirk.remedy {
         Remedy::Retype(retype) => Some(retype),
         _ => None,
     });
     retype_all(module, &retypings.collect_vec())?;
-    let search = Search { by_group, ..Search::default() };
+    let search = Search::new(module);
     // A rewrite may add a function, which then gets its turn.
     let exists = |id: &FunctionId| id.index() < module.data.borrow().functions.len();
     for function in (0..).map(FunctionId::new).take_while(exists) {
@@ -62,10 +75,32 @@ pub(crate) fn legalize(module: &Module) -> Blamed {
     drop_unused(&mut module.data.borrow_mut(), perhaps_unused);
     for quirk in quirks(module.target()) {
         if let Remedy::RewriteModule(rewrite) = quirk.remedy {
+            let before = hazards.is_some().then(|| Outline::of(&module.data.borrow()));
             rewrite(module);
+            if let Some((hazards, before)) = hazards.as_mut().zip(before) {
+                hazards
+                    .extend(before.changes(&module.data.borrow()).map(|it| Hazard::new(quirk, it)));
+            }
         }
     }
     module.error().cloned().map_or(Ok(()), Err)
+}
+
+/// What the quirks find in the signatures and the bodies, before any of them has changed those.
+fn list_hazards(module: &Module, search: &Search, hazards: &mut Vec<Hazard>) -> Blamed {
+    let data = &*module.data.borrow();
+    for (id, function) in data.functions.entries() {
+        let retypes = |it: &&Quirk| matches!(it.remedy, Remedy::Retype(rule) if is_retyped(data, function, rule));
+        hazards.extend(
+            quirks(module.target()).filter(retypes).map(|it| Hazard::new(it, function.caller)),
+        );
+        let Some(body) = function.body() else { continue };
+        let line = |inst| data.origins[body.insts.get(inst).origin].caller;
+        hazards.extend(
+            find(module, id, search, 0)?.into_iter().map(|it| Hazard::new(it.1, line(it.2))),
+        );
+    }
+    Ok(())
 }
 
 fn refuse_outside_bodies(module: &Module, quirk: &Quirk) -> Blamed {
@@ -106,27 +141,58 @@ fn about(ty: Type, message: &str) -> String {
 
 /// Gives the intrinsics whose calls it has rewritten.
 fn legalize_body(module: &Module, id: FunctionId, search: &Search) -> Blamed<Vec<Ref>> {
-    let (mut found, mut replaced) = (find(module, id, search, 0)?, Vec::new());
-    while let Some(&(place, Quirk { remedy: Remedy::Rewrite(rewrite), .. }, _)) = found.first() {
-        let b = module.reopen(id);
-        for (.., inst) in found {
-            b.rewrite(inst, |original| {
-                replaced.extend(original.intrinsic.map(|_| original.operands[0].at));
-                rewrite(&b, original)
-            });
+    // A rewrite can build what an earlier quirk finds. The bound is only a guard: two rounds are usual.
+    const MAX_ROUNDS: usize = 8;
+    let earliest =
+        |first| find(module, id, search, first).map(|it| it.into_iter().min_set_by_key(|it| it.0));
+    let mut replaced = Vec::new();
+    for _ in 0..MAX_ROUNDS {
+        let mut found = earliest(0)?;
+        if found.is_empty() {
+            break;
         }
-        drop(b);
-        module.error().cloned().map_or(Ok(()), Err)?;
-        verify_function(&module.data.borrow(), id)?;
-        found = find(module, id, search, place + 1)?;
+        while let Some(&(place, Quirk { remedy, .. }, _)) = found.first() {
+            let b = module.reopen(id);
+            for (.., inst) in found {
+                b.rewrite(inst, |original| {
+                    replaced.extend(original.intrinsic.map(|_| original.operands[0].at));
+                    rewrite(&b, remedy, original)
+                });
+            }
+            drop(b);
+            module.error().cloned().map_or(Ok(()), Err)?;
+            verify_function(&module.data.borrow(), id)?;
+            found = earliest(place + 1)?;
+        }
     }
     Ok(replaced)
+}
+
+fn rewrite(b: &Builder<'_>, remedy: &Remedy, it: &Original) -> Value {
+    match remedy {
+        Remedy::Rewrite(rewrite) => rewrite(b, it),
+        Remedy::HideResult => opaque(b, b.copy(it)),
+        Remedy::HideFirstOperand => {
+            b.amend_operand(it, usize::from(it.intrinsic.is_some()), opaque(b, it.arg(0)))
+        }
+        Remedy::FreezeResult => b.freeze(b.copy(it)),
+        _ => it.result,
+    }
+}
+
+fn is_applied(remedy: &Remedy, site: &Site<'_>) -> bool {
+    match remedy {
+        Remedy::HideResult => site.has_a_hidden_result(),
+        Remedy::HideFirstOperand => site.is_hidden(usize::from(site.inst.op.call().is_some())),
+        Remedy::FreezeResult => site.is_only_frozen(),
+        _ => false,
+    }
 }
 
 /// A quirk's place in the list, the quirk, and an instruction that it found.
 type Found = (usize, &'static Quirk, InstId);
 
-/// Applies the refusals, and gives what the first rewrite from the place `first` on finds.
+/// Applies the refusals, and gives what the rewrites from the place `first` on find.
 fn find(module: &Module, id: FunctionId, search: &Search, first: usize) -> Blamed<Vec<Found>> {
     let (data, mut found) = (&*module.data.borrow(), Vec::new());
     let (function, target, facts) = (id, module.target(), &search.facts);
@@ -142,12 +208,14 @@ fn find(module: &Module, id: FunctionId, search: &Search, first: usize) -> Blame
                 (Some(ty), Remedy::Refuse(message)) => {
                     return Err(data.within(function, data.blame(inst, about(ty, message))));
                 }
-                (Some(_), _) if place >= first => found.push((place, quirk, id)),
+                (Some(_), remedy) if place >= first && !is_applied(remedy, &site) => {
+                    found.push((place, quirk, id))
+                }
                 _ => {}
             }
         }
     }
-    Ok(found.into_iter().min_set_by_key(|found| found.0))
+    Ok(found)
 }
 
 /// The type of what a quirk finds at an instruction, if it finds anything.

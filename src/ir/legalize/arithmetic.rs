@@ -1,6 +1,5 @@
 //! Faults in arithmetic.
 
-use super::opaque::*;
 use super::quirk::{Finds::*, Remedy::*, *};
 use crate::ir::build::{Builder, Original, Value};
 use crate::ir::data::{BinaryOp::*, *};
@@ -93,7 +92,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         affects: GPU,
         symptom: "llc 22 fails if the operands come from `i1`",
         finds: Binary(&[Mul], |it| width(it.inst.ty) == 2),
-        remedy: Rewrite(hide_first_operand),
+        remedy: HideFirstOperand,
     },
     Quirk {
         name: "Division of integers over 64 bits",

@@ -10,6 +10,16 @@ use crate::ir::rules::Intrinsic::*;
 
 pub(super) const QUIRKS: &[Quirk] = &[
     Quirk {
+        name: "An atomic access of 128 bits",
+        affects: GPU,
+        symptom: "llc fails",
+        finds: Among(Memory, |it| {
+            let value = it.inst.operands.get(1).map_or(it.inst.ty, |_| it.operand_type(1));
+            it.inst.op.atomicity().is_some() && width(value) == 128
+        }),
+        remedy: Refuse("a GPU's atomics have at most 64 bits: use two of them"),
+    },
+    Quirk {
         name: "An `atomicrmw` that the GPU lacks",
         affects: GPU,
         symptom: "llc 14 or ptxas fails",

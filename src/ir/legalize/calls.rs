@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::quirk::{Finds::*, Group::Calls, Remedy::*, *};
 use crate::ir::analysis::{Users, taken_addresses};
-use crate::ir::build::{Builder, Module, Original, Value};
+use crate::ir::build::{AsmOptions, Builder, Module, Original, Value};
 use crate::ir::data::*;
 use crate::ir::rules::Intrinsic;
 
@@ -16,7 +16,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         name: "A `byval` parameter",
         affects: ANY,
         symptom: "llc aligns the copy as the call says, whatever the callee expects",
-        finds: Among(Calls, |it| !by_value(it.data.callee(it.inst)).is_empty()),
+        finds: Among(Calls, passes_otherwise),
         remedy: Rewrite(repeat_by_value),
     },
     Quirk {
@@ -72,6 +72,14 @@ fn by_value(callee: Option<&FunctionData>) -> Vec<PlacedAttribute> {
     let places = (0..ty.signature().1.len()).map(Place::Param);
     let copied = places.filter(|&place| attributes.find(place, &Attribute::ByVal).is_some());
     copied.flat_map(|place| attributes.at(place)).cloned().collect()
+}
+
+fn passes_otherwise(it: &Site<'_>) -> bool {
+    let Some(call) = it.inst.op.call() else { return false };
+    let declared = by_value(it.data.callee(it.inst));
+    declared
+        .chunk_by(|x, y| x.place == y.place)
+        .any(|own| it.data.calls[call].attributes.at(own[0].place) != own)
 }
 
 fn repeat_by_value(b: &Builder<'_>, call: &Original) -> Value {
@@ -131,11 +139,26 @@ fn expose(module: &Module, id: FunctionId) {
         module.data.borrow_mut().functions[id].linkage = Linkage::External;
         return;
     }
-    let b = module.reopen(id);
+    if gives_its_address(&module.data.borrow(), id) {
+        return;
+    }
+    let (b, options) = (
+        module.reopen(id),
+        AsmOptions::new().side_effects().attribute(Place::Function, Attribute::Convergent),
+    );
     b.rewrite(InstId::new(b.params().len()), |first| {
-        b.asm(VOID, "", "l", &[b.ptrtoint(module.function_handle(id).into(), I64)]);
+        b.asm_with(VOID, "", "l", &[b.ptrtoint(module.function_handle(id).into(), I64)], &options);
         first.result
     });
+}
+
+fn gives_its_address(data: &ModuleData, id: FunctionId) -> bool {
+    let mut pairs =
+        data.functions[id].body().into_iter().flat_map(|it| it.insts.iter()).tuple_windows();
+    pairs.any(|(cast, user)| {
+        let is_kept = matches!(user.op, Op::Asm(it) if data.assembly[it].side_effects);
+        cast.operands == [Ref::Function(id)] && is_kept && user.operands == [Ref::Local(cast.id)]
+    })
 }
 
 fn follows_a_trap(it: &Site<'_>) -> bool {

@@ -76,7 +76,7 @@ fn refuse_deep_stack(data: &ModuleData, _: &Target) -> Blamed {
     let deep = data.functions.iter().zip(depths.iter()).find(|it| *it.1 > MAX_STACK_BYTES);
     deep.map_or(Ok(()), |(FunctionData { symbol, caller, .. }, bytes)| {
         let limit = format!("but a thread's limit is {MAX_STACK_BYTES}: use global memory");
-        blame!(caller, "`{symbol}` and its callees need {bytes} bytes of stack, {limit}")
+        blame!(*caller, "`{symbol}` and its callees need {bytes} bytes of stack, {limit}")
     })
 }
 
@@ -111,7 +111,10 @@ fn refuse_large_parameters(data: &ModuleData, _: &Target) -> Blamed {
         let (FunctionData { symbol, caller, .. }, limit) = (kernel, MAX_KERNEL_PARAM_BYTES);
         if size > limit {
             let problem = format!("take {size} bytes, but the limit is {limit}");
-            return blame!(caller, "the parameters of `{symbol}` {problem}: use a pointer to them");
+            return blame!(
+                *caller,
+                "the parameters of `{symbol}` {problem}: use a pointer to them"
+            );
         }
     }
     Ok(())

@@ -20,14 +20,14 @@ pub(super) const QUIRKS: &[Quirk] = &[
         affects: X86.before_llvm(19),
         symptom: "llc may fold an operand to NaN, with the same fault",
         finds: Among(Compares, is_equality_of_computed_floats),
-        remedy: Rewrite(|b, it| b.freeze(b.copy(it))),
+        remedy: FreezeResult,
     },
     Quirk {
         name: "`and`, `or`, `xor` of two comparisons of floats",
         affects: X86.before_llvm(19),
         symptom: "llc may make `foeq` or `fune` of it, with the same fault",
         finds: Binary(&[BinaryOp::And, BinaryOp::Or, BinaryOp::Xor], joins_float_comparisons),
-        remedy: Rewrite(|b, it| b.freeze(b.copy(it))),
+        remedy: FreezeResult,
     },
     Quirk {
         name: "`switch` on 2 to 7 bits",
@@ -56,7 +56,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         affects: GPU.before_llvm(22),
         symptom: "llc 18 compares the whole words that they came from, and llc 21 loses their signs",
         finds: Among(Compares, |it| is_byte(it, 0) && is_byte(it, 1)),
-        remedy: Rewrite(hide_first_operand),
+        remedy: HideFirstOperand,
     },
     Quirk {
         name: "A comparison of a quotient with a constant that is not positive",
@@ -98,7 +98,10 @@ fn is_equality_of_computed_floats(it: &Site<'_>) -> bool {
 }
 
 fn joins_float_comparisons(it: &Site<'_>) -> bool {
-    let compares_floats = |it: Site<'_>| matches!(it.inst.op, Op::Compare(predicate, _) if predicate.rules().0 == Class::Float);
+    let compares_floats = |it: Site<'_>| match it.inst.op {
+        Op::Compare(predicate, _) => predicate.rules().0 == Class::Float,
+        _ => false,
+    };
     it.inst.ty == I1 && (0..2).all(|index| it.definition(index).is_some_and(compares_floats))
 }
 

@@ -19,7 +19,9 @@ pub(super) const QUIRKS: &[Quirk] = &[
         name: "An indirect call, or inline assembly",
         affects: GPU,
         symptom: "llc or `opt` could move it, and so a barrier or a shuffle, into branches",
-        finds: Among(Calls, |it| it.data.callee(it.inst).is_none()),
+        finds: Among(Calls, |it| {
+            it.data.callee(it.inst).is_none() && !is_convergent(it) && !it.is_hiding_move()
+        }),
         remedy: Rewrite(make_convergent),
     },
     Quirk {
@@ -27,7 +29,9 @@ pub(super) const QUIRKS: &[Quirk] = &[
         affects: GPU,
         symptom: "llc 14 to 18 or `opt` move them into branches",
         finds: Among(Calls, |it| {
-            it.inst.ty != VOID && it.calls("nvvm.mma nvvm.wmma nvvm.ldmatrix nvvm.movmatrix")
+            it.inst.ty != VOID
+                && it.calls("nvvm.mma nvvm.wmma nvvm.ldmatrix nvvm.movmatrix")
+                && !is_pinned(it)
         }),
         remedy: Rewrite(pin),
     },
@@ -52,6 +56,22 @@ fn make_functions_convergent(module: &Module) {
     for function in functions.iter_mut().filter(|it| it.intrinsic.is_none() && !it.is_kernel()) {
         function.attributes.add(Place::Function, Attribute::Convergent);
     }
+}
+
+fn is_convergent(it: &Site<'_>) -> bool {
+    let attributes = match it.inst.op {
+        Op::Asm(id) => Some(&it.data.assembly[id].attributes),
+        op => op.call().map(|id| &it.data.calls[id].attributes),
+    };
+    attributes.is_some_and(|it| it.find(Place::Function, &Attribute::Convergent).is_some())
+}
+
+fn is_pinned(it: &Site<'_>) -> bool {
+    let later =
+        (it.inst.id.index() + 1..it.body.insts.len()).map(|at| it.body.insts.op(InstId::new(at)));
+    let next =
+        later.take(8).find(|op| !matches!(op, Op::ExtractValue(_) | Op::Cast(CastOp::BitCast)));
+    is_convergent(it) && matches!(next, Some(Op::Asm(id)) if it.data.assembly[id].side_effects)
 }
 
 fn make_convergent(b: &Builder<'_>, call: &Original) -> Value {
@@ -99,7 +119,12 @@ fn expose_variables(module: &Module) {
     if data.functions.iter().any(|it| has_stem(it, SYNCHRONIZING)) {
         let internal =
             data.globals.entries().filter(|it| it.1.linkage.is_local() && !it.1.constant);
-        let internal = Vec::from_iter(internal.map(|(id, _)| Ref::Global(id)));
+        let listed =
+            data.lists.get(USED).into_iter().flatten().filter_map(|&it| data.base_symbol(it));
+        let listed: FxHashSet<_> = listed.collect();
+        let internal = Vec::from_iter(
+            internal.map(|(id, _)| Ref::Global(id)).filter(|it| !listed.contains(it)),
+        );
         if !internal.is_empty() {
             data.lists.entry(USED).or_default().extend(internal);
         }

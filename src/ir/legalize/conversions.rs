@@ -1,6 +1,6 @@
 //! Faults in conversions, and the types that an llc lacks.
 
-use super::opaque::{hide_first_operand, opaque};
+use super::opaque::opaque;
 use super::quirk::{Finds::*, Remedy::*, *};
 use crate::ir::data::{CastOp::*, *};
 use crate::ir::rules::Intrinsic::{FptosiSat, FptouiSat};
@@ -34,6 +34,31 @@ pub(super) const QUIRKS: &[Quirk] = &[
         symptom: "llc fails",
         finds: UsedType(|ty| ty == F128),
         remedy: Refuse("a GPU has no fp128: use double"),
+    },
+    Quirk {
+        name: "An integer of over 128 bits",
+        affects: GPU,
+        symptom: "llc fails on some",
+        finds: UsedType(Type::is_wide_int),
+        remedy: Refuse("a GPU has no {ty}: use several i64"),
+    },
+    Quirk {
+        name: "A division of such integers",
+        affects: CPU.before_llvm(16),
+        symptom: "llc fails",
+        finds: Binary(&[BinaryOp::UDiv, BinaryOp::SDiv, BinaryOp::URem, BinaryOp::SRem], |it| {
+            it.inst.ty.is_wide_int()
+        }),
+        remedy: Refuse("dividing {ty} needs a target with_llvm(16)"),
+    },
+    Quirk {
+        name: "A conversion between such an integer and a float",
+        affects: CPU.before_llvm(16),
+        symptom: "llc fails",
+        finds: Cast(&[FPToSI, FPToUI, SIToFP, UIToFP], |it| {
+            it.inst.ty.is_wide_int() || it.operand_type(0).is_wide_int()
+        }),
+        remedy: Refuse("it needs a target with_llvm(16)"),
     },
     Quirk {
         name: "A conversion between a float and an integer over 64 bits",
@@ -87,7 +112,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
             let search = || it.data.used_types.keys().any(is_long);
             it.definition(0).is_some() && *it.facts.has_eight_floats.get_or_init(search)
         }),
-        remedy: Rewrite(hide_first_operand),
+        remedy: HideFirstOperand,
     },
     Quirk {
         name: "`sitofp` from `i1`",
@@ -101,7 +126,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         affects: GPU.before_llvm(20),
         symptom: "`opt` makes a `sitofp` from `i1` of it",
         finds: Cast(&[SIToFP], |it| it.definition(0).is_some_and(|it| may_be_a_sign(&it))),
-        remedy: Rewrite(hide_first_operand),
+        remedy: HideFirstOperand,
     },
     Quirk {
         name: "`sitofp` from any other odd width",

@@ -88,7 +88,7 @@ fn refuse_cycle(data: &ModuleData, _: &Target) -> Blamed {
             Some(Ref::Global(next)) if on_path[next] => {
                 let GlobalData { symbol, caller, .. } = &data.globals[next];
                 let way_out = "which llc refuses on a GPU: use a store to close the cycle";
-                return blame!(caller, "global `{symbol}` refers to itself, {way_out}");
+                return blame!(*caller, "global `{symbol}` refers to itself, {way_out}");
             }
             Some(Ref::Global(next)) => pending.push(next),
             Some(_) => {}

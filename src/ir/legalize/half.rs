@@ -38,6 +38,8 @@ pub(super) const QUIRKS: &[Quirk] = &[
         finds: Cast(&[CastOp::BitCast], |it| {
             [it.inst.ty, it.operand_type(0)].iter().any(|ty| ty.scalar() == BF16)
                 && it.data.used_types.contains_key(&F16)
+                && !(it.operand_type(0).scalar() == I16 && it.is_hidden(0))
+                && !(it.inst.ty.scalar() == I16 && it.is_only_hidden())
         }),
         remedy: Rewrite(|b, it| {
             let (x, to) = (it.arg(0), it.result.ty);

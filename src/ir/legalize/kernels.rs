@@ -28,6 +28,9 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: RewriteModule(|module| {
             let DebugTable { records, units, base_names, .. } = &mut module.data.borrow_mut().debug;
             *base_names = true;
+            for file in records.iter_mut().filter(|it| it.kind == "DIFile") {
+                *file.field_mut("directory") = Field::Text(String::new());
+            }
             for &unit in &*units {
                 *records[unit].field_mut("emissionKind") = Field::Word("DebugDirectivesOnly");
             }

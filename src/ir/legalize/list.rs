@@ -4,7 +4,7 @@ use super::quirk::Quirk;
 use super::*;
 use crate::ir::target::Target;
 
-/// A rewrite may build what a later quirk finds, but nothing that needs an earlier one.
+/// Rewrites are made in this order, and then again until no quirk finds anything.
 fn all() -> impl Iterator<Item = &'static Quirk> {
     let lists = [
         signatures::QUIRKS,
@@ -30,6 +30,7 @@ fn all() -> impl Iterator<Item = &'static Quirk> {
         initializers::QUIRKS,
         symbols::QUIRKS,
         objects::QUIRKS,
+        debug::QUIRKS,
         capacity::QUIRKS,
     ];
     lists.into_iter().flatten()
@@ -44,11 +45,8 @@ fn the_manual_lists_every_quirk_as_it_is() {
     use super::quirk::Remedy;
 
     let row = |Quirk { name, affects, symptom, remedy, .. }: &Quirk| {
-        let machine = affects.machines.0;
-        let sm = affects.sm.map_or(String::new(), |sm| format!(", before sm_{sm}"));
-        let llvm = affects.llvm.map_or(String::new(), |it| format!(", before LLVM {it}"));
         let refuses = matches!(remedy, Remedy::Refuse(_) | Remedy::RefuseModule(_));
-        (refuses, format!("| {name} | {machine}{sm}{llvm} | {symptom}"))
+        (refuses, format!("| {name} | {affects} | {symptom}"))
     };
     let manual = include_str!("../../../docs/targets.md");
     let listed =

@@ -56,7 +56,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         name: "A `memcpy` of 128 bytes or more, or of a variable length",
         affects: GPU,
         symptom: "`opt` makes such a `memmove` of two in a row",
-        finds: CallOf(&[Memcpy], |it| !it.is_constant(3, |bytes| bytes < 128)),
+        finds: CallOf(&[Memcpy], |it| !it.is_constant(3, |bytes| bytes < 128) && !it.is_hidden(2)),
         remedy: Rewrite(|b, it| b.amend_operand(it, 2, opaque(b, it.arg(1)))),
     },
     Quirk {
@@ -64,7 +64,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         affects: GPU.before_llvm(20),
         symptom: "llc 18 and 19 make a vector load of it, and assume an alignment of 16",
         finds: CallOf(&[Memcpy], may_fill_a_vector),
-        remedy: Rewrite(hide_first_operand),
+        remedy: HideFirstOperand,
     },
 ];
 

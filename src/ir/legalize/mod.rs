@@ -12,8 +12,11 @@ mod capacity;
 mod comparisons;
 mod convergence;
 mod conversions;
+mod debug;
 mod globals;
 mod half;
+mod hazard;
+mod hidden;
 mod initializers;
 mod intrinsics;
 mod kernels;
@@ -36,3 +39,4 @@ mod varargs;
 mod vectors;
 
 pub(crate) use apply::{legalize, refuse_types};
+pub use hazard::Hazard;

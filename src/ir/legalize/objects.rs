@@ -110,7 +110,7 @@ pub(super) fn is_zero(data: &ModuleData, value: Ref) -> bool {
     let is_zero_number = |it: &Ref| data.scalar_bits(*it).is_none_or(|bits| bits == 0);
     let is_zero_part = |&part: &Ref| match data.constant(part) {
         Some(Constant::Data(bytes)) => bytes.iter().all(|&byte| byte == 0),
-        Some(Constant::Sum(..) | Constant::BlockAddress(..)) => false,
+        Some(Constant::Sum(..) | Constant::BlockAddress(..) | Constant::Wide(_)) => false,
         Some(constant) => constant.parts().iter().chain([&part]).all(is_zero_number),
         None => false,
     };
@@ -121,13 +121,13 @@ pub(super) fn is_zero(data: &ModuleData, value: Ref) -> bool {
 /// This is enough for bare llc from 16 on. Earlier ones need the target's flags too.
 fn use_hardware_floats(module: &Module) {
     let abi = module.target().adapted_to(&module.data.borrow()).riscv_abi();
-    let Some(abi) = abi else { return };
+    let is_stated = module.data.borrow().metadata.flag_keys.contains("target-abi");
+    let Some(abi) = abi.filter(|_| !is_stated) else { return };
     let flag = module.metadata(&[module.i32(1).into(), "target-abi".into(), abi.into()]);
     module.add_named_metadata(MODULE_FLAGS, flag);
     for function in module.data.borrow_mut().functions.iter_mut().filter(|it| it.body().is_some()) {
-        let mut own = function.attributes.at(Place::Function).iter().rev().map(|it| &it.attribute);
-        let features = match own.find(|it| it.key() == "target-features") {
-            Some(Attribute::Custom(_, own)) if !own.is_empty() => format!("{RISCV_FEATURES},{own}"),
+        let features = match function.attributes.custom("target-features") {
+            Some(own) if !own.is_empty() => format!("{RISCV_FEATURES},{own}"),
             _ => RISCV_FEATURES.to_owned(),
         };
         function

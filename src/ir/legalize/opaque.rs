@@ -37,16 +37,6 @@ pub(super) fn bytes_as_words(ty: Type) -> Option<Type> {
     }
 }
 
-/// Hides an instruction's result.
-pub(super) fn hide_result(b: &Builder<'_>, it: &Original) -> Value {
-    opaque(b, b.copy(it))
-}
-
-/// Hides an instruction's first operand.
-pub(super) fn hide_first_operand(b: &Builder<'_>, it: &Original) -> Value {
-    b.amend_operand(it, usize::from(it.intrinsic.is_some()), opaque(b, it.arg(0)))
-}
-
 /// Hides whichever of an instruction's two operands is a constant.
 pub(super) fn hide_constant(b: &Builder<'_>, it: &Original) -> Value {
     let index = usize::from(it.arg(1).is_constant());
@@ -60,7 +50,7 @@ fn copy(b: &Builder<'_>, x: Value, bits: u32, register: char) -> Value {
     }
     let (template, constraints) =
         (format!("mov.b{bits} $0, $1;"), format!("={register},{register}"));
-    let assembly = Assembly { template, constraints, side_effects: false, attributes, body: None };
+    let assembly = Assembly { template, constraints, attributes, ..Assembly::default() };
     let id = b.data.borrow_mut().assembly.intern(assembly);
     b.instruction(Op::Asm(id), x.ty, &[x])
 }

@@ -1,6 +1,7 @@
 //! What a quirk is: whom it affects, how it is found, and what is done about it.
 
 use std::cell::OnceCell;
+use std::fmt;
 
 use rustc_hash::FxHashSet;
 
@@ -9,7 +10,6 @@ use crate::ir::data::*;
 use crate::ir::rules::Intrinsic;
 use crate::ir::target::{Family, Target};
 
-#[cfg_attr(not(test), expect(dead_code, reason = "the manual is checked against name and symptom"))]
 pub(super) struct Quirk {
     /// What the user wrote.
     pub name: &'static str,
@@ -45,8 +45,13 @@ pub(super) enum Finds {
 }
 
 pub(super) enum Remedy {
-    /// Builds what takes the place of an instruction. It adds no block.
+    /// Builds what takes the place of an instruction, in which the quirk must not be found again. It
+    /// adds no block.
     Rewrite(fn(&Builder<'_>, &Original) -> Value),
+    /// Three common rewrites, each of which is left out where it has been made.
+    HideResult,
+    HideFirstOperand,
+    FreezeResult,
     /// A message that names the way out. `{ty}` stands for the type of what was found, which for an
     /// instruction is that of its last operand.
     Refuse(&'static str),
@@ -112,6 +117,8 @@ pub(super) struct BodyFacts {
     pub whole_vectors: OnceCell<FxHashSet<Ref>>,
     /// The pointers that bytes are loaded from, at some offset.
     pub byte_sources: OnceCell<FxHashSet<Ref>>,
+    /// Each instruction with each of its users, sorted.
+    pub uses: OnceCell<Vec<(InstId, InstId)>>,
 }
 
 /// An instruction in a sealed body.
@@ -239,5 +246,13 @@ impl Affects {
     pub fn includes(self, target: &Target) -> bool {
         let fixed = self.llvm.is_some_and(|version| target.llvm() >= version);
         self.machines.1(target) && !fixed && !self.sm.is_some_and(|sm| target.has_sm(sm))
+    }
+}
+
+impl fmt::Display for Affects {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.machines.0)?;
+        self.sm.map_or(Ok(()), |sm| write!(f, ", before sm_{sm}"))?;
+        self.llvm.map_or(Ok(()), |llvm| write!(f, ", before LLVM {llvm}"))
     }
 }

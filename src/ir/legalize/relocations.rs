@@ -80,7 +80,7 @@ fn section(data: &ModuleData, address: Ref) -> Option<Section<'_>> {
         return section(data, Ref::Function(function)).or(Some(Section::Function(function)));
     }
     let symbol = data.base_symbol(address)?;
-    let properties = data.properties.get(&symbol).unwrap_or(&Properties::NONE);
+    let properties = data.properties.get(&symbol).unwrap_or(const { &Properties::NONE });
     data.definition(symbol)
         .filter(|it| (it.is_local() || *it == Linkage::External) && properties.comdat.is_none())?;
     let Ref::Global(id) = symbol else {

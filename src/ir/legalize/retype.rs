@@ -23,11 +23,18 @@ pub(super) fn retype_all(module: &Module, rules: &[Rule]) -> Blamed {
         return Ok(());
     }
     for (id, (ty, convention, attributes)) in changed {
+        // Later quirks ask which types the module uses.
+        module.checked("finish", module.check_type(ty));
         let mut data = module.data.borrow_mut();
         let function = data.function_to_rewrite(id);
         (function.ty, function.convention, function.attributes) = (ty, convention, attributes);
     }
     ids.into_iter().try_for_each(|id| retype_body(module, id, rules))
+}
+
+pub(super) fn is_retyped(data: &ModuleData, it: &FunctionData, rule: Rule) -> bool {
+    it.intrinsic.is_none()
+        && retyped(&data.types, &[rule], it.ty, it.convention, &it.attributes).is_some()
 }
 
 /// What the rules make of a prototype, if that is something else.
@@ -115,6 +122,7 @@ fn retype_body(module: &Module, id: FunctionId, rules: &[Rule]) -> Blamed {
 fn convert_call(b: &Builder<'_>, original: &Original, call: CallData) -> Value {
     let ((result, params, _), mut operands) =
         (call.signature.signature(), original.operands.clone());
+    b.checked("call", b.check_type(call.signature));
     operands[1..].iter_mut().zip(params).for_each(|(arg, &ty)| *arg = convert(b, *arg, ty));
     let (call, is_invoke) = (b.data.borrow_mut().calls.intern(call), original.op.is_terminator());
     let op = if is_invoke { Op::Invoke(call) } else { Op::Call(call, original.op.flags()) };

@@ -39,7 +39,9 @@ pub(super) const QUIRKS: &[Quirk] = &[
         name: "`bswap` of over 32 bits",
         affects: GPU.before_llvm(19),
         symptom: "llc 18 mixes in a register that nothing wrote, if it knows of unused bytes",
-        finds: CallOf(&[Bswap], |it| width(it.inst.ty) > 32),
+        finds: CallOf(&[Bswap], |it| {
+            width(it.inst.ty) > 32 && !(width(it.inst.ty).is_power_of_two() && it.is_hidden(1))
+        }),
         remedy: Rewrite(|b, it| {
             let (ty, bits) = (it.result.ty, width(it.result.ty).next_power_of_two());
             let whole = opaque(b, b.zext(it.arg(0), ty.with_scalar(Type::int(bits))));
@@ -60,13 +62,15 @@ pub(super) const QUIRKS: &[Quirk] = &[
         finds: Binary(&[Shl, LShr, AShr], |it| {
             width(it.inst.ty) > 64 && it.definition(1).is_some()
         }),
-        remedy: Rewrite(hide_first_operand),
+        remedy: HideFirstOperand,
     },
     Quirk {
         name: "`lshr` of 32 bits by a variable",
         affects: GPU.before_sm(70).before_llvm(22),
         symptom: "llc can make a rotation of it, by an unreduced count",
-        finds: Binary(&[LShr], |it| width(it.inst.ty) == 32 && it.definition(1).is_some()),
+        finds: Binary(&[LShr], |it| {
+            width(it.inst.ty) == 32 && it.definition(1).is_some() && !it.is_hidden(1)
+        }),
         remedy: Rewrite(hide_count),
     },
     Quirk {
@@ -77,7 +81,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
             let is_short = fills_bytes(it.inst.ty) && it.is_constant(1, |count| count <= 32);
             width(it.inst.ty) > 32 && !is_short
         }),
-        remedy: Rewrite(hide_result),
+        remedy: HideResult,
     },
     Quirk {
         name: "`sext` from an odd width, or to over 32 bits unless from whole bytes to `i64`",
@@ -88,7 +92,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
             let is_native = width(it.inst.ty) == 64 && fills_bytes(from);
             width(it.inst.ty) > 32 && !is_native || width(from) > 1 && !fills_bytes(from)
         }),
-        remedy: Rewrite(hide_result),
+        remedy: HideResult,
     },
     Quirk {
         name: "`sdiv` of over 32 bits by a constant",
@@ -97,7 +101,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         finds: Binary(&[SDiv], |it| {
             width(it.inst.ty) > 32 && (it.definition(1).is_none() || it.may_fold(1))
         }),
-        remedy: Rewrite(hide_result),
+        remedy: HideResult,
     },
     Quirk {
         name: "A test of the sign of over 32 bits",
@@ -111,7 +115,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         affects: GPU.before_llvm(17),
         symptom: "llc widens any copying of its sign to such an `ashr`",
         finds: Cast(&[CastOp::Trunc], may_take_the_top),
-        remedy: Rewrite(hide_result),
+        remedy: HideResult,
     },
     Quirk {
         name: "`bitcast` of over 32 bits to lanes of 8 to 32",
@@ -120,14 +124,14 @@ pub(super) const QUIRKS: &[Quirk] = &[
         finds: Cast(&[CastOp::BitCast], |it| {
             width(it.operand_type(0)) > 32 && (8..=32).contains(&width(it.inst.ty))
         }),
-        remedy: Rewrite(hide_result),
+        remedy: HideResult,
     },
     Quirk {
         name: "A load of over 64 bits in a number of lanes that is no power of two",
         affects: GPU.before_llvm(17),
         symptom: "The same, since llc loads 64-bit words",
         finds: Among(Group::Memory, loads_lanes_as_words),
-        remedy: Rewrite(hide_result),
+        remedy: HideResult,
     },
     Quirk {
         name: "A `shl` or a `mul` of over 32 bits that scales by a power of two from 2^16 to 2^31",
@@ -144,8 +148,12 @@ pub(super) const QUIRKS: &[Quirk] = &[
         affects: GPU.before_llvm(16),
         symptom: "The same, for a stride of 2^31",
         finds: Among(Group::Others, |it| {
+            let is_plain = |at| {
+                it.definition(at).is_some() && !(it.operand_type(at) == I64 && it.is_hidden(at))
+            };
             matches!(it.inst.op, Op::Gep(ty, _)
                 if it.data.types.layout(ty).is_ok_and(|it| it.size >= 1 << 31))
+                && (1..it.inst.operands.len()).any(is_plain)
         }),
         remedy: Rewrite(|b, it| {
             for (at, &index) in it.operands.iter().enumerate().skip(1) {
@@ -191,7 +199,13 @@ fn two_shifts(b: &Builder<'_>, call: &Original) -> Value {
 }
 
 fn has_a_wide_count(it: &Site<'_>) -> bool {
-    it.definition(1).is_some_and(|count| width(it.inst.ty) > 32 || may_be_cut(&count))
+    let is_hidden_word = |it: &Site<'_>| {
+        it.inst.op == Op::Cast(CastOp::ZExt) && width(it.operand_type(0)) == 32 && it.is_hidden(0)
+    };
+    it.definition(1).is_some_and(|count| match width(it.inst.ty) {
+        ..=32 => may_be_cut(&count) && !it.is_hidden(1),
+        _ => !is_hidden_word(&count),
+    })
 }
 
 /// Whether a value is cut from over 32 bits, or llc could find that it is.
@@ -225,7 +239,8 @@ fn scales_far(it: &Site<'_>) -> bool {
         }
         _ => it.has_lane(1 - index, is_far) || it.may_fold(1 - index),
     };
-    bits > 32 && (0..2).any(|index| scales(index) && may_be_signed(index))
+    let hidden = usize::from(it.inst.operands[0].is_constant());
+    bits > 32 && (0..2).any(|index| scales(index) && may_be_signed(index)) && !it.is_hidden(hidden)
 }
 
 fn may_shift_into_the_sign(it: &Site<'_>) -> bool {

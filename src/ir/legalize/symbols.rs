@@ -38,7 +38,9 @@ pub(super) const QUIRKS: &[Quirk] = &[
                     Visibility::Default if is_defined => {
                         properties.visibility = Visibility::Protected
                     }
-                    _ => properties.dso_local = true,
+                    Visibility::Default => properties.dso_local = true,
+                    // Any other visibility implies that.
+                    _ => {}
                 }
             }
         }),

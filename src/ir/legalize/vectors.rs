@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::opaque::{hide_first_operand, hide_result, opaque};
+use super::opaque::opaque;
 use super::quirk::{Finds::*, Group::*, Remedy::*, *};
 use crate::ir::build::{Builder, Original, Value};
 use crate::ir::data::{CastOp::*, *};
@@ -46,7 +46,10 @@ pub(super) const QUIRKS: &[Quirk] = &[
         name: "Reading a variable lane of any other vector",
         affects: GPU.before_llvm(21),
         symptom: "llc 20 loads the lane alone, from the wrong address space",
-        finds: OnVectors(|it| it.inst.op == Op::ExtractElement && it.definition(1).is_some()),
+        finds: OnVectors(|it| {
+            let is_frozen = || it.definition(0).is_some_and(|it| it.inst.op == Op::Freeze);
+            it.inst.op == Op::ExtractElement && it.definition(1).is_some() && !is_frozen()
+        }),
         remedy: Rewrite(|b, it| b.amend_operand(it, 0, b.freeze(it.arg(0)))),
     },
     Quirk {
@@ -70,14 +73,14 @@ pub(super) const QUIRKS: &[Quirk] = &[
         affects: GPU.before_llvm(18),
         symptom: "`opt` makes a load of it, from the wrong byte",
         finds: OnVectors(|it| it.inst.op == Op::Cast(Trunc) && matches!(width(it.inst.ty), 2 | 4)),
-        remedy: Rewrite(hide_first_operand),
+        remedy: HideFirstOperand,
     },
     Quirk {
         name: "A computed vector of over two `i8`",
         affects: GPU.before_llvm(22),
         symptom: "llc 21 takes what it knows of the first lane for true of all",
         finds: OnVectors(computes_bytes),
-        remedy: Rewrite(hide_result),
+        remedy: HideResult,
     },
     Quirk {
         name: "Arithmetic on a byte that a loop carries",
@@ -94,7 +97,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
             };
             it.inst.ty == I8 && (0..2).any(|index| it.definition(index).is_some_and(is_carried))
         }),
-        remedy: Rewrite(hide_result),
+        remedy: HideResult,
     },
     Quirk {
         name: "A division of vectors by a `select`",

@@ -36,6 +36,10 @@ impl Printer<'_> {
                 self.text("blockaddress(").constant(Ref::Function(function)).text(", %");
                 self.addressed_label(function, label).text(")")
             }
+            Some(Constant::Wide(words)) => {
+                words.iter().rev().fold(self.text("u0x"), |it, &word| it.hex(word.into(), 16))
+            }
+            Some(Constant::Metadata(member)) => self.member(member),
             Some(_) => self.text("zeroinitializer"),
             None => self.symbol(data.symbol(constant).unwrap_or_default()),
         }

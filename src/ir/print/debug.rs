@@ -4,24 +4,36 @@ use super::printer::{Printer, is_printable};
 use crate::ir::data::*;
 
 impl Printer<'_> {
-    pub(super) fn record(&mut self, record: RecordId) -> &mut Self {
-        let index = self.data.metadata.nodes.0.len() + record.index();
-        self.metadata_number(index)
+    pub(super) fn record(&mut self, id: RecordId) -> &mut Self {
+        match &self.data.debug.records[id] {
+            Record { size_in_place: 0, .. } => {
+                self.metadata_number(self.data.metadata.nodes.0.len() + id.index())
+            }
+            record => self.record_body(record),
+        }
     }
 
     pub(super) fn record_body(
         &mut self,
-        Record { kind, is_distinct, fields }: &Record,
+        Record { kind, is_distinct, fields, .. }: &Record,
     ) -> &mut Self {
-        self.text_if(*is_distinct, "distinct ").text("!").text(kind).text("(");
-        self.list(fields, |it, (name, field)| it.text(name).text(": ").field(field)).text(")")
+        let (open, close) = if *kind == TUPLE { ("{", "}") } else { ("(", ")") };
+        self.text_if(*is_distinct, "distinct ").text("!").text(kind).text(open);
+        self.list(fields, |it, (name, field)| {
+            it.text(name).text_if(!name.is_empty(), ": ").field(field)
+        });
+        self.text(close)
     }
 
     fn field(&mut self, field: &Field) -> &mut Self {
         match field {
             Field::Number(number) => self.number(*number),
             Field::Word(word) => self.text(word),
+            Field::Words(words) => self.text(words),
             Field::Text(text) => self.quoted(text),
+            Field::String(text) => self.text("!").quoted(text),
+            Field::Node(node) => self.node(*node),
+            Field::Constant(constant) => self.typed(*constant),
             Field::Path(path) => self.path(path),
             Field::Record(record) => self.record(*record),
             Field::List(list) => {
@@ -35,7 +47,19 @@ impl Printer<'_> {
     }
 
     /// Writes where an instruction came from. It is spelt in place, since few instructions share one.
-    pub(super) fn location(&mut self, Origin { caller, source }: Origin, function: ScopeId) {
+    pub(super) fn location(
+        &mut self,
+        Origin { caller, source }: Origin,
+        function: Option<ScopeId>,
+    ) {
+        let (source, function) = match (source, function) {
+            (Some(SourcePlace::Record(it)), _) => {
+                self.text(", !dbg ").record(it);
+                return;
+            }
+            (_, Some(function)) => (source.and_then(SourcePlace::line), function),
+            (_, None) => return,
+        };
         let data = self.data;
         let scope = data.debug.scopes[source.and_then(|at| at.scope).unwrap_or(function)];
         let own_file = data.files[scope.file].as_str();
@@ -60,21 +84,33 @@ impl Printer<'_> {
     }
 
     /// A call of an intrinsic, which LLVM 19 and later read as one of their debug records.
-    pub(super) fn debug_value(
-        &mut self,
-        variable: RecordId,
-        is_address: bool,
-        value: Ref,
-    ) -> &mut Self {
-        self.debug_intrinsics[usize::from(is_address)] = true;
-        self.text("  call void @").text(DEBUG_INTRINSICS[usize::from(is_address)]);
-        self.text("(metadata ").typed(value).text(", metadata ").record(variable);
-        self.text(", metadata !DIExpression())")
+    pub(super) fn debug_value(&mut self, id: DebugUseId, values: &[Ref]) -> &mut Self {
+        let DebugUse { kind, subject, expression } = self.data.debug.uses[id];
+        self.debug_intrinsics[kind as usize] = true;
+        self.text("  call void @").text(DEBUG_INTRINSICS[kind as usize].0).text("(metadata ");
+        if kind == DebugUseKind::Label {
+            return self.record(subject).text(")");
+        }
+        let is_list = expression.is_some_and(|it| self.data.debug.takes_a_list(it));
+        self.text_if(is_list, "!DIArgList(")
+            .list(values.iter().copied(), Self::typed)
+            .text_if(is_list, ")");
+        self.text(", metadata ").record(subject).text(", metadata ");
+        match expression {
+            Some(expression) => self.record(expression).text(")"),
+            None => self.text("!DIExpression())"),
+        }
     }
 
     pub(super) fn declare_debug_intrinsics(&mut self) {
-        for (name, _) in DEBUG_INTRINSICS.iter().zip(self.debug_intrinsics).filter(|it| it.1) {
-            self.text("declare void @").text(name).text("(metadata, metadata, metadata)\n");
+        for ((name, count), _) in
+            DEBUG_INTRINSICS.into_iter().zip(self.debug_intrinsics).filter(|it| it.1)
+        {
+            self.text("declare void @")
+                .text(name)
+                .text("(")
+                .list(0..count, |it, _| it.text("metadata"));
+            self.text(")\n");
         }
     }
 
@@ -89,4 +125,6 @@ impl Printer<'_> {
     }
 }
 
-const DEBUG_INTRINSICS: [&str; 2] = ["llvm.dbg.value", "llvm.dbg.declare"];
+/// The name and the number of parameters for each [`DebugUseKind`].
+const DEBUG_INTRINSICS: [(&str, usize); 3] =
+    [("llvm.dbg.value", 3), ("llvm.dbg.declare", 3), ("llvm.dbg.label", 1)];

@@ -4,6 +4,13 @@ use std::fmt::{self, Write};
 
 use rustc_hash::FxHashMap;
 
+const DIGITS: &[u8] = b"0123456789abcdefghjkmnpqrstvwxyz";
+
+/// Whether a text could be one or two [tags](Fingerprint::tag).
+pub(super) fn is_tag(text: &str) -> bool {
+    matches!(text.len(), 3 | 6) && text.bytes().all(|it| DIGITS.contains(&it))
+}
+
 /// FNV-1a of some texts.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Fingerprint(u64);
@@ -25,8 +32,8 @@ impl Fingerprint {
 
     /// Three letters and digits.
     pub fn tag(self) -> String {
-        let (number, digits) = (self.below(1 << 15), b"0123456789abcdefghjkmnpqrstvwxyz");
-        [10, 5, 0].map(|shift| char::from(digits[(number >> shift & 31) as usize])).iter().collect()
+        let number = self.below(1 << 15);
+        [10, 5, 0].map(|shift| char::from(DIGITS[(number >> shift & 31) as usize])).iter().collect()
     }
 
     /// This fingerprint, and then ever new ones, to try until one is free.

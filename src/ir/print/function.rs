@@ -18,7 +18,8 @@ impl Printer<'_> {
         if let Some(scope) = scope {
             self.text(" !dbg ").record(data.debug.scopes[scope].record);
         }
-        self.text(" {\n");
+        self.attachments_of(Ref::Function(id), " ").text(" {\n");
+        let has_debug_info = !data.debug.records.is_empty();
         let mut unwritten = casts.list.iter().zip(body.insts.len()..).peekable();
         let (mut attachments, mut cast_operands) = (body.attachments.iter().peekable(), Vec::new());
         for block in body.blocks.ids() {
@@ -39,16 +40,13 @@ impl Printer<'_> {
                         continue;
                     }
                     Op::CheckIndex(_) => continue,
-                    Op::DebugValue(variable, is_address) => {
-                        self.debug_value(variable, is_address, inst.operands[0])
-                    }
+                    Op::DebugValue(id) => self.debug_value(id, inst.operands),
                     _ => self.instruction(inst),
                 };
                 for it in attachments.peeking_take_while(|it| it.inst == inst.id) {
-                    let kind = &data.metadata.kinds[it.kind];
-                    self.text(", ").metadata_name(kind).text(" ").node(it.node);
+                    self.text(", ").attachment(it.kind, it.node);
                 }
-                if let Some(scope) = scope {
+                if has_debug_info {
                     self.location(data.origins[inst.origin], scope);
                 }
                 self.text("\n").flush_if_full(sink)?;

@@ -36,13 +36,18 @@ impl Printer<'_> {
             (Op::Gep(source, inbounds), _) => {
                 self.text_if(inbounds, " inbounds").then_type(source).further(operands)
             }
-            (Op::AtomicRmw(op, how), _) => self.keyword(op.keyword()).all(operands).ordering(how),
+            (Op::AtomicRmw(op, how), _) => self
+                .text_if(how.is_volatile(), " volatile")
+                .keyword(op.keyword())
+                .all(operands)
+                .ordering(how),
             (Op::CmpXchg(memory), _) => {
                 let on_failure = match memory.ordering {
                     Some(Ordering::Acquire | Ordering::AcqRel) => Ordering::Acquire,
                     Some(Ordering::SeqCst) => Ordering::SeqCst,
                     _ => Ordering::Monotonic,
                 };
+                self.text_if(memory.is_volatile(), " volatile");
                 self.all(operands).ordering(memory).keyword(on_failure.keyword())
             }
             (Op::Fence(ordering, _), _) => self.keyword(ordering.keyword()),
@@ -73,12 +78,15 @@ impl Printer<'_> {
                 .list(operands[1..].iter().copied(), Self::typed)
                 .text("]"),
             (Op::Asm(id), _) => {
-                let Assembly { template, constraints, side_effects, attributes, .. } =
-                    &data.assembly[id];
-                self.then_type(ty).text(" asm ").text_if(*side_effects, "sideeffect ");
-                self.quoted(template).text(", ").quoted(constraints).text("(");
-                self.list(operands.iter().copied(), Self::typed).text(")");
-                self.attributes(attributes, Place::Function)
+                let it @ Assembly { template, constraints, attributes, .. } = &data.assembly[id];
+                self.attributes(attributes, Place::Result).then_type(ty).text(" asm ");
+                self.text_if(it.side_effects, "sideeffect ")
+                    .text_if(it.aligns_stack, "alignstack ");
+                self.text_if(it.is_intel, "inteldialect ")
+                    .quoted(template)
+                    .text(", ")
+                    .quoted(constraints);
+                self.arguments(attributes, operands, false)
             }
             (Op::Switch, _) => {
                 self.all(&operands[..2]).text(" [\n");
@@ -110,11 +118,15 @@ impl Printer<'_> {
         // LLVM would take a result that is spelt like a function for the callee's own type.
         let whole = variadic || result.pointee().is_some_and(|pointee| !pointee.is_first_class());
         let ty = if whole { call.signature } else { result };
-        self.then_type(ty).text(" ").operand(callee).text("(");
-        self.list(args.iter().enumerate(), |it, (index, &arg)| {
+        let forwards = variadic && call.tail == Some(Tail::Must);
+        self.then_type(ty).text(" ").operand(callee).arguments(attributes, args, forwards)
+    }
+
+    fn arguments(&mut self, attributes: &Attributes, args: &[Ref], forwards: bool) -> &mut Self {
+        self.text("(").list(args.iter().enumerate(), |it, (index, &arg)| {
             it.type_of(arg).attributes(attributes, Place::Param(index)).text(" ").operand(arg)
         });
-        self.text(")").attributes(attributes, Place::Function)
+        self.text(parameters_end(forwards, args.is_empty())).attributes(attributes, Place::Function)
     }
 
     #[inline(always)]

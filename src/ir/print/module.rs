@@ -26,7 +26,11 @@ impl Printer<'_> {
             matches!(data.functions[**id].definition, Definition::Absent | Definition::Begun)
         };
         for (index, &id) in functions.iter().filter(is_declared).enumerate() {
-            self.text_if(index == 0, "\n").text("declare").prototype(id).text("\n");
+            self.text_if(index == 0, "\n")
+                .text("declare")
+                .attachments_of(Ref::Function(id), " ")
+                .prototype(id)
+                .text("\n");
         }
         self.declare_debug_intrinsics();
         self.metadata(sink)?;

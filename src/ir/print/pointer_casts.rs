@@ -1,6 +1,10 @@
 //! The `bitcast`s of typed pointers. In the data a pointer stands wherever any pointer of its
 //! address space is expected, but LLVM 14 wants the pointees to match.
 
+use std::cell::LazyCell;
+
+use itertools::Itertools;
+
 use crate::ir::data::*;
 
 pub(super) struct PointerCasts<'a> {
@@ -10,7 +14,7 @@ pub(super) struct PointerCasts<'a> {
     body: &'a Body,
     /// Each pointer with a type that it must be cast to, sorted by the pointer's definition.
     pub list: IndexSet<(Ref, Type)>,
-    /// The blocks that end in an `invoke` whose result is cast. Each returns by way of a further
+    /// The blocks that end in an `invoke` whose result cannot be cast at once. Each returns by way of a further
     /// block with the casts, whose id follows those of the body's.
     pub detours: IndexSet<BlockId>,
 }
@@ -28,7 +32,15 @@ impl<'a> PointerCasts<'a> {
         casts.list.sort_by(|x, y| definition(x.0).cmp(&definition(y.0)));
         let defining = casts.list.iter().filter_map(|it| definition(it.0));
         let invokes = defining.filter(|&it| matches!(body.insts.op(it), Op::Invoke(_)));
-        casts.detours = invokes.map(|it| body.block_of(it)).collect();
+        let edges = LazyCell::new(|| body.blocks.ids().flat_map(|it| body.successors(it)).counts());
+        // The casts can open the next block, if only this `invoke` leads there.
+        let needs_detour = |block: &BlockId| {
+            let next = BlockId::new(block.index() + 1);
+            body.successors(*block).next() != Some(next)
+                || edges[&next] > 1
+                || body.insts_of(next).any(|it| it.op == Op::Phi)
+        };
+        casts.detours = invokes.dedup().map(|it| body.block_of(it)).filter(needs_detour).collect();
         casts
     }
 
@@ -79,9 +91,12 @@ impl<'a> PointerCasts<'a> {
                 let fixed = signature.signature().1.get(at - 1).copied();
                 fixed.or_else(|| Some(attributes.pointee(at - 1)?.ptr_in(space)))?
             }
+            (Op::Asm(id), _) => data.assembly[id].attributes.pointee(at)?.ptr_in(space),
             (Op::Ret, _) => *result,
             _ => own,
         };
+        // One cast serves for both ways to say `i8*`.
+        let wanted = if wanted.is_opaque_pointer() { I8.ptr_in(space) } else { wanted };
         (!are_spelt_alike(wanted, own)).then_some((inst.operands[at], wanted))
     }
 }

@@ -58,15 +58,33 @@ pub(crate) struct Printer<'a> {
     pub(super) words: Words,
     /// The labels that `blockaddress` has asked for.
     pub(super) addressed: FxHashMap<FunctionId, IdVec<LabelId, String>>,
-    /// Whether `llvm.dbg.value` and `llvm.dbg.declare` have been used.
-    pub(super) debug_intrinsics: [bool; 2],
+    /// Whether each kind of debug instruction has been used.
+    pub(super) debug_intrinsics: [bool; 3],
+    /// The number of each record among those that are not spelt in place.
+    pub(super) record_numbers: IdVec<RecordId, u32>,
 }
 
 impl<'a> Printer<'a> {
     pub(crate) fn new(data: &'a ModuleData, target: &Target) -> Printer<'a> {
         let (stable, out, names, words, addressed, debug_intrinsics) = Default::default();
         let (llvm, opaque) = (target.llvm(), target.opaque_pointers());
-        Printer { data, llvm, opaque, stable, out, names, words, addressed, debug_intrinsics }
+        let mut next = data.metadata.nodes.0.len() as u32;
+        let record_numbers = data.debug.records.map(|it| {
+            next += u32::from(it.size_in_place == 0);
+            next.wrapping_sub(1)
+        });
+        Printer {
+            data,
+            llvm,
+            opaque,
+            stable,
+            out,
+            names,
+            words,
+            addressed,
+            debug_intrinsics,
+            record_numbers,
+        }
     }
 }
 
@@ -134,10 +152,10 @@ impl Printer<'_> {
 
     /// Writes bytes, with a backslash and two hexadecimal digits for each that is not `plain`.
     pub(super) fn escaped(&mut self, bytes: &[u8], plain: impl Fn(char) -> bool) -> &mut Self {
-        for &byte in bytes {
-            match plain(byte.into()) {
-                true => self.out.push(byte),
-                false => _ = self.text("\\").hex(byte.into(), 2),
+        for run in bytes.split_inclusive(|&byte| !plain(byte.into())) {
+            self.out.extend_from_slice(run);
+            if let Some(byte) = self.out.pop_if(|byte| !plain((*byte).into())) {
+                self.text("\\").hex(byte.into(), 2);
             }
         }
         self

@@ -22,8 +22,13 @@ impl<'a> Snapshot<'a> {
     pub fn new(data: &ModuleData, target: &'a Target) -> Snapshot<'a> {
         let mut data = data.clone();
         let mut made_on_use = rename_unnamed(&mut data);
-        let is_helper =
-            |it: Ref| data.symbol(it).is_some_and(|symbol| symbol.starts_with("llscribe"));
+        // In a snapshot that was read, those have their names already.
+        let stems = ["llscribe", "str_", "data_", "function_"];
+        let is_helper = |it: Ref| {
+            let has_stem =
+                data.symbol(it).is_some_and(|symbol| stems.iter().any(|it| symbol.starts_with(it)));
+            has_stem && data.definition(it).is_some_and(Linkage::is_local)
+        };
         made_on_use
             .extend(data.symbols().filter(|it| it.1.is_none() || is_helper(it.0)).map(|it| it.0));
         Snapshot {
@@ -88,25 +93,32 @@ fn describe(data: &ModuleData, address: Ref) -> (String, Fingerprint) {
 }
 
 fn metadata_numbers(data: &ModuleData) -> Vec<Option<u32>> {
-    let keys = node_keys(data).into_iter().chain(record_keys(&data.debug)).collect_vec();
-    let listed: FxHashSet<_> =
-        data.metadata.named.values().flatten().map(|it| it.index()).collect();
-    let is_inline =
-        |index| index < data.metadata.nodes.0.len() && !data.metadata.holds_nodes(Id::new(index));
+    let records = record_keys(data);
+    let keys = node_keys(data, &records).into_iter().chain(records.iter().copied()).collect_vec();
+    let listed: FxHashSet<_> = data.metadata.named.values().flatten().copied().collect();
+    let is_shown = |index: usize| match index.checked_sub(data.metadata.nodes.0.len()) {
+        Some(record) => data.debug.records[RecordId::new(record)].size_in_place == 0,
+        None => {
+            listed.contains(&MetadataId::Node(Id::new(index)))
+                || data.metadata.holds_nodes(Id::new(index))
+        }
+    };
     // All have five digits, unless there are so many that they would often collide.
-    let least = 10u32.pow((keys.len().max(1).ilog10() + 1).clamp(4, 8));
+    let least = 10u32
+        .pow(((0..keys.len()).filter(|&it| is_shown(it)).count().max(1).ilog10() + 1).clamp(4, 8));
     let (mut taken, mut ordinals) = (FxHashSet::default(), Ordinals::default());
     let number = |(index, key)| {
-        let is_shown = listed.contains(&index) || !is_inline(index);
-        let mut numbers =
-            is_shown.then(|| ordinals.next(key))?.probes().map(|it| least + it.below(9 * least));
+        let mut numbers = is_shown(index)
+            .then(|| ordinals.next(key))?
+            .probes()
+            .map(|it| least + it.below(9 * least));
         numbers.find(|&it| taken.insert(it))
     };
     keys.into_iter().enumerate().map(number).collect()
 }
 
 /// A distinct node, such as that of a loop, is also known by the function that uses it.
-fn node_keys(data: &ModuleData) -> Vec<Fingerprint> {
+fn node_keys(data: &ModuleData, records: &IdVec<RecordId, Fingerprint>) -> Vec<Fingerprint> {
     let mut users = FxHashMap::default();
     for function in data.functions.iter() {
         let attachments = function.body().into_iter().flat_map(|body| &body.attachments);
@@ -118,7 +130,8 @@ fn node_keys(data: &ModuleData) -> Vec<Fingerprint> {
             Member::String(text) => key.and(text),
             Member::Constant(it) => key.and(constant_key(data, *it)),
             Member::Node(node) => key.and(keys[node.index()]),
-            Member::Itself(node) => key.and(users.get(node).unwrap_or(&"")),
+            Member::Record(record) => key.and(records[*record]),
+            Member::Itself(node) => key.and(users.get(&MetadataId::Node(*node)).unwrap_or(&"")),
             Member::Null => key.and(""),
         });
         keys.push(key);
@@ -127,22 +140,26 @@ fn node_keys(data: &ModuleData) -> Vec<Fingerprint> {
 }
 
 /// A record that has a name is known by that and its scope, and so keeps its number when it changes.
-fn record_keys(debug: &DebugTable) -> Vec<Fingerprint> {
-    let mut keys = Vec::<Fingerprint>::new();
-    for record in debug.records.iter() {
-        let is_named = record.get("name").is_some() || record.get("producer").is_some();
-        let telling =
-            record.fields.iter().filter(|it| !is_named || ["name", "scope", "tag"].contains(&it.0));
-        let earlier =
-            |key: Fingerprint, id: &RecordId| keys.get(id.index()).map_or(key, |&it| key.and(it));
-        let key = telling.fold(Fingerprint::of(record.kind), |key, (_, field)| match field {
-            Field::Number(number) => key.and(number),
-            Field::Word(word) => key.and(word),
-            Field::Text(text) | Field::Path(text) => key.and(text),
-            Field::Record(id) => earlier(key, id),
-            Field::List(list) => list.iter().flatten().fold(key, earlier),
-        });
-        keys.push(key);
-    }
-    keys
+/// Each round looks one link further, so the order of the records does not matter.
+fn record_keys(data: &ModuleData) -> IdVec<RecordId, Fingerprint> {
+    const ROUNDS: usize = 4;
+    let records = &data.debug.records;
+    (0..ROUNDS).fold(records.map(|_| Fingerprint::of("")), |keys, _| {
+        records.map(|record| {
+            let is_named = record.get("name").is_some() || record.get("producer").is_some();
+            let telling = record
+                .fields
+                .iter()
+                .filter(|it| !is_named || ["name", "scope", "tag"].contains(&it.0));
+            telling.fold(Fingerprint::of(record.kind), |key, (_, field)| match field {
+                Field::Number(number) => key.and(number),
+                Field::Word(word) => key.and(word),
+                Field::Path(path) => key.and(path.rsplit(['/', '\\']).next().unwrap_or_default()),
+                Field::Text(text) | Field::Words(text) | Field::String(text) => key.and(text),
+                Field::Constant(constant) => key.and(constant_key(data, *constant)),
+                Field::Record(id) if records[*id].size_in_place == 0 => key.and(keys[*id]),
+                Field::Record(_) | Field::Node(_) | Field::List(_) => key,
+            })
+        })
+    })
 }

@@ -12,8 +12,8 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::fingerprint::{Fingerprint, Ordinals};
-use super::pointer_casts::PointerCasts;
+use super::fingerprint::{Fingerprint, Ordinals, is_tag};
+use super::pointer_casts::{PointerCasts, definition};
 use super::printer::{Name, Names};
 use crate::ir::analysis::{Dominators, FlowGraph};
 use crate::ir::data::*;
@@ -23,7 +23,7 @@ pub(super) fn stable_names(data: &ModuleData, body: &Body, casts: &PointerCasts<
     body.names.iter().for_each(|&(id, name)| given[id.index()] = Some(body.strings.get(name)));
     let graph = FlowGraph::of(body);
     let keys = value_keys(data, body, &graph, &given);
-    let mut namer = Namer::default();
+    let mut namer = Namer { keeps_names: is_snapshot(body, &given), ..Namer::default() };
     let block_keys = block_keys(data, body, &graph, &keys);
     let label = |(id, it): (BlockId, &BlockData)| {
         namer.name(body.strings.get(it.name), Some(block_keys[id]).filter(|_| id != BlockId::ENTRY))
@@ -44,17 +44,36 @@ pub(super) fn stable_names(data: &ModuleData, body: &Body, casts: &PointerCasts<
         (Name::Given(name), inst.ty)
     };
     let mut values = IdVec::from(Vec::from_iter(body.insts.iter().map(value)));
+    namer.keeps_names = false;
     for &(pointer, ty) in &casts.list {
-        let key = if let Ref::Local(id) = pointer { keys[id] } else { constant_key(data, pointer) };
-        values.push((Name::Given(namer.name("cast", Some(key.and(ty)))), ty));
+        let key = match definition(pointer).map(|id| values[id].0) {
+            Some(Name::Given(name)) => Fingerprint::of(namer.given.get(name)),
+            _ => constant_key(data, pointer),
+        };
+        values.push((Name::Given(namer.name("cast", Some(key.and(mangled(ty, false))))), ty));
     }
     labels
         .extend(casts.detours.iter().map(|&block| namer.name("returned", Some(block_keys[block]))));
     Names { values, labels, given: namer.given }
 }
 
+/// Whether a body was read from a snapshot: all in it has a name of its own, with a tag.
+fn is_snapshot(body: &Body, given: &[Option<&str>]) -> bool {
+    let values = body
+        .insts
+        .headers()
+        .filter(|it| it.2 != VOID && it.1 != Op::Param)
+        .map(|it| given[it.0.index()]);
+    let labels = body.blocks.iter().skip(1).map(|it| Some(body.strings.get(it.name)));
+    let (mut names, mut seen) = (values.chain(labels), FxHashSet::default());
+    names.all(|name| {
+        name.is_some_and(|it| it.rsplit_once('.').is_some_and(|it| is_tag(it.1)) && seen.insert(it))
+    })
+}
+
 #[derive(Default)]
 struct Namer {
+    keeps_names: bool,
     taken: FxHashSet<String>,
     given: Strings,
 }
@@ -73,7 +92,8 @@ impl Namer {
                     if tries < 4 { String::new() } else { it.and("").tag() }
                 )
             });
-        let mut names = key.is_none().then(|| stem.to_owned()).into_iter().chain(tagged);
+        let mut names =
+            (key.is_none() || self.keeps_names).then(|| stem.to_owned()).into_iter().chain(tagged);
         self.given.add(&names.find(|name| self.taken.insert(name.clone())).unwrap_or_default())
     }
 }

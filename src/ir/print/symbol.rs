@@ -15,7 +15,13 @@ impl<'a> Printer<'a> {
         if let (true, Some(address)) = (global.is_alias, global.initializer) {
             let ty = global.ty.ptr_in(global.space);
             // A constant expression is written here without its type.
-            let is_bare = self.data.constant(address).is_some() || !self.is_spelt_as(address, ty);
+            let symbol = match self.data.constant(address) {
+                Some(&Constant::PointerCast(it)) => it,
+                _ => address,
+            };
+            let is_in_place = self.data.constant_type(symbol).address_space() == Some(global.space);
+            let is_bare =
+                self.data.symbol(symbol).is_none() || !is_in_place || !self.is_spelt_as(symbol, ty);
             self.text("alias ").ty(global.ty).text(", ");
             let printer = if is_bare { self } else { self.ty(ty).text(" ") };
             return printer.constant_as(address, ty).text("\n");
@@ -23,6 +29,7 @@ impl<'a> Printer<'a> {
         if global.space != AddressSpace::GENERIC {
             self.text("addrspace(").number(global.space.0).text(") ");
         }
+        self.text_if(global.is_externally_initialized, "externally_initialized ");
         self.text(if global.constant { "constant " } else { "global " }).ty(global.ty);
         if let Some(initializer) = global.initializer {
             self.text(" ").constant_as(initializer, global.ty);
@@ -36,7 +43,12 @@ impl<'a> Printer<'a> {
         if let Some(variable) = properties.variable {
             self.text(", !dbg ").record(variable);
         }
-        self.text("\n")
+        self.attachments_of(Ref::Global(id), ", ").text("\n")
+    }
+
+    pub(super) fn attachments_of(&mut self, address: Ref, separator: &str) -> &mut Self {
+        let all = self.properties(address).attachments.iter();
+        all.fold(self, |it, &(kind, node)| it.text(separator).attachment(kind, node))
     }
 
     /// One of the arrays that LLVM gives a meaning, such as `llvm.used`.
@@ -94,7 +106,7 @@ impl<'a> Printer<'a> {
     }
 
     pub(super) fn properties(&self, address: Ref) -> &'a Properties {
-        self.data.properties.get(&address).unwrap_or(&Properties::NONE)
+        self.data.properties.get(&address).unwrap_or(const { &Properties::NONE })
     }
 
     fn binding(&mut self, properties: &Properties) -> &mut Self {

@@ -2,6 +2,8 @@
 
 use itertools::Itertools;
 
+use super::assembly::check_constraints;
+use super::attachment::is_one_scope;
 use super::types::*;
 use crate::ir::data::*;
 
@@ -33,9 +35,10 @@ pub(crate) fn check_instruction(
             if condition.ty != ty.with_scalar(I1) {
                 check_condition(condition)?;
             }
-            check_alike(x.ty, y.ty).and(gives(x.ty))
+            check_alike(x.ty, y.ty).and(check_computable(ty)).and(gives(x.ty))
         }
-        (Op::Freeze, [x]) => gives(x.ty),
+        (Op::Freeze, [x]) => check_computable(ty).and(gives(x.ty)),
+        (Op::Placeholder, []) => check_computable(ty),
         (Op::Cast(op), [x]) => check_cast(op, x.ty, ty),
         (Op::Phi, pairs) => {
             check_value_type(types, ty)?;
@@ -54,6 +57,9 @@ pub(crate) fn check_instruction(
             let acquires = matches!(memory.ordering, Some(Ordering::Acquire | Ordering::AcqRel));
             ensure!(!acquires, "a store cannot acquire");
             check_access(types, stored, memory, operands)
+        }
+        (Op::AtomicRmw(_, memory) | Op::CmpXchg(memory), _) if memory.ordering.is_none() => {
+            bail!("needs an ordering")
         }
         (Op::AtomicRmw(op, memory), [_, _]) => {
             let exists = op.admits(ty) && !ty.is_pointer();
@@ -89,7 +95,9 @@ pub(crate) fn check_instruction(
             check_is(value.ty, member_type(types, whole.ty, index)?).and(gives(whole.ty))
         }
         (Op::Call(call, _), [callee, args @ ..]) => gives(check_call(data, call, callee, args)?),
-        (Op::Asm(id), args) => check_constraints(&data.assembly[id].constraints, ty, args.len()),
+        (Op::Asm(id), args) => {
+            check_constraints(&data.assembly[id], ty, &args.iter().map(|it| it.ty).collect_vec())
+        }
         (Op::Invoke(call), [callee, args @ .., normal, unwind]) => {
             check_destination(normal).and(check_destination(unwind))?;
             let is_intrinsic = data.function(callee.at).is_some_and(|it| it.intrinsic.is_some());
@@ -110,7 +118,7 @@ pub(crate) fn check_instruction(
             check_is(address.ty, I8.ptr_in(types.data_layout.program_space))?;
             blocks.iter().try_for_each(check_destination)
         }
-        (Op::DebugValue(..), [_]) => Ok(()),
+        (Op::DebugValue(_), values) => values.iter().try_for_each(|it| check_computable(it.ty)),
         (Op::Br, [to]) => check_destination(to),
         (Op::CondBr, [condition, yes, no]) => {
             check_condition(condition).and(check_destination(yes)).and(check_destination(no))
@@ -170,11 +178,15 @@ fn check_access(types: &TypeLayouts, ty: Type, memory: MemoryUse, operands: &[Ty
     address_space(operands[0].ty)?;
     let size = check_value_type(types, ty)?.size;
     if memory.ordering.is_some() {
-        let plain = ty.is_pointer() || matches!(ty.bits(), Some(8 | 16 | 32 | 64));
-        ensure!(plain, "an atomic is a pointer, or a number of 8 to 64 bits, not {ty}");
+        let plain = ty.is_pointer() || matches!(ty.bits(), Some(8 | 16 | 32 | 64 | 128));
+        ensure!(plain, "an atomic is a pointer, or a number of 8 to 128 bits, not {ty}");
         ensure!(memory.align.bytes() >= size, "an atomic {ty} must be aligned to its size");
     }
     operands[1..].iter().try_for_each(|value| check_is(value.ty, ty))
+}
+
+fn check_computable(ty: Type) -> Checked {
+    require!(ty.is_first_class(), "no instruction gives {ty}")
 }
 
 fn check_integer(what: &str, operand: &Typed) -> Checked {
@@ -221,39 +233,26 @@ fn check_call(data: &ModuleData, call: CallId, callee: &Typed, args: &[Typed]) -
     ensure!(enough, "{signature} takes {wanted} arguments, but {given} are given");
     args.iter().zip(params).try_for_each(|(arg, &param)| check_is(arg.ty, param))?;
     ensure!(!convention.is_launched(), "only the host can launch a kernel");
+    let is_intrinsic = || data.function(callee.at).is_some_and(|it| it.intrinsic.is_some());
+    ensure!(
+        args.iter().all(|it| it.ty != METADATA) || is_intrinsic(),
+        "only an intrinsic takes metadata"
+    );
     let Some(function @ FunctionData { symbol, ty, convention: own, .. }) =
         data.function(callee.at)
     else {
         address_space(callee.ty)?;
         return check_signature(&data.types, signature, convention).map(|()| result);
     };
+    if function.intrinsic.as_deref() == Some("experimental.noalias.scope.decl") {
+        ensure!(args.iter().all(|it| is_one_scope(data, it.at)), "needs a list of one alias scope");
+    }
     ensure!(*own == convention, "`{symbol}` follows {}", own.keyword());
-    for at in (0..wanted).filter(|_| !attributes.all().is_empty()) {
+    let states_a_type = attributes.all().iter().any(|it| it.ty.is_some());
+    for at in (0..wanted).filter(|_| states_a_type && function.intrinsic.is_none()) {
         let declared = function.attributes.pointee(at).or(params[at].pointee());
         let fits = attributes.pointee(at).is_none_or(|stated| declared == Some(stated));
         ensure!(fits, "argument {at} is passed as a type that `{symbol}` does not state");
     }
     require!(signature == *ty, "`{symbol}` has type {ty}, not {signature}").map(|()| result)
-}
-
-/// Matches the constraints of inline assembly with its result and its arguments.
-fn check_constraints(constraints: &str, result: Type, args: usize) -> Checked {
-    // Outputs, inputs and clobbers, which must come in that order.
-    let mut counts = [0; 3];
-    for item in constraints.split(',').filter(|_| !constraints.is_empty()) {
-        let supported = !item.is_empty() && !item.bytes().any(|c| b"*+! ".contains(&c));
-        ensure!(supported, "the constraint {item:?} is empty, indirect or not LLVM's");
-        let class = usize::from(!item.starts_with('=')) + usize::from(item.starts_with('~'));
-        ensure!(counts[class + 1..].iter().all(|&n| n == 0), "list outputs, inputs, then clobbers");
-        counts[class] += 1;
-    }
-    let results = match result.kind() {
-        TypeKind::Void => 0,
-        TypeKind::Struct { fields, .. } if fields.len() > 1 => fields.len(),
-        _ if result.scalar().bits().is_some() || result.is_pointer() => 1,
-        _ => bail!("assembly cannot give {result}"),
-    };
-    let [outputs, inputs, _] = counts;
-    ensure!(outputs == results, "{constraints:?} has {outputs} outputs, but gives {result}");
-    require!(inputs == args, "{constraints:?} has {inputs} inputs, but {args} are given")
 }

@@ -64,6 +64,7 @@ macro_rules! intrinsics {
             Prefetch "prefetch" Hint;
             DoNothing "donothing" Hint;
             SideEffect "sideeffect" Hint;
+            ScopeDeclaration "experimental.noalias.scope.decl" Hint;
             Barrier "nvvm.barrier0" Effect(VOID, &[]);
             BarrierCount "nvvm.barrier0.popc" Effect(I32, &[I32]);
             BarrierAll "nvvm.barrier0.and" Effect(I32, &[I32]);
@@ -214,6 +215,7 @@ impl Intrinsic {
         let is_span = |start: Type, len: Type| start.is_pointer() && len.is_int();
         let misfit = || format!("llvm.{} cannot take {params:?}", self.name());
         Ok(match (self.signature(), params) {
+            _ if params.iter().chain([&stated]).any(|it| it.is_wide_int()) => return Err(misfit()),
             (Uniform(class, count), &[ty, ..]) if params.len() == count => {
                 params.iter().try_for_each(|&other| check_alike(ty, other))?;
                 check_class(ty, class)?;
@@ -231,7 +233,7 @@ impl Intrinsic {
             (Fill, &[to, I8, len, I1]) if is_span(to, len) => VOID,
             (Shuffle, &[I32, ty @ (I32 | F32), I32, I32]) => ty,
             (Pure(result, fixed) | Effect(result, fixed), _) if fixed == params => result,
-            (SpaceTest, &[ty]) if ty == I8.ptr() => I1,
+            (SpaceTest, &[ty]) if agree(ty, PTR) => I1,
             (Hint, _) => VOID,
             (Redux(_), &[I32, I32]) => I32,
             (Multiply(mma), _) => mma.result(params).ok_or_else(misfit)?,

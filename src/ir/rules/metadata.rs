@@ -13,8 +13,17 @@ pub(crate) fn check_listed(
     data: &ModuleData,
     target: &Target,
     list: &str,
-    node: &[Member],
+    id: MetadataId,
 ) -> Checked {
+    let node = match id {
+        MetadataId::Node(node) => &data.metadata.nodes[node][..],
+        MetadataId::Record(record) => {
+            let Record { kind, size_in_place, .. } = data.debug.records[record];
+            let is_free = !list.starts_with("llvm.") && !list.starts_with("nvvm.");
+            let fits = is_free || list == UNITS && [UNDEFINED, "DICompileUnit"].contains(&kind);
+            return require!(fits && size_in_place == 0, "{list} cannot hold this node");
+        }
+    };
     let is_string = |member: &Member| matches!(member, Member::String(_));
     let (fits, form) = match list {
         "llvm.ident" | "llvm.commandline" | "llvm.dependent-libraries" => {
@@ -24,7 +33,13 @@ pub(crate) fn check_listed(
             (node.len() == 2 && node.iter().all(is_string), "two strings on this target")
         }
         "llvm.linker.options" => (node.iter().all(is_string), "strings"),
-        MODULE_FLAGS => return check_module_flag(data, target.llvm(), node),
+        MODULE_FLAGS => {
+            let key = check_module_flag(data, target.llvm(), node)?;
+            return require!(
+                !data.metadata.flag_keys.contains(key),
+                "the flag `{key}` is set already"
+            );
+        }
         "nvvm.annotations" => {
             let is_pair = |it: &[Member]| is_string(&it[0]) && as_i32(data, &it[1]).is_some();
             let fits = matches!(node, [Member::Constant(subject), rest @ ..]
@@ -39,7 +54,12 @@ pub(crate) fn check_listed(
     require!(fits, "a node of {list} holds {form}")
 }
 
-fn check_module_flag(data: &ModuleData, llvm: u32, members: &[Member]) -> Checked {
+/// Gives the flag's key.
+pub(crate) fn check_module_flag<'a>(
+    data: &ModuleData,
+    llvm: u32,
+    members: &'a [Member],
+) -> Checked<&'a str> {
     let [behaviour, Member::String(key), value] = members else {
         bail!("a module flag holds an i32, a string and a value");
     };
@@ -59,10 +79,10 @@ fn check_module_flag(data: &ModuleData, llvm: u32, members: &[Member]) -> Checke
         "the flag `{key}` holds a node"
     );
     ensure!(&**key != "Debug Info Version", "set_line_tables sets the flag `{key}`");
-    require!(!data.metadata.flag_keys.contains(key), "the flag `{key}` is set already")
+    Ok(key)
 }
 
-fn as_i32(data: &ModuleData, member: &Member) -> Option<u128> {
+pub(crate) fn as_i32(data: &ModuleData, member: &Member) -> Option<u128> {
     let &Member::Constant(number) = member else { return None };
     data.scalar_bits(number).filter(|_| data.constant_type(number) == I32)
 }

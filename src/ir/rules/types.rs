@@ -61,7 +61,10 @@ pub(crate) fn check_signature(types: &TypeLayouts, ty: Type, convention: Convent
         let fits = result == VOID && params.len() <= most && params.iter().all(is_word);
         ensure!(fits, "ghccc passes at most {most} words here, and returns void");
     }
-    ty.kind().parts().try_for_each(|part| check_value_type(types, part).map(drop))
+    ty.kind()
+        .parts()
+        .filter(|&part| part != METADATA)
+        .try_for_each(|part| check_value_type(types, part).map(drop))
 }
 
 impl AtomicOp {
@@ -76,12 +79,12 @@ impl AtomicOp {
 }
 
 pub(crate) fn is_narrower(ty: Type, other: Type) -> bool {
-    ty.scalar().bits() < other.scalar().bits()
+    ty.scalar().any_bits() < other.scalar().any_bits()
 }
 
 pub(crate) fn check_cast(op: CastOp, from: Type, to: Type) -> Checked {
     let spaces = from.scalar().address_space().zip(to.scalar().address_space());
-    let size = |ty: Type| Some(ty.scalar().bits()? * ty.lanes().unwrap_or(1));
+    let size = |ty: Type| Some(ty.scalar().any_bits()? * ty.lanes().unwrap_or(1));
     if let Some((takes, gives, _)) = op.rules() {
         let fits = takes.admits(from) && gives.admits(to);
         ensure!(fits, "turns {} into {}, not {from} into {to}", takes.plural(), gives.plural());

@@ -3,7 +3,7 @@
 use std::env::consts::{ARCH, OS};
 
 use super::cpu::Family;
-use crate::ir::data::{Checked, ModuleData, bail, ensure, require};
+use crate::ir::data::{Checked, FunctionData, ModuleData, bail, ensure, require};
 
 /// The machine, and the oldest llc, that a module is written for.
 ///
@@ -155,7 +155,12 @@ impl Target {
         // Without it llc uses the x87, which rounds `float` and `double` twice.
         let sse = (self.arch() == "i686").then(|| "-mattr=+sse2".into());
         let flags = [first.into()].into_iter().chain(self.cpu_flag()).chain(ptx).chain(sse);
-        flags.chain(abi.into_iter().flatten()).chain(self.further_flags.clone()).collect()
+        // Any GPU that is named has a wide grid, and llc takes only one name.
+        let further = self
+            .further_flags
+            .iter()
+            .filter(|it| *it != WIDE_GRID_FLAG || self.cpu_flag().is_none());
+        flags.chain(abi.into_iter().flatten()).chain(further.cloned()).collect()
     }
 
     pub(crate) fn cpu_flag(&self) -> Option<String> {
@@ -175,9 +180,17 @@ impl Target {
     /// This target with the flags that one module needs.
     pub(crate) fn adapted_to(&self, data: &ModuleData) -> Target {
         let mut grids = data.functions.iter().filter_map(|it| it.bounds.grid);
-        let has_wide_grid = grids.any(|[x, ..]| x > self.max_blocks_along_x());
-        let states_abi =
-            self.riscv_abi().is_some() && data.metadata.flag_keys.contains("target-abi");
+        let has_wide_grid =
+            self.has_wide_grid || grids.any(|[x, ..]| x > self.max_blocks_along_x());
+        // Text of ours states it too, and has our features on each function.
+        let has_features = |it: &FunctionData| {
+            it.attributes.custom("target-features").is_some_and(|it| it.starts_with(RISCV_FEATURES))
+        };
+        let is_ours = data.bodies().next().is_some()
+            && data.functions.iter().filter(|it| it.body().is_some()).all(has_features);
+        let states_abi = self.riscv_abi().is_some()
+            && data.metadata.flag_keys.contains("target-abi")
+            && !is_ours;
         Target { has_wide_grid, states_abi, ..self.clone() }
     }
 

@@ -1,5 +1,6 @@
 //! Whether a module is valid LLVM IR, from its data alone.
 
+mod debug;
 mod function;
 mod module;
 mod ssa;

@@ -1,5 +1,6 @@
 //! The rules that only a whole module shows.
 
+use super::debug::verify_debug_info;
 use super::function::verify_function;
 use super::symbols::verify_symbols;
 use super::tail_calls::verify_tail_calls;
@@ -10,6 +11,7 @@ pub(crate) fn verify_module(data: &ModuleData) -> Blamed {
     verify_symbols(data)?;
     verify_tail_calls(data)?;
     verify_foreign_structs(data)?;
+    verify_debug_info(data)?;
     // The builder has applied these rules already, so only tests and debug builds repeat them.
     if cfg!(debug_assertions) {
         data.functions.ids().try_for_each(|function| verify_function(data, function))?;
@@ -21,7 +23,7 @@ pub(crate) fn verify_module(data: &ModuleData) -> Blamed {
 fn verify_foreign_structs(data: &ModuleData) -> Blamed {
     let is_named = |ty: Type| matches!(ty.kind(), TypeKind::Named(_));
     let is_own = |ty: &Type| data.types.structs.contains_key(ty);
-    for (&used, caller) in data.used_types.iter().filter(|it| is_named(*it.0) && !is_own(it.0)) {
+    for (&used, &caller) in data.used_types.iter().filter(|it| is_named(*it.0) && !is_own(it.0)) {
         let (mut pending, mut seen) = (vec![used], IndexSet::default());
         while let Some(ty) = pending.pop() {
             let theirs = is_named(ty).then(|| *ty.given_fields()?).flatten();

@@ -17,6 +17,10 @@ pub(crate) fn verify_ssa(data: &ModuleData, body: &Body, graph: &FlowGraph) -> B
                 verifier.check_phi(block, inst.operands).map_err(blame)?;
                 continue;
             }
+            // LLVM does not hold debug records to this, and `opt` leaves some before their values.
+            if matches!(inst.op, Op::DebugValue(id) if data.debug.uses[id].expression.is_some()) {
+                continue;
+            }
             for &operand in inst.operands {
                 // Most operands are defined just above, in the same block.
                 if matches!(operand, Ref::Local(it) if it >= inst.id || it.index() < insts.start) {
@@ -95,7 +99,7 @@ impl Verifier<'_> {
         }
         let Inst { op, origin, .. } = self.body.insts.get(used);
         let caller = self.data.origins[origin].caller;
-        let uses = format!("uses the {} of {}:{}", op.mnemonic(), caller.file(), caller.line());
+        let uses = format!("uses the {} of {caller}", op.mnemonic());
         let may_unwind = matches!(op, Op::Invoke(_)) && self.dominates(home, block);
         ensure!(!may_unwind, "{uses}, which has a result only where it has returned");
         ensure!(home != block, "{uses}, which comes after it");

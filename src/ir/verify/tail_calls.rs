@@ -19,19 +19,24 @@ pub(super) fn verify_tail_calls(data: &ModuleData) -> Blamed {
     for (id, caller) in data.functions.entries() {
         for inst in caller.body().iter().flat_map(|body| body.insts.iter()) {
             let call = inst.op.call().map(|call| &data.calls[call]);
-            let verdict = call.filter(|it| it.tail == Some(Tail::Must)).map(|it| check(caller, it));
+            let verdict = call
+                .filter(|it| it.tail == Some(Tail::Must))
+                .map(|it| check(caller, it, inst.operands.len() - 1));
             verdict.transpose().map_err(|why| data.within(id, data.blame(inst, why)))?;
         }
     }
     Ok(())
 }
 
-fn check(caller: &FunctionData, call: &CallData) -> Checked {
+fn check(caller: &FunctionData, call: &CallData, arguments: usize) -> Checked {
     let [own, other] = [caller.convention, call.convention].map(Convention::keyword);
     ensure!(own == other, "a tail call needs one convention, but these are {own} and {other}");
+    // The callee of a variadic function then gets that function's own variable arguments.
+    let ((_, params, is_variadic), forwards) =
+        (call.signature.signature(), caller.ty.signature().2);
     ensure!(
-        !caller.ty.signature().2 && !call.signature.signature().2,
-        "a tail call cannot be variadic"
+        is_variadic == forwards && arguments == params.len(),
+        "a tail call is variadic only if its caller is, and adds no arguments"
     );
     let passing = |attributes: &Attributes| {
         let is_of_param = |it: &&PlacedAttribute| matches!(it.place, Place::Param(_));

@@ -46,7 +46,7 @@ impl<'l, 'm> Decoder<'l, 'm> {
         let table = &self.data.metadata;
         let first = self.body.attachments.partition_point(|it| it.inst < inst);
         let mut own = self.body.attachments[first..].iter().take_while(|it| it.inst == inst);
-        Some(&table.nodes[own.find(|it| table.kinds[it.kind] == wanted)?.node])
+        table.members(own.find(|it| table.kinds[it.kind] == wanted)?.node)
     }
 
     pub fn type_of(&self, operand: Ref) -> Type {

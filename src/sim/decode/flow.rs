@@ -26,7 +26,7 @@ impl Decoder<'_, '_> {
             let (mut count, mut lines) = (0, Vec::new());
             for inst in code {
                 count += u32::from(!matches!(inst.op, Op::CheckIndex(_)));
-                self.source = Source { origin: self.data.origins[inst.origin].caller, op: inst.op };
+                self.source = Source { origin: self.data.shown_line(inst.origin), op: inst.op };
                 lines.extend(Some(self.source.origin).filter(|line| lines.last() != Some(line)));
                 match inst.op.is_terminator() {
                     true => self.terminator(block, inst, count)?,

@@ -40,7 +40,8 @@ impl Decoder<'_, '_> {
                 self.effect(Action::CheckIndex { dim, width }, &inputs)
             }
             // `function` decodes the parameters, and `flow` the phis and terminators.
-            Op::Param | Op::Comment(_) | Op::DebugValue(..) | Op::Phi => Scalars::new(),
+            Op::Param | Op::Placeholder | Op::Phi => Scalars::new(),
+            Op::Comment(_) | Op::DebugValue(..) => Scalars::new(),
             Op::Invoke(_) | Op::Resume | Op::IndirectBr | Op::LandingPad(_) | Op::VaArg => {
                 return Err(format!("`{}`", inst.op.mnemonic()));
             }

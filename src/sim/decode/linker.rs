@@ -162,7 +162,9 @@ impl<'m> Linker<'m> {
         let too_many = || format!("a value of {ty}, with over {MAX_SCALARS} parts");
         let (element, count) = match (ty.kind(), self.data.types.fields(ty)) {
             (TypeKind::Void, _) => return Ok(Vec::new()),
-            _ if matches!(ty.scalar(), F80 | F128) => return Err(format!("a value of {ty}")),
+            _ if matches!(ty.scalar(), F80 | F128) || ty.is_wide_int() => {
+                return Err(format!("a value of {ty}"));
+            }
             (TypeKind::Vector { element, lanes }, _) => (element, lanes.into()),
             (TypeKind::Array { element, len }, _) => (element, len),
             (_, Some((fields, _))) => {

@@ -5,7 +5,7 @@ use super::context::Context;
 use super::state::Machine;
 use crate::ir::{Op, Scope};
 use crate::sim::code::Access;
-use crate::sim::finding::{Finding, Kind, file_and_line, thread_name};
+use crate::sim::finding::{Finding, Kind, thread_name};
 use crate::sim::memory::{AccessKind, ByteState, Event, Space};
 use crate::sim::register::{Register, first, lanes};
 
@@ -139,7 +139,7 @@ impl Machine<'_> {
             new.kind.noun(),
             allocation.describe(range.address, range.len),
             old.kind.noun(),
-            file_and_line(origin)
+            origin
         );
         let finding = self.finding(kind, cx.pc, range.lane, message).related_to(Some(origin));
         match old.kind.is_atomic() && new.kind.is_atomic() {

@@ -8,7 +8,7 @@ use super::context::Context;
 use super::request::Request;
 use super::state::Machine;
 use crate::sim::code::Access;
-use crate::sim::finding::{Finding, Kind, file_and_line, thread_name};
+use crate::sim::finding::{Finding, Kind, thread_name};
 use crate::sim::memory::{AccessKind, ByteState, Space};
 use crate::sim::register::lanes;
 
@@ -94,10 +94,8 @@ impl Machine<'_> {
         if self.states_at(to)[..len].iter().any(|&state| state != ByteState::Awaited) {
             let origin = self.program.sites[copy.read.site as usize];
             let bytes = self.device.memory.at(to.address).describe(to.address, to.len);
-            let message = format!(
-                "{bytes} were written while the copy at {} was on its way there",
-                file_and_line(origin)
-            );
+            let message =
+                format!("{bytes} were written while the copy at {} was on its way there", origin);
             let finding = self.finding(Kind::UnfinishedCopy, cx.pc, to.lane, message);
             return Err(finding.related_to(Some(origin)));
         }
@@ -127,7 +125,7 @@ impl Machine<'_> {
         let copy = copy.map(|(thread, it)| (thread, self.program.sites[it.read.site as usize]));
         let which = copy.map_or(String::new(), |(thread, origin)| {
             let thread = thread_name(self.thread_id(thread), self.block);
-            format!(" by {thread} at {}", file_and_line(origin))
+            format!(" by {thread} at {origin}")
         });
         let bytes = self.device.memory.at(range.address).describe(range.address, range.len);
         let message = format!("{noun} of {bytes} comes before the wait for the copy{which}");

@@ -4,7 +4,7 @@ use super::context::Context;
 use super::state::Machine;
 use crate::ir::{BinaryOp, Flags, Op};
 use crate::sim::code::{Action, Pc};
-use crate::sim::finding::{Finding, Kind, file_and_line};
+use crate::sim::finding::{Finding, Kind};
 use crate::sim::register::{Mask, POISON, Register, UNDEF, first};
 
 /// Makes a step's only output poison in exactly the lanes where an input is poison, and in
@@ -72,7 +72,7 @@ impl Machine<'_> {
                 format!("`{}` {}", source.op.mnemonic(), poison_reason(source.op)),
             ),
         };
-        let message = format!("{role} is poison: at {}, {what}", file_and_line(source.origin));
+        let message = format!("{role} is poison: at {}, {what}", source.origin);
         self.finding(kind, pc, lane, message).related_to(Some(source.origin))
     }
 }

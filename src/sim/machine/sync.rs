@@ -5,7 +5,7 @@ use super::matrix;
 use super::state::Machine;
 use super::threads::{LaneGroup, Scheduler};
 use crate::sim::code::{Action, BarrierReduction, Pc, WarpOp};
-use crate::sim::finding::{Finding, Kind, file_and_line, thread_name};
+use crate::sim::finding::{Finding, Kind, thread_name};
 use crate::sim::register::{Mask, WARP, first, lanes};
 
 impl Scheduler {
@@ -156,7 +156,7 @@ impl Scheduler {
         let origin = elsewhere.map(|other| machine.program.origin(other.pc));
         let whereabouts = match (elsewhere, origin) {
             (Some(other), _) if other.pc == group.pc => "came by way of another call".into(),
-            (_, Some(origin)) => format!("waits at {}", file_and_line(origin)),
+            (_, Some(origin)) => format!("waits at {origin}"),
             _ if self.warps[machine.warp].lanes >> lane & 1 == 0 => "the block lacks".into(),
             _ => "has returned".into(),
         };

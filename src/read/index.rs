@@ -1,0 +1,110 @@
+//! Finds where each definition of a text lies, so that they can be read in any order.
+
+use super::cursor::{Cursor, Span};
+use super::error::{Result, refuse};
+use super::token::Kind;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Index {
+    /// Each with the span that states it.
+    pub triple: Option<(String, Span)>,
+    pub data_layout: Option<(String, Span)>,
+    pub source_name: Option<String>,
+    pub assembly: Vec<String>,
+    pub types: Vec<Span>,
+    pub comdats: Vec<Span>,
+    /// Functions, globals and aliases.
+    pub symbols: Vec<Span>,
+    pub attribute_groups: Vec<Span>,
+    pub named_metadata: Vec<Span>,
+    pub nodes: Vec<(u32, Span)>,
+}
+
+impl Index {
+    pub fn new(file: &str, text: &str) -> Result<Index> {
+        let whole = Span { start: 0, end: text.len() as u32, line: 1 };
+        let (mut c, mut index) = (Cursor::new(file, text, whole), Index::default());
+        while c.token.kind != Kind::End {
+            if !starts_a_definition(&c) {
+                return Err(c.expected("a definition, such as `define` or `@name =`"));
+            }
+            let (line, first) = (c.line(), c.advance());
+            while c.token.kind != Kind::End && !starts_a_definition(&c) {
+                c.skip()?;
+            }
+            let span = Span {
+                start: c.offset_of(first.text) as u32,
+                end: c.offset_of(c.gap) as u32,
+                line,
+            };
+            match (first.kind, first.text) {
+                (Kind::MetadataNumber, _) => index.nodes.push((c.number_of(first)?, span)),
+                (Kind::MetadataName, _) => index.named_metadata.push(span),
+                (Kind::Local, _) => index.types.push(span),
+                (Kind::Comdat, _) => index.comdats.push(span),
+                (Kind::Global, _) | (_, "define" | "declare") => index.symbols.push(span),
+                (_, "attributes") => index.attribute_groups.push(span),
+                _ => index.read_setting(Cursor::new(file, text, span), span)?,
+            }
+        }
+        Ok(index)
+    }
+
+    fn read_setting(&mut self, mut c: Cursor<'_>, span: Span) -> Result {
+        let first = c.advance();
+        match first.text {
+            "module" => {
+                c.expect_word("asm")?;
+                self.assembly.push(c.string()?.into());
+            }
+            "source_filename" => {
+                c.expect(b'=')?;
+                self.source_name = Some(String::from_utf8_lossy(&c.bytes()?).into());
+            }
+            "target" => {
+                let is_triple = c.eat_word("triple");
+                if !is_triple && !c.eat_word("datalayout") {
+                    return Err(c.expected("`triple` or `datalayout`"));
+                }
+                let lists = [
+                    &self.types,
+                    &self.comdats,
+                    &self.symbols,
+                    &self.attribute_groups,
+                    &self.named_metadata,
+                ];
+                if lists.iter().any(|it| !it.is_empty())
+                    || !self.nodes.is_empty()
+                    || !self.assembly.is_empty()
+                {
+                    refuse!(c, first, "the target comes before all definitions");
+                }
+                c.expect(b'=')?;
+                let stated = Some((c.string()?.into_owned(), span)).filter(|it| !it.0.is_empty());
+                *if is_triple { &mut self.triple } else { &mut self.data_layout } = stated;
+            }
+            _ => refuse!(c, first, "{first} is not supported"),
+        }
+        c.expect_end()
+    }
+}
+
+fn starts_a_definition(c: &Cursor<'_>) -> bool {
+    match c.token.kind {
+        Kind::Global | Kind::Local | Kind::Comdat | Kind::MetadataName | Kind::MetadataNumber => {
+            c.next_byte() == Some(b'=')
+        }
+        // The type `target("name")` starts with the same word.
+        _ if c.word() == "target" => c.next_byte() != Some(b'('),
+        _ => matches!(
+            c.word(),
+            "define"
+                | "declare"
+                | "attributes"
+                | "module"
+                | "source_filename"
+                | "uselistorder"
+                | "uselistorder_bb"
+        ),
+    }
+}
