@@ -28,6 +28,14 @@ def modules() -> Iterator[str]:
             yield f"{callees if '=' in instruction else ''}main {{ r = {instruction} }}"
 
 
+def ir() -> Iterator[str]:
+    yield from (path.read_text() for path in sorted((ROOT / "tests").rglob("*.ll")))
+    for path in sorted((ROOT / "tests").rglob("*.snap")):
+        text = path.read_text().split("---\n", 2)[-1]
+        if text.startswith("; llc") and len(text) < 8000:
+            yield text
+
+
 def npy(shape: str, version: int, descr: str, fortran: bool, dims: tuple[int, ...]) -> bytes:
     header = repr({"descr": descr, "fortran_order": fortran, "shape": dims}).encode() + b"\n"
     length = struct.pack("<H" if version == 1 else "<I", len(header))
@@ -49,6 +57,7 @@ def main() -> None:
             npy("bf16[]", 3, "|V2", False, ()),
             npy("pred[0]", 1, "|b1", True, (0,)),
         ],
+        "read": [text.encode() for text in ir()],
         "builder": [calls.randbytes(length) for length in range(8, 200)],
     }
     for target, inputs in corpus.items():
