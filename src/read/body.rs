@@ -13,8 +13,10 @@ use super::token::{Kind, Name, Token};
 use super::types::signature;
 use crate::{Block, Builder, Instruction, Metadata, Type, VOID, Value};
 
-/// How the builder writes a comment.
-const COMMENT: &str = "\n  ; ";
+/// How the builder starts a line of comment.
+const COMMENT: &str = "  ; ";
+/// Few compilers spend fewer bytes on a value.
+const BYTES_PER_VALUE: usize = 48;
 
 pub(super) struct Body<'r, 'a> {
     reader: &'r mut Reader<'a>,
@@ -156,7 +158,9 @@ impl<'r, 'a> Body<'r, 'a> {
             undefined: None,
             predecessors: SmallVec::new(),
         }];
-        let (locals, phis, attachments, constants_behind, slots) = Default::default();
+        let (phis, attachments, constants_behind, slots) = Default::default();
+        let mut locals = FxHashMap::default();
+        locals.reserve(reader.c.remaining().len() / BYTES_PER_VALUE);
         Body {
             reader,
             b,
@@ -254,9 +258,8 @@ impl<'r, 'a> Body<'r, 'a> {
     /// Keeps the comments that are written as the builder's own are. The others are a printer's notes.
     fn keep_comments(&self, gap: &str) {
         if gap.len() > COMMENT.len() {
-            gap.split(COMMENT)
-                .skip(1)
-                .for_each(|it| self.b.comment(it.split(['\r', '\n']).next().unwrap_or_default()));
+            let comments = gap.lines().skip(1).filter_map(|it| it.strip_prefix(COMMENT));
+            comments.for_each(|it| self.b.comment(it.split('\r').next().unwrap_or_default()));
         }
     }
 

@@ -146,7 +146,7 @@ impl<'a> Cursor<'a> {
 
     pub fn number<T: FromStr>(&mut self) -> Result<T> {
         let token = self.take(Kind::Integer, "a number")?;
-        token.text.parse().map_err(|_| self.error(token, "the number is out of range"))
+        self.parsed(token, token.text)
     }
 
     /// A number in brackets.
@@ -158,7 +158,7 @@ impl<'a> Cursor<'a> {
 
     /// The number in `!0` or `#0`.
     pub fn number_of(&self, token: Token<'_>) -> Result<u32> {
-        token.text[1..].parse().map_err(|_| self.error(token, "the number is out of range"))
+        self.parsed(token, &token.text[1..])
     }
 
     pub fn bytes(&mut self) -> Result<Cow<'a, [u8]>> {
@@ -172,26 +172,36 @@ impl<'a> Cursor<'a> {
     }
 
     /// The name in a token that has a sigil, or in a label.
+    #[inline]
     pub fn name_of(&self, token: Token<'a>) -> Result<Name<'a>> {
         let text = if token.kind == Kind::Label {
             &token.text[..token.text.len() - 1]
         } else {
             &token.text[1..]
         };
-        if text.starts_with('"') {
-            let name = self.decoded(token, &text[1..text.len() - 1])?;
-            check!(
-                self,
-                token,
-                !name.is_empty() && !name.contains('\0'),
-                "a name cannot be empty or hold a NUL"
-            );
-            return Ok(Name::Text(name));
+        match text.as_bytes() {
+            [b'"', ..] => self.quoted_name(token, &text[1..text.len() - 1]),
+            bytes if bytes.iter().all(u8::is_ascii_digit) => {
+                self.parsed(token, text).map(Name::Number)
+            }
+            _ => Ok(Name::Text(text.into())),
         }
-        if !text.bytes().all(|byte| byte.is_ascii_digit()) {
-            return Ok(Name::Text(text.into()));
-        }
-        text.parse().map(Name::Number).map_err(|_| self.error(token, "the number is out of range"))
+    }
+
+    fn quoted_name(&self, token: Token<'a>, text: &'a str) -> Result<Name<'a>> {
+        let name = self.decoded(token, text)?;
+        check!(
+            self,
+            token,
+            !name.is_empty() && !name.contains('\0'),
+            "a name cannot be empty or hold a NUL"
+        );
+        Ok(Name::Text(name))
+    }
+
+    #[inline]
+    fn parsed<T: FromStr>(&self, token: Token<'_>, digits: &str) -> Result<T> {
+        digits.parse().map_err(|_| self.error(token, "the number is out of range"))
     }
 
     pub fn metadata_name(&self, token: Token<'a>) -> Result<Cow<'a, str>> {

@@ -2,6 +2,7 @@
 
 use super::cursor::{Cursor, Span};
 use super::error::{Result, refuse};
+use super::nodes::NodeText;
 use super::token::Kind;
 
 #[derive(Clone, Debug, Default)]
@@ -17,7 +18,7 @@ pub(super) struct Index {
     pub symbols: Vec<Span>,
     pub attribute_groups: Vec<Span>,
     pub named_metadata: Vec<Span>,
-    pub nodes: Vec<(u32, Span)>,
+    pub nodes: Vec<NodeText>,
 }
 
 impl Index {
@@ -28,17 +29,16 @@ impl Index {
             if !starts_a_definition(&c) {
                 return Err(c.expected("a definition, such as `define` or `@name =`"));
             }
-            let (line, first) = (c.line(), c.advance());
-            while c.token.kind != Kind::End && !starts_a_definition(&c) {
-                c.skip()?;
+            if c.token.kind == Kind::MetadataNumber {
+                let number = c.number_of(c.token)?;
+                c.advance();
+                c.advance();
+                let is_distinct = c.eat_word("distinct");
+                index.nodes.push(NodeText { number, is_distinct, body: pass_definition(&mut c)? });
+                continue;
             }
-            let span = Span {
-                start: c.offset_of(first.text) as u32,
-                end: c.offset_of(c.gap) as u32,
-                line,
-            };
+            let (first, span) = (c.token, pass_definition(&mut c)?);
             match (first.kind, first.text) {
-                (Kind::MetadataNumber, _) => index.nodes.push((c.number_of(first)?, span)),
                 (Kind::MetadataName, _) => index.named_metadata.push(span),
                 (Kind::Local, _) => index.types.push(span),
                 (Kind::Comdat, _) => index.comdats.push(span),
@@ -87,6 +87,16 @@ impl Index {
         }
         c.expect_end()
     }
+}
+
+/// Passes a token, and all up to the next definition.
+fn pass_definition(c: &mut Cursor<'_>) -> Result<Span> {
+    let (line, start) = (c.line(), c.offset_of(c.token.text) as u32);
+    c.advance();
+    while c.token.kind != Kind::End && !starts_a_definition(c) {
+        c.skip()?;
+    }
+    Ok(Span { start, end: c.offset_of(c.gap) as u32, line })
 }
 
 fn starts_a_definition(c: &Cursor<'_>) -> bool {

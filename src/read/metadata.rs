@@ -7,9 +7,9 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use super::cursor::{Cursor, Span};
 use super::error::{Result, check, refuse};
-use super::reader::{Node, Reader, Role};
+use super::nodes::{Node, NodeText, Nodes};
+use super::reader::{Reader, Role};
 use super::token::{Kind, Token};
 use crate::debug::Specialized;
 use crate::{Metadata, MetadataItem};
@@ -37,48 +37,36 @@ fn with_fields<T>(items: &Items<'_>, then: impl FnOnce(&[(&str, MetadataItem<'_>
 
 impl<'a> Reader<'a> {
     pub fn index_nodes(&mut self) -> Result {
-        self.nodes.reserve(self.source.index.nodes.len());
-        for &(number, span) in &self.source.index.nodes {
-            if self.nodes.insert(number, Node::Unread(span)).is_some() {
-                let c = self.source.cursor(span);
-                refuse!(c, c.token, "{} is defined twice", c.token);
-            }
-        }
+        self.nodes = Nodes::new(&self.source.index.nodes).map_err(|second| {
+            let c = self.source.cursor(second.body);
+            c.error(c.token, format_args!("`!{}` is defined twice", second.number))
+        })?;
         Ok(())
     }
 
     /// Reads every node. Each sort keeps the order of the text, and so a text of ours its numbers.
     pub fn read_nodes(&mut self) -> Result {
         let all = &self.source.index.nodes;
-        all.iter().for_each(|&(number, span)| _ = self.declare_unless_tuple(number, span));
+        let tuples =
+            Vec::from_iter(all.iter().filter(|&&it| self.declare_unless_tuple(it).is_some()));
         self.undefined_nodes.reverse();
-        all.iter().try_for_each(|&(number, _)| self.build_tuples(number))?;
+        tuples.into_iter().try_for_each(|it| self.build_tuples(it.number))?;
         self.define_nodes()
     }
 
-    /// A cursor after the `=`, and after `distinct` if that stands there.
-    pub fn node_body(&self, span: Span) -> (Cursor<'a>, bool) {
-        let mut c = self.source.cursor(span);
-        c.advance();
-        c.advance();
-        let is_distinct = c.eat_word("distinct");
-        (c, is_distinct)
-    }
-
-    fn declare_node(&mut self, number: u32, span: Span) -> Metadata {
+    fn declare_node(&mut self, text: NodeText) -> Metadata {
         let node = self.module.declare_metadata();
-        self.nodes.insert(number, Node::Ready(node, span));
-        self.undefined_nodes.push((node, span));
+        self.nodes.set(text.number, Node::Ready(node));
+        self.undefined_nodes.push((node, text));
         node
     }
 
     /// Gives the nodes that a tuple mentions, if the builder can make it a plain node.
     fn declare_unless_tuple(
         &mut self,
-        number: u32,
-        span: Span,
+        text: NodeText,
     ) -> Option<impl Iterator<Item = u32> + use<'a>> {
-        let (c, is_distinct) = self.node_body(span);
+        let (NodeText { number, is_distinct, .. }, c) = (text, self.source.cursor(text.body));
         let mentioned = move || {
             c.tokens()
                 .filter(|it| it.kind == Kind::MetadataNumber)
@@ -87,58 +75,60 @@ impl<'a> Reader<'a> {
         match c.token.text {
             "!" if !is_distinct || mentioned().any(|it| it == number) => return Some(mentioned()),
             "!DIAssignID" if is_distinct && c.tokens().map(|it| it.text).skip(1).eq(["(", ")"]) => {
-                _ = self.nodes.insert(number, Node::Dropped)
+                self.nodes.set(number, Node::Dropped)
             }
-            _ => _ = self.declare_node(number, span),
+            _ => _ = self.declare_node(text),
         }
         None
     }
 
     /// Builds a node, and first the tuples that it leads to. A chain of them can be long.
     fn build_tuples(&mut self, root: u32) -> Result {
-        let (mut stack, mut next) = (Vec::new(), Some(root));
+        let (mut stack, mut next) = (Vec::<(NodeText, _)>::new(), Some(root));
         loop {
-            match next.and_then(|number| Some((number, *self.nodes.get(&number)?))) {
-                Some((number, Node::Unread(span))) => {
-                    if let Some(mentioned) = self.declare_unless_tuple(number, span) {
-                        self.nodes.insert(number, Node::Open(span));
-                        stack.push((number, mentioned));
+            match next.and_then(|number| self.nodes.get(number)) {
+                Some((text, Node::Unread)) => {
+                    if let Some(mentioned) = self.declare_unless_tuple(text) {
+                        self.nodes.set(text.number, Node::Open);
+                        stack.push((text, mentioned));
                     }
                 }
                 // A cycle of tuples is closed through a declared one.
-                Some((number, Node::Open(span)))
-                    if stack.last().is_some_and(|it| it.0 != number) =>
+                Some((text, Node::Open))
+                    if stack.last().is_some_and(|it| it.0.number != text.number) =>
                 {
-                    _ = self.declare_node(number, span)
+                    _ = self.declare_node(text)
                 }
                 _ => {}
             }
-            let Some((number, mentioned)) = stack.last_mut() else { return Ok(()) };
-            let number = *number;
+            let Some((text, mentioned)) = stack.last_mut() else { return Ok(()) };
+            let text = *text;
             next = mentioned.next();
             if next.is_none() {
                 stack.pop();
-                self.build_tuple(number)?;
+                self.build_tuple(text)?;
             }
         }
     }
 
-    fn build_tuple(&mut self, number: u32) -> Result {
-        let Node::Open(span) = self.nodes[&number] else { return Ok(()) };
-        let node = self.elsewhere(self.node_body(span).0, |it| {
+    fn build_tuple(&mut self, NodeText { number, body, .. }: NodeText) -> Result {
+        let is_open = |it: &Self| matches!(it.nodes.get(number), Some((_, Node::Open)));
+        if !is_open(self) {
+            return Ok(());
+        }
+        let node = self.read_span(body, |it| {
             let node = it.tuple(Some(number))?;
             it.c.expect_end().map(|()| node)
         })?;
-        if let Node::Open(_) = self.nodes[&number] {
-            self.nodes.insert(number, Node::Ready(node, span));
+        if is_open(self) {
+            self.nodes.set(number, Node::Ready(node));
         }
         Ok(())
     }
 
     fn define_nodes(&mut self) -> Result {
-        while let Some((node, span)) = self.undefined_nodes.pop() {
-            let (body, is_distinct) = self.node_body(span);
-            self.elsewhere(body, |it| {
+        while let Some((node, NodeText { body, is_distinct, .. })) = self.undefined_nodes.pop() {
+            self.read_span(body, |it| {
                 let (kind, items) = it.specialized()?;
                 with_fields(&items, |fields| {
                     let definition = Specialized::new(kind, fields);
@@ -185,11 +175,11 @@ impl<'a> Reader<'a> {
 
     fn numbered_node(&mut self, token: Token<'a>) -> Result<Option<Metadata>> {
         let number = self.c.number_of(token)?;
-        match self.nodes.get(&number) {
-            Some(&Node::Ready(node, _)) => Ok(Some(node)),
-            Some(Node::Dropped) => Ok(None),
-            Some(&Node::Open(span)) => Ok(Some(self.declare_node(number, span))),
-            Some(Node::Unread(_)) => {
+        match self.nodes.get(number) {
+            Some((_, Node::Ready(node))) => Ok(Some(node)),
+            Some((_, Node::Dropped)) => Ok(None),
+            Some((text, Node::Open)) => Ok(Some(self.declare_node(text))),
+            Some((_, Node::Unread)) => {
                 self.build_tuples(number).and_then(|()| self.numbered_node(token))
             }
             None => refuse!(self.c, token, "{token} is not defined"),

@@ -42,6 +42,7 @@ mod link;
 mod memory;
 mod metadata;
 mod named_metadata;
+mod nodes;
 mod number;
 mod operation;
 mod reader;

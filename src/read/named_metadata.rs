@@ -6,7 +6,8 @@ use rustc_hash::FxHashSet;
 
 use super::cursor::Cursor;
 use super::error::{Result, check, refuse};
-use super::reader::{Node, Reader, Role};
+use super::nodes::Node;
+use super::reader::{Reader, Role};
 use super::token::{Kind, Token};
 use crate::{Convention, I32, Metadata, MetadataItem};
 
@@ -49,7 +50,7 @@ impl<'a> Reader<'a> {
     pub fn list_compile_units(&mut self) -> Result {
         self.each_listed(|it, list| {
             let is_unread =
-                matches!(it.nodes.get(&it.c.number_of(it.c.token)?), Some(Node::Unread(_)));
+                matches!(it.nodes.get(it.c.number_of(it.c.token)?), Some((_, Node::Unread)));
             if list != UNITS || is_unread {
                 return it.c.skip();
             }
@@ -79,10 +80,10 @@ impl<'a> Reader<'a> {
     }
 
     fn body_of(&self, node: Token<'a>) -> Result<Cursor<'a>> {
-        let Some(&Node::Ready(_, span)) = self.nodes.get(&self.c.number_of(node)?) else {
+        let Some((text, Node::Ready(_))) = self.nodes.get(self.c.number_of(node)?) else {
             refuse!(self.c, node, "{node} is no tuple")
         };
-        Ok(self.node_body(span).0)
+        Ok(self.source.cursor(text.body))
     }
 
     fn module_flag(

@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cursor::{Cursor, Span};
 use super::error::{Error, Result, check};
+use super::nodes::{NodeText, Nodes};
 use super::signatures::Match;
 use super::source::Source;
 use super::token::{Name, Token};
@@ -47,9 +48,9 @@ pub(super) struct Reader<'a> {
     pub block_addresses: FxHashMap<Name<'a>, FxHashMap<Name<'a>, (Token<'a>, Option<Value>)>>,
     /// How many addresses a constant integer adds, and how many it subtracts, unless that is one and none.
     pub address_counts: FxHashMap<Value, [u32; 2]>,
-    pub nodes: FxHashMap<u32, Node>,
+    pub nodes: Nodes,
     /// The specialized nodes that are declared, and have yet to be defined.
-    pub undefined_nodes: Vec<(Metadata, Span)>,
+    pub undefined_nodes: Vec<(Metadata, NodeText)>,
     /// Whether debug information has come as records, or else as calls.
     pub has_debug_records: Option<bool>,
 }
@@ -74,16 +75,6 @@ pub(super) struct PaddedStruct {
     pub align: u64,
     /// Where each field of the text is among the fields and their padding.
     pub indices: Rc<[u32]>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Node {
-    Unread(Span),
-    /// A tuple whose members are being read.
-    Open(Span),
-    Ready(Metadata, Span),
-    /// It only serves an optimisation, and is left out.
-    Dropped,
 }
 
 #[derive(Clone, Default)]
@@ -251,7 +242,7 @@ impl<'a> Reader<'a> {
             intrinsics: FxHashMap::default(),
             block_addresses: FxHashMap::default(),
             address_counts: FxHashMap::default(),
-            nodes: FxHashMap::default(),
+            nodes: Nodes::default(),
             undefined_nodes: Vec::new(),
             has_debug_records: None,
         }

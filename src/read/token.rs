@@ -96,37 +96,56 @@ fn is_in_name(byte: u8) -> bool {
 
 /// The bytes of spaces and comments at the start.
 #[inline]
-pub(super) fn gap(mut rest: &[u8]) -> usize {
-    let len = rest.len();
+pub(super) fn gap(input: &[u8]) -> usize {
+    let mut len = 0;
     loop {
-        rest = match rest {
-            [b' ' | b'\t' | b'\n' | b'\r', after @ ..] => after,
-            [b';' | b'/', ..] => match comment(rest) {
-                Ok((after, ())) => after,
-                Err(_) => return len - rest.len(),
+        len += match input.get(len) {
+            Some(b' ' | b'\t' | b'\n' | b'\r') => 1,
+            Some(b';' | b'/') => match comment(&input[len..]) {
+                Ok((rest, ())) => input.len() - rest.len() - len,
+                Err(_) => return len,
             },
-            _ => return len - rest.len(),
+            _ => return len,
         }
     }
 }
 
+#[inline(never)]
 fn comment(input: &[u8]) -> Scanned<'_> {
     let line = (char(';'), take_till(|byte| byte == b'\n' || byte == b'\r'));
     alt((value((), line), value((), (tag("/*"), take_until("*/"), take(2usize))))).parse(input)
 }
 
-/// The kind and the length of the token at the start.
+/// The kind and the length of the token at the start. Nine in ten are of the sorts that it tells
+/// without a parser.
 #[inline]
 pub(super) fn token(input: &[u8]) -> (Kind, usize) {
-    let scanned = match *input {
-        [] => return (Kind::End, 0),
-        [
-            byte @ (b',' | b'(' | b')' | b'=' | b'*' | b'[' | b']' | b'{' | b'}' | b'<' | b'>'
-            | b'|'),
-            ..,
-        ] => {
-            return (Kind::Punctuation(byte), 1);
+    let Some((&first, rest)) = input.split_first() else { return (Kind::End, 0) };
+    let run = |test: fn(u8) -> bool| rest.iter().position(|&it| !test(it)).unwrap_or(rest.len());
+    let is_digit = |byte: u8| byte.is_ascii_digit();
+    let (kind, len) = match (first, rest.first()) {
+        (b',' | b'(' | b')' | b'=' | b'*' | b'[' | b']' | b'{' | b'}' | b'<' | b'>' | b'|', _) => {
+            (Kind::Punctuation(first), 0)
         }
+        (b'a'..=b'z' | b'A'..=b'Z' | b'_', _) => match run(is_in_name) {
+            len if rest.get(len) == Some(&b':') => (Kind::Label, len + 1),
+            len => (Kind::Word, len),
+        },
+        (b'%', Some(b'0'..=b'9')) => (Kind::Local, run(is_digit)),
+        (b'%', Some(&next)) if is_in_name(next) => (Kind::Local, run(is_in_name)),
+        (b'!', Some(b'0'..=b'9')) => (Kind::MetadataNumber, run(is_digit)),
+        (b'!', _) => match run(|byte| is_in_name(byte) || byte == b'\\') {
+            0 => (Kind::Punctuation(first), 0),
+            len => (Kind::MetadataName, len),
+        },
+        _ => return parsed_token(input),
+    };
+    (kind, 1 + len)
+}
+
+#[inline(never)]
+fn parsed_token(input: &[u8]) -> (Kind, usize) {
+    let scanned = match *input {
         [b'%', ref rest @ ..] => value(Kind::Local, name).parse(rest),
         [b'@', ref rest @ ..] => value(Kind::Global, name).parse(rest),
         [b'$', ref rest @ ..] => alt((
@@ -134,7 +153,6 @@ pub(super) fn token(input: &[u8]) -> (Kind, usize) {
             value(Kind::Comdat, name),
         ))
         .parse(rest),
-        [b'!', ref rest @ ..] => metadata(rest),
         [b'#', ref rest @ ..] => {
             alt((value(Kind::Group, digit1), value(Kind::DebugRecord, take_while1(is_in_name))))
                 .parse(rest)
@@ -166,20 +184,12 @@ fn string(input: &[u8]) -> Scanned<'_> {
     value((), (char('"'), take_until("\""), char('"'))).parse(input)
 }
 
-#[inline]
-fn metadata(input: &[u8]) -> Scanned<'_, Kind> {
-    let name = take_while1(|byte| is_in_name(byte) || byte == b'\\');
-    let found = opt(alt((value(Kind::MetadataNumber, digit1), value(Kind::MetadataName, name))));
-    found.map(|kind| kind.unwrap_or(Kind::Punctuation(b'!'))).parse(input)
-}
-
-/// A label, a word, a number or an ellipsis.
+/// A number, an ellipsis, or a label that starts with no letter.
 #[inline]
 fn bare(input: &[u8]) -> Scanned<'_, Kind> {
     let (rest, run) = take_while(is_in_name).parse(input)?;
     match (run, rest) {
         ([_, ..], [b':', rest @ ..]) => Ok((rest, Kind::Label)),
-        ([b'a'..=b'z' | b'A'..=b'Z' | b'_', ..], _) => Ok((rest, Kind::Word)),
         (b"...", _) => Ok((rest, Kind::Ellipsis)),
         ([_, ..], _) if run.iter().all(u8::is_ascii_digit) => Ok((rest, Kind::Integer)),
         _ => (number, not(take_while1(is_in_name))).map(|it| it.0).parse(input),

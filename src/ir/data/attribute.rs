@@ -222,9 +222,10 @@ impl Attributes {
     /// Adds an attribute, in place of any with the same keyword. Custom ones can be many, so they are
     /// not searched: the last of each key counts.
     pub fn set(&mut self, new: PlacedAttribute) {
-        let (here, mut end) = (self.at(new.place), self.end_of(new.place));
+        let mut end = self.end_of(new.place);
+        let mut here = self.0[..end].iter().rev().take_while(|it| it.place == new.place);
         let keyword = Some(new.attribute.facts().0).filter(|keyword| !keyword.is_empty());
-        let find = |keyword| here.iter().rev().position(|it| it.attribute.facts().0 == keyword);
+        let find = |keyword| here.position(|it| it.attribute.facts().0 == keyword);
         if let Some(same) = keyword.and_then(find) {
             end -= 1;
             self.0.remove(end - same);

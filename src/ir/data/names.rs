@@ -36,8 +36,19 @@ impl Namespace {
 }
 
 /// Whether LLVM reads the character as part of a name without quotes.
+#[inline]
 pub(crate) fn is_plain(c: char) -> bool {
-    c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '$' | '-')
+    // A table, since branches on the letters of mangled names are mispredicted.
+    const PLAIN: [bool; 128] = {
+        let (mut table, mut byte) = ([false; 128], 0u8);
+        while byte < 128 {
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'-');
+            byte += 1;
+        }
+        table
+    };
+    PLAIN.get(c as usize) == Some(&true)
 }
 
 /// Takes a form of `name` that needs no quotes and cannot be read as a number, and puts it in `out`.

@@ -52,5 +52,7 @@ fn copy(b: &Builder<'_>, x: Value, bits: u32, register: char) -> Value {
         (format!("mov.b{bits} $0, $1;"), format!("={register},{register}"));
     let assembly = Assembly { template, constraints, attributes, ..Assembly::default() };
     let id = b.data.borrow_mut().assembly.intern(assembly);
-    b.instruction(Op::Asm(id), x.ty, &[x])
+    // With typed pointers, `opt` would still find a lane or a field by the pointee.
+    let erased = x.ty.address_space().map_or(x.ty, |space| I8.ptr_in(space));
+    b.bitcast(b.instruction(Op::Asm(id), erased, &[x]), x.ty)
 }

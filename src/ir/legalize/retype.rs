@@ -11,6 +11,9 @@ use crate::ir::verify::verify_function;
 type Rule = fn(&TypeLayouts, &mut Prototype);
 
 pub(super) fn retype_all(module: &Module, rules: &[Rule]) -> Blamed {
+    if rules.is_empty() {
+        return Ok(());
+    }
     let data = module.data.borrow();
     let functions = data.functions.entries().filter(|it| it.1.intrinsic.is_none());
     let changed = functions.filter_map(|(id, it)| {

@@ -170,7 +170,8 @@ impl Printer<'_> {
     }
 
     pub(super) fn identifier(&mut self, sigil: &str, name: &str) -> &mut Self {
-        let plain = name.chars().all(is_plain) && !name.starts_with(char::is_numeric);
+        let plain =
+            name.bytes().all(|it| is_plain(it.into())) && !name.starts_with(char::is_numeric);
         if plain { self.text(sigil).text(name) } else { self.text(sigil).quoted(name) }
     }
 

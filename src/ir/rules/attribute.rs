@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::ir::data::{suits::*, *};
 
 /// The members of each group exclude each other.
-const EXCLUSIVE: [&[&str]; 14] = [
+static EXCLUSIVE: [&[&str]; 14] = [
     &["alwaysinline", "noinline"],
     &["cold", "hot"],
     &["readnone", "readonly", "writeonly", "memory"],
@@ -48,9 +48,12 @@ pub(crate) fn check_attribute(
     let is_elsewhere = |it: &PlacedAttribute| it.place != *place && it.attribute == *attribute;
     let is_repeated = suited & ONCE != 0 && others.all().iter().any(is_elsewhere);
     ensure!(!is_repeated, "only one parameter can have {name}");
-    let rivals = EXCLUSIVE.into_iter().filter(|group| group.contains(&keyword)).flatten();
-    let is_here =
-        |rival: &&&str| others.at(*place).iter().any(|it| it.attribute.facts().0 == **rival);
+    let here = others.at(*place);
+    if here.is_empty() || keyword.is_empty() {
+        return Ok(());
+    }
+    let rivals = EXCLUSIVE.iter().copied().filter(|group| group.contains(&keyword)).flatten();
+    let is_here = |rival: &&&str| here.iter().any(|it| it.attribute.facts().0 == **rival);
     let clash = rivals.filter(|&&it| it != keyword).find(is_here);
     clash.map_or(Ok(()), |rival| bail!("{rival} and {name} exclude each other"))
 }

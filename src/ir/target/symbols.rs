@@ -1,7 +1,7 @@
 //! The symbols that a target's assembler accepts.
 
 use super::machine::Target;
-use crate::ir::data::Namespace;
+use crate::ir::data::{Namespace, is_plain};
 
 impl Target {
     /// The symbol that is as near to `name` as the target allows.
@@ -53,7 +53,8 @@ fn ptx_symbol(name: &str) -> String {
 
 /// A form of `name` that a CPU's assembler accepts as a symbol, and that llc does not make itself.
 fn cpu_symbol(name: &str, is_legal: impl Fn(char) -> bool) -> String {
-    let mut symbol = name.replace(|c| !is_legal(c), "_");
+    let is_usual = name.bytes().all(|it| is_plain(it.into()) && it != b'-');
+    let mut symbol = if is_usual { name.to_owned() } else { name.replace(|c| !is_legal(c), "_") };
     if symbol.starts_with(|first: char| matches!(first, '0'..='9' | '.' | '$'))
         || ["BB", "CPI", "JTI"].iter().any(|prefix| is_label(&symbol, prefix))
         || symbol == "_GLOBAL_OFFSET_TABLE_"
