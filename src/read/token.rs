@@ -118,7 +118,7 @@ fn comment(input: &[u8]) -> Scanned<'_> {
 
 /// The kind and the length of the token at the start. Nine in ten are of the sorts that it tells
 /// without a parser.
-#[inline]
+#[inline(always)]
 pub(super) fn token(input: &[u8]) -> (Kind, usize) {
     let Some((&first, rest)) = input.split_first() else { return (Kind::End, 0) };
     let run = |test: fn(u8) -> bool| rest.iter().position(|&it| !test(it)).unwrap_or(rest.len());

@@ -133,6 +133,8 @@ pub(super) enum Action {
     Store(Access),
     /// Inputs: pointer, value.
     AtomicRmw(Access, AtomicOp, Type),
+    /// The same for CUDA's `atomicInc` and `atomicDec`, which count from 0 to their operand and wrap.
+    AtomicWrap { access: Access, counts_up: bool },
     /// Inputs: pointer, expected value, new value.
     CompareExchange(Access),
     /// Inputs: destination, source or fill byte, length.

@@ -55,23 +55,14 @@ fn float(intrinsic: Intrinsic, format: FloatFormat) -> Option<SlowOp> {
     }))
 }
 
-/// `fma.rn.bf16x2`.
-pub(super) fn bfloat_pair_fma(args: [u128; 3]) -> Option<u128> {
-    let half = |shift: u32| {
-        let operands = args.map(|bits| FloatFormat::BFLOAT.decode((bits >> shift) as u64 & 0xffff));
-        u128::from(FloatFormat::BFLOAT.encode(narrow_fma(operands))) << shift
-    };
-    Some(half(0) | half(16))
-}
-
 /// `x < y`, with -0 below 0.
-fn below(x: f64, y: f64) -> bool {
+pub(super) fn below(x: f64, y: f64) -> bool {
     x <= y && x.total_cmp(&y).is_lt()
 }
 
-/// `fma` for 16-bit floats, whose product is exact in `f64`. The sum is rounded to odd, which
+/// `fma` for floats of up to 32 bits, whose product is exact in `f64`. The sum is rounded to odd, which
 /// avoids a double-rounding error when it is narrowed.
-fn narrow_fma([x, y, z]: [f64; 3]) -> f64 {
+pub(super) fn narrow_fma([x, y, z]: [f64; 3]) -> f64 {
     let (product, sum) = (x * y, x * y + z);
     let error = (product - (sum - (sum - product))) + (z - (sum - product));
     match sum.to_bits() & 1 {

@@ -39,6 +39,7 @@ mod launch;
 mod lines;
 mod machine;
 mod memory;
+mod nvvm;
 mod register;
 mod schedule;
 mod simulator;

@@ -30,7 +30,7 @@ def modules() -> Iterator[str]:
 
 def ir() -> Iterator[str]:
     yield from (path.read_text() for path in sorted((ROOT / "tests").rglob("*.ll")))
-    for path in sorted((ROOT / "tests").rglob("*.snap")):
+    for path in sorted((ROOT / "snapshots").glob("*.snap")):
         text = path.read_text().split("---\n", 2)[-1]
         if text.startswith("; llc") and len(text) < 8000:
             yield text

@@ -81,6 +81,15 @@ pub fn on_every_device(module: &FinishedModule, mut test: impl FnMut(&mut Runner
     for (name, device) in devices(module) {
         test(&mut Runner { name, module, place: Place::Loaded(device.load(module).unwrap()) });
     }
+    // What was an intrinsic may be assembly in the text, which the simulator must know too.
+    #[cfg(feature = "read")]
+    {
+        let (text, device) = (module.to_string(), Device::sim());
+        let source = llscribe::read::Source::new("printed.ll", &text).unwrap();
+        let read = llscribe::Module::read(&source, module.target().clone()).unwrap();
+        let (name, module) = ("the simulator, from the text".into(), &read.finish().unwrap());
+        test(&mut Runner { name, module, place: Place::Loaded(device.load(module).unwrap()) });
+    }
     let pipelines = Pipeline::all().iter().filter(|it| it.suits(module.target()));
     for (number, pipeline) in pipelines.enumerate() {
         // ptxas is slow on these kernels, so it checks only the first.

@@ -109,6 +109,10 @@ fn a_builders_kernel_calls_libdevice() {
         let (module, angles) = (module.finish().unwrap(), [0.5f32, -3.0, 100.0, 1e9]);
         assert!(!module.to_string().contains("__nv_cosf"));
         assert!(support::assemble(&module).iter().all(|(_, ptx)| !ptx.contains(".extern")));
+        // The last angle takes assembly that the simulator does not know.
+        let mut simulated = angles[..3].to_vec();
+        Simulator::new(&module).launch("sine", Launch::new(1, 3), (&mut simulated,)).unwrap();
+        assert!(angles.iter().zip(simulated).all(|(x, it)| (x.sin() - it).abs() < 1e-6));
         for pipeline in Pipeline::all() {
             let mut bytes = angles.map(f32::to_le_bytes).concat();
             let mut device = pipeline.load(&module, false).unwrap();

@@ -17,6 +17,7 @@ mod kernels;
 mod limits;
 mod linking;
 mod mutations;
+mod nvvm;
 mod programs;
 mod refusals;
 mod spellings;

@@ -246,6 +246,7 @@ impl Type {
     }
 
     /// What this type is made of.
+    #[inline]
     pub fn kind(self) -> TypeKind<'static> {
         match self {
             VOID => TypeKind::Void,

@@ -197,8 +197,9 @@ impl<'a> Site<'a> {
 /// Whether an intrinsic's name is one of these words, or goes on from one after a dot.
 pub(super) fn has_stem(function: &FunctionData, stems: &str) -> bool {
     let Some(name) = &function.intrinsic else { return false };
-    let mut rests = stems.split(' ').filter_map(|stem| name.strip_prefix(stem));
-    rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
+    let stems = stems.as_bytes().split(|&byte| byte == b' ');
+    let mut rests = stems.filter_map(|stem| name.as_bytes().strip_prefix(stem));
+    rests.any(|rest| matches!(rest, [] | [b'.', ..]))
 }
 
 pub(super) fn gives_half(it: &Site<'_>) -> bool {

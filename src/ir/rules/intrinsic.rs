@@ -186,7 +186,7 @@ macro_rules! define_intrinsic {
                 match self { $(Self::$variant => $name),* }
             }
 
-            fn named(name: &str) -> Option<Intrinsic> {
+            pub fn named(name: &str) -> Option<Intrinsic> {
                 match name { $($name => Some(Self::$variant),)* _ => None }
             }
 

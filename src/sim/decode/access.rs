@@ -117,14 +117,22 @@ impl Decoder<'_, '_> {
     }
 
     pub(super) fn atomic(&mut self, inst: Inst<'_>, memory: MemoryUse) -> Decoded<Scalars> {
-        let operands = inst.operands;
-        self.writable(operands[0])?;
-        let (access, ty) =
-            self.accesses(inst, self.type_of(operands[1]), memory, AccessKind::AtomicWrite)?[0];
-        let action = match inst.op {
-            Op::AtomicRmw(op, _) => Action::AtomicRmw(access, op, ty),
+        self.update(inst, memory, |access| match inst.op {
+            Op::AtomicRmw(op, _) => Action::AtomicRmw(access, op, inst.ty),
             _ => Action::CompareExchange(access),
-        };
+        })
+    }
+
+    /// An atomic access that reads and writes.
+    pub(super) fn update(
+        &mut self,
+        inst: Inst<'_>,
+        memory: MemoryUse,
+        action: impl FnOnce(Access) -> Action,
+    ) -> Decoded<Scalars> {
+        let (operands, ty) = (inst.operands, self.linker.leaves(inst.ty)?[0]);
+        self.writable(operands[0])?;
+        let action = action(self.accesses(inst, ty, memory, AccessKind::AtomicWrite)?[0].0);
         let (inputs, value) = (self.flatten_operands(operands)?, self.fresh_value(inst.ty)?);
         self.emit(action, &inputs, &self.flatten(&value, inst.ty)?);
         Ok(value)

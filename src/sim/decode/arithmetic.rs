@@ -4,8 +4,7 @@ use super::decoder::Decoder;
 use super::linker::Decoded;
 use super::scalar::{Scalar, Scalars, register_widths, used, width};
 use crate::ir::{
-    AssemblyId, BinaryOp, CastOp, Flags, I1, I32, I64, Inst, Intrinsic, Member, Op, Predicate, Ref,
-    Type, eval, mask,
+    BinaryOp, CastOp, Flags, I1, I64, Inst, Intrinsic, Member, Op, Predicate, Ref, Type, eval, mask,
 };
 use crate::sim::code::{Action, SlowOp, ZERO};
 use crate::sim::intrinsics;
@@ -155,28 +154,18 @@ impl Decoder<'_, '_> {
         self.per_element(args, |decoder, args| decoder.slow(slow(), args, to)).map(Some)
     }
 
-    /// Decodes inline assembly. Only the one template that the HLO compiler emits is supported.
-    pub(super) fn assembly(
+    /// Applies a function of the slow path to scalars.
+    pub(super) fn slow_intrinsic(
         &mut self,
-        id: AssemblyId,
+        function: SlowOp,
         result: Type,
         args: &[Ref],
     ) -> Decoded<Scalars> {
-        let assembly = &self.data.assembly[id];
-        if let Some(body) = assembly.body {
-            let inputs = self.flatten_operands(&[&[Ref::Function(body)], args].concat())?;
-            let value = self.fresh_value(result)?;
-            self.emit(Action::Call, &inputs, &self.flatten(&value, result)?);
-            return Ok(value);
+        let mut scalars = [[ZERO; 2]; 3];
+        for (scalar, &arg) in scalars.iter_mut().zip(args) {
+            *scalar = self.scalar(arg)?;
         }
-        let known = assembly.template == "fma.rn.bf16x2 $0, $1, $2, $3;"
-            && assembly.constraints == "=r,r,r,r";
-        if !known || result != I32 || args.iter().any(|&arg| self.type_of(arg) != I32) {
-            return self.unsupported_value("inline assembly", result);
-        }
-        self.per_element(args, |decoder, args| {
-            decoder.slow(Box::new(intrinsics::bfloat_pair_fma), args, I32)
-        })
+        Ok(vec![self.slow(function, scalars, result)])
     }
 
     /// Makes a result poison if the instruction's `nnan` or `ninf` is broken.

@@ -3,10 +3,11 @@
 use super::decoder::Decoder;
 use super::linker::Decoded;
 use super::scalar::Scalars;
-use crate::ir::{FunctionData, Inst, Intrinsic, Mma, Ordering, Ref, Scope, Signature};
+use crate::ir::*;
 use crate::sim::code::{Action, BarrierReduction, Bulk, SpecialRegister, WarpOp};
 use crate::sim::finding::Kind;
 use crate::sim::memory::{AccessKind, Space};
+use crate::sim::nvvm;
 
 impl<'m> Decoder<'_, 'm> {
     pub(super) fn call(&mut self, inst: Inst<'_>, operands: &[Ref]) -> Decoded<Scalars> {
@@ -16,6 +17,11 @@ impl<'m> Decoder<'_, 'm> {
             && let Some(value) = self.pure_intrinsic(intrinsic, inst.ty, &operands[1..])?
         {
             return Ok(value);
+        }
+        if let Some(function) = external.filter(|_| intrinsic.is_none())
+            && let Some(decoded) = self.further_nvvm_intrinsic(inst, function)
+        {
+            return decoded;
         }
         let mut inputs = self.flatten_operands(&operands[usize::from(external.is_some())..])?;
         match intrinsic.map(Intrinsic::signature) {
@@ -42,6 +48,54 @@ impl<'m> Decoder<'_, 'm> {
             (None, symbol) => self.unsupported(&format!("a call of `{symbol}`, which has no body")),
         }
         Ok(value)
+    }
+
+    /// One that the builder has no call for.
+    fn further_nvvm_intrinsic(
+        &mut self,
+        inst: Inst<'_>,
+        function: &FunctionData,
+    ) -> Option<Decoded<Scalars>> {
+        let (name, args) =
+            (function.intrinsic.as_deref()?.strip_prefix("nvvm.")?, &inst.operands[1..]);
+        if let Some(operation) = nvvm::operation(name, function.ty) {
+            return Some(self.slow_intrinsic(operation, inst.ty, args));
+        }
+        let (words, types) = (name.split('.').collect::<Vec<_>>(), function.ty.signature().1);
+        let memory = |bytes: u128, ordering, scope| {
+            Some(MemoryUse::new(Align::new(bytes as u64).ok()?, false, ordering, scope))
+        };
+        let relaxed =
+            |scope| memory((inst.ty.bits()? / 8).into(), Some(Ordering::Monotonic), scope);
+        let is_update = matches!(types, &[pointer, ty @ (I32 | I64 | F32 | F64)] if pointer.is_pointer() && ty == inst.ty);
+        Some(match (&words[..], args) {
+            (["bar" | "barrier", "sync"], [Ref::I32(0)]) => {
+                Ok(self.effect(action_of(Intrinsic::Barrier)?, &[]))
+            }
+            (["ldg" | "ldu", "global", ..], &[pointer, align]) if types[0].is_pointer() => {
+                let load = Op::Load(memory(self.data.scalar_bits(align)?, None, Scope::Device)?);
+                self.as_if(inst, load, inst.ty, &[pointer])
+            }
+            (["atomic", "load", word @ ("inc" | "dec"), "32", ..], _)
+                if is_update && inst.ty == I32 =>
+            {
+                let (memory, counts_up) = (relaxed(Scope::Device)?, *word == "inc");
+                self.update(Inst { operands: args, ..inst }, memory, |access| Action::AtomicWrap {
+                    access,
+                    counts_up,
+                })
+            }
+            (["atomic", word, "gen", sort, scope @ ("cta" | "sys"), ..], _) if is_update => {
+                let scope = if *scope == "cta" { Scope::Block } else { Scope::System };
+                self.as_if(
+                    inst,
+                    Op::AtomicRmw(atomic_op(word, sort)?, relaxed(scope)?),
+                    inst.ty,
+                    args,
+                )
+            }
+            _ => return None,
+        })
     }
 
     /// The function that a callee names, if it is only declared.
@@ -88,7 +142,7 @@ impl<'m> Decoder<'_, 'm> {
 }
 
 /// What an intrinsic does that neither computes nor touches memory.
-fn action_of(intrinsic: Intrinsic) -> Option<Action> {
+pub(super) fn action_of(intrinsic: Intrinsic) -> Option<Action> {
     use Intrinsic::*;
     let register = |register, along: [Intrinsic; 3]| {
         along
@@ -122,5 +176,22 @@ fn action_of(intrinsic: Intrinsic) -> Option<Action> {
             .or(register(SpecialRegister::BlockSize, [BlockSizeX, BlockSizeY, BlockSizeZ]))
             .or(register(SpecialRegister::Block, [BlockIdX, BlockIdY, BlockIdZ]))
             .or(register(SpecialRegister::GridSize, [GridSizeX, GridSizeY, GridSizeZ]))?,
+    })
+}
+
+/// The operation of an `atom` on a sort of number: `b`, `u`, `s` or `f`.
+pub(super) fn atomic_op(word: &str, sort: &str) -> Option<AtomicOp> {
+    Some(match (word, sort) {
+        ("add", "f") => AtomicOp::FAdd,
+        ("add", _) => AtomicOp::Add,
+        ("exch", _) => AtomicOp::Xchg,
+        ("and", _) => AtomicOp::And,
+        ("or", _) => AtomicOp::Or,
+        ("xor", _) => AtomicOp::Xor,
+        ("max", "s") => AtomicOp::Max,
+        ("min", "s") => AtomicOp::Min,
+        ("max", "u") => AtomicOp::UMax,
+        ("min", "u") => AtomicOp::UMin,
+        _ => return None,
     })
 }

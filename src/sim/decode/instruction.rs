@@ -33,7 +33,7 @@ impl Decoder<'_, '_> {
             Op::ShuffleVector => self.shuffle_vector(operands)?,
             Op::ExtractValue(member) | Op::InsertValue(member) => self.member(operands, member)?,
             Op::Call(..) => self.call(inst, operands)?,
-            Op::Asm(id) => self.assembly(id, inst.ty, operands)?,
+            Op::Asm(id) => self.assembly(id, inst)?,
             Op::CheckIndex(dim) => {
                 let width = width(self.type_of(operands[0]));
                 let inputs = self.flatten_operands(operands)?;

@@ -7,6 +7,7 @@
 mod access;
 mod aggregate;
 mod arithmetic;
+mod assembly;
 mod call;
 mod decoder;
 mod flow;

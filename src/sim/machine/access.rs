@@ -87,6 +87,22 @@ impl Machine<'_> {
         self.atomic(cx, access, |lane, old| Some(intrinsics::atomic(op, ty, old, value.get(lane))))
     }
 
+    pub(super) fn atomic_wrap(
+        &mut self,
+        cx: &Context,
+        access: &Access,
+        counts_up: bool,
+    ) -> Result<(), Finding> {
+        let last = self.defined_input(cx, 1, "the atomic's operand")?;
+        self.atomic(cx, access, |lane, old| {
+            Some(match (counts_up, last.get(lane)) {
+                (true, last) if old < last => old + 1,
+                (true, _) => 0,
+                (false, last) => old.checked_sub(1).filter(|_| old <= last).unwrap_or(last),
+            })
+        })
+    }
+
     pub(super) fn compare_exchange(
         &mut self,
         cx: &Context,

@@ -114,6 +114,7 @@ impl Machine<'_> {
             Action::Load(access) => self.load(cx, access)?,
             Action::Store(access) => self.store(cx, access)?,
             Action::AtomicRmw(access, op, ty) => self.atomic_rmw(cx, access, *op, *ty)?,
+            Action::AtomicWrap { access, counts_up } => self.atomic_wrap(cx, access, *counts_up)?,
             Action::CompareExchange(access) => self.compare_exchange(cx, access)?,
             Action::Bulk(bulk, access) => self.bulk(cx, *bulk, access)?,
             Action::ReadSpecial(special, axis) => self.read_special(cx, *special, *axis),

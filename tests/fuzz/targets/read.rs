@@ -63,8 +63,13 @@ fn reworded(text: &str, choice: usize) -> Option<String> {
     let new = match old {
         "" => return None,
         _ if TYPES.contains(&old) || old == "i32" || old == "float" => TYPES[other % 16].to_owned(),
-        _ if old.parse::<i64>().is_ok() => ((1i128 << (other % 66)) - 1 + other as i128 % 2).to_string(),
-        _ => (other..other + words.len()).map(bare).find(|it| it.get(..1) == old.get(..1) && *it != old)?.to_owned(),
+        _ if old.parse::<i64>().is_ok() => {
+            ((1i128 << (other % 66)) - 1 + other as i128 % 2).to_string()
+        }
+        _ => (other..other + words.len())
+            .map(bare)
+            .find(|it| it.get(..1) == old.get(..1) && *it != old)?
+            .to_owned(),
     };
     let is_chosen = |at| at == place || choice >> 30 == 0 && bare(at) == old;
     let change = |(at, word): (usize, &&str)| match is_chosen(at) {
