@@ -73,12 +73,12 @@ impl Reader<'_> {
                 "a place has at most {MAX_PER_PLACE} attributes"
             );
             if token.kind == Kind::Group && place == Place::Function {
-                let Some(group) = self.groups.get(&self.c.number_of(token)?) else {
-                    refuse!(self.c, token, "{token} is not defined")
-                };
-                list.all.extend_from_slice(&group.all);
-                list.needs.extend_from_slice(&group.needs);
-                list.align = group.align.or(list.align);
+                // LLVM too takes an undefined group for empty, and excerpts of a text often have them.
+                if let Some(group) = self.groups.get(&self.c.number_of(token)?) {
+                    list.all.extend_from_slice(&group.all);
+                    list.needs.extend_from_slice(&group.needs);
+                    list.align = group.align.or(list.align);
+                }
                 self.c.advance();
             } else if !self.attribute(place, false, list)? {
                 return Ok(());
@@ -297,6 +297,7 @@ impl Reader<'_> {
             "captures" | "initializes" => needs(Need::Pointer),
             "nofpclass" => needs(Need::Float),
             "builtin" => needs(Need::Call),
+            "speculatable" => needs(Need::NoCall),
             _ => {}
         }
         Ok(since)

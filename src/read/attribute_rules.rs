@@ -29,6 +29,7 @@ impl Reader<'_> {
                     (type_at(place).is_pointer(), "`captures` and `initializes` need a pointer")
                 }
                 Need::Call => (user == Some(need), "only a call can be `builtin`"),
+                Need::NoCall => (user != Some(Need::Call), "a call cannot be `speculatable`"),
                 Need::Intrinsic => {
                     (user == Some(need), "only the declaration of an intrinsic has `immarg`")
                 }

@@ -50,8 +50,22 @@ impl Index {
         Ok(index)
     }
 
+    fn has_definitions(&self) -> bool {
+        let lists = [
+            &self.types,
+            &self.comdats,
+            &self.symbols,
+            &self.attribute_groups,
+            &self.named_metadata,
+        ];
+        lists.iter().any(|it| !it.is_empty()) || !self.nodes.is_empty() || !self.assembly.is_empty()
+    }
+
     fn read_setting(&mut self, mut c: Cursor<'_>, span: Span) -> Result {
         let first = c.advance();
+        if matches!(first.text, "source_filename" | "target") && self.has_definitions() {
+            refuse!(c, first, "{first} comes before all definitions");
+        }
         match first.text {
             "module" => {
                 c.expect_word("asm")?;
@@ -65,19 +79,6 @@ impl Index {
                 let is_triple = c.eat_word("triple");
                 if !is_triple && !c.eat_word("datalayout") {
                     return Err(c.expected("`triple` or `datalayout`"));
-                }
-                let lists = [
-                    &self.types,
-                    &self.comdats,
-                    &self.symbols,
-                    &self.attribute_groups,
-                    &self.named_metadata,
-                ];
-                if lists.iter().any(|it| !it.is_empty())
-                    || !self.nodes.is_empty()
-                    || !self.assembly.is_empty()
-                {
-                    refuse!(c, first, "the target comes before all definitions");
                 }
                 c.expect(b'=')?;
                 let stated = Some((c.string()?.into_owned(), span)).filter(|it| !it.0.is_empty());

@@ -93,6 +93,7 @@ pub(super) enum Need {
     Float,
     Pointer,
     Call,
+    NoCall,
     Intrinsic,
 }
 
@@ -293,7 +294,9 @@ impl<'a> Reader<'a> {
     pub fn check_builder(&self) -> Result {
         let Some(error) = self.module.error() else { return Ok(()) };
         let explained = self.source.explain(error);
-        Err(explained.unwrap_or_else(|| Error::in_file(self.source.name(), error)).recorded())
+        Err(explained
+            .unwrap_or_else(|| Error::in_file(self.source.name(), error.message()))
+            .recorded())
     }
 
     /// Keeps the module from being finished. An earlier mistake of the builder is the cause, if there is one.

@@ -68,7 +68,9 @@ fn mistakes_outside_bodies() {
     refused("@x = global [2 x i8] ^[i8 1]", "has 2 members, but 1 are given");
     refused("^%a = type { %a }", "no size");
     refused("^declare internal void @f()", "needs a body");
-    refused("declare void @f() ^#3", "`#3` is not defined");
+    refused("@x = global i8 0\n^source_filename = \"a\"", "before all definitions");
+    refused("^target datalayout = \"e-i32:32:8\"", "a preferred one that is no smaller");
+    refused("^!0 = !DISubrange(count: -2)", "cannot hold -2");
     refused("^!0 = !DIFile(filename: \"a\")", "needs the field `directory`");
     refused("!0 = !{^!1}", "`!1` is not defined");
     refused("; é\n@x = global i8 0 ^é", "expected a new definition");

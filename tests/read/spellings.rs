@@ -68,6 +68,12 @@ fn numbers_may_be_skipped_and_comments_stand_anywhere() {
 }
 
 #[test]
+fn an_undefined_group_is_empty() {
+    let text = read("declare void @f() #3 cold", |_| x86()).unwrap().to_string();
+    assert!(text.ends_with("declare void @f() cold\n"), "{text}");
+}
+
+#[test]
 fn metadata_can_form_cycles() {
     let text = printed(b"!a = !{!0, !2}\n!0 = !{!1}\n!1 = !{!0, !{!1}}\n!2 = distinct !{}");
     assert!(text.contains("distinct !{}") && text.contains("!a = !{"), "{text}");

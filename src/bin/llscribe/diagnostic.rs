@@ -49,7 +49,8 @@ pub fn in_flags(message: &str) -> String {
         ("with_sm(", "--sm "),
         ("a launch with_shared_bytes(", "--shared "),
     ];
-    advice.into_iter().fold(message.to_owned(), |message, (method, flag)| {
+    let message = message.replace("with_data_layout", "a `target datalayout`");
+    advice.into_iter().fold(message, |message, (method, flag)| {
         let parts = message
             .split_once(method)
             .and_then(|(before, rest)| Some((before, rest.split_once(')')?)));

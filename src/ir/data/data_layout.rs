@@ -88,12 +88,22 @@ impl DataLayout {
             rest.split(':').enumerate().map(number).collect::<Result<_, _>>()?;
         match (letters, &numbers[..]) {
             ("e" | "E", _) if rest.is_empty() => self.is_big_endian = letters == "E",
-            ("i", &[bits @ (1..), align, ..]) => self.ints.set(bits, bytes(align)?),
-            ("f", &[bits @ (1..), align, ..]) => self.floats.set(bits, bytes(align)?),
-            ("v", &[bits @ (1..), align, ..]) => self.vectors.set(bits, bytes(align)?),
-            ("a", &[0, align, ..]) => self.struct_align = bytes(align.max(8))?,
-            ("p", &[space, bits @ (1..), align, ..]) => {
-                let pointer = (AddressSpace(space), PointerLayout { bits, align: bytes(align)? });
+            ("i", &[8, (16..), ..]) => bail!("must align a byte to 8 bits"),
+            ("i", &[bits @ (1..), ref aligns @ ..]) => self.ints.set(bits, required(aligns)?),
+            ("f", &[bits @ (1..), ref aligns @ ..]) => self.floats.set(bits, required(aligns)?),
+            ("v", &[bits @ (1..), ref aligns @ ..]) => self.vectors.set(bits, required(aligns)?),
+            ("a", &[0, ref aligns @ ..]) => {
+                let aligns = Vec::from_iter(aligns.iter().map(|&it| if it == 0 { 8 } else { it }));
+                self.struct_align = required(&aligns)?;
+            }
+            ("p", &[space, bits @ (1..), ref rest @ ..]) => {
+                let (aligns, index) = rest.split_at(rest.len().min(2));
+                ensure!(
+                    index.len() <= 1 && index.iter().all(|it| (1..=bits).contains(it)),
+                    "needs an index that fits in the pointer"
+                );
+                let pointer =
+                    (AddressSpace(space), PointerLayout { bits, align: required(aligns)? });
                 match self.pointers.iter_mut().find(|it| it.0 == pointer.0) {
                     Some(known) => *known = pointer,
                     None => self.pointers.push(pointer),
@@ -102,7 +112,10 @@ impl DataLayout {
             ("A", &[space]) => self.stack_space = AddressSpace(space),
             ("G", &[space]) => self.global_space = AddressSpace(space),
             ("P", &[space]) => self.program_space = AddressSpace(space),
-            ("n" | "ni" | "S" | "Fi" | "Fn", _) if !rest.is_empty() => {}
+            ("S", [0]) if !rest.is_empty() => {}
+            ("S" | "Fi" | "Fn", &[align]) => _ = bytes(align)?,
+            ("n", widths) | ("ni", [0, widths @ ..])
+                if !widths.is_empty() && !widths.contains(&0) => {}
             _ => bail!("is not one of LLVM's specifications"),
         }
         Ok(())
@@ -128,6 +141,15 @@ impl DataLayout {
 
     pub fn vector_align(&self, bits: u64) -> u64 {
         self.vectors.exact(bits)
+    }
+}
+
+/// The first of a required alignment and perhaps a preferred one, in bytes.
+fn required(aligns: &[u32]) -> Checked<u64> {
+    match *aligns {
+        [required] => bytes(required),
+        [required, preferred] if required <= preferred => bytes(preferred).and(bytes(required)),
+        _ => bail!("needs an alignment, and perhaps a preferred one that is no smaller"),
     }
 }
 

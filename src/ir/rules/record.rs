@@ -49,7 +49,7 @@ DISubprogram scope:scope name:text linkageName:text file:file line:u32 type:sign
     thisAdjustment:i32 flags:flags spFlags:spflags isOptimized:bool unit:unit templateParams:list \
     declaration:subprogram retainedNodes:list thrownTypes:list annotations:list \
     targetFuncName:text@15 keyInstructions:bool@21
-DISubrange count:bound lowerBound:bound upperBound:bound stride:bound
+DISubrange count:count lowerBound:bound upperBound:bound stride:bound
 DISubrangeType@21 name:text file:file line:u32 scope:scope baseType:type size:u64 align:u32 \
     flags:flags lowerBound:any upperBound:any stride:any bias:any
 DISubroutineType flags:flags cc:convention types:list!
@@ -147,6 +147,7 @@ impl Form {
             "u64" => Form::Number(0, u64::MAX.into(), false),
             "i32" => Form::Number(i32::MIN.into(), i32::MAX.into(), false),
             "bound" => Form::Number(i64::MIN.into(), i64::MAX.into(), true),
+            "count" => Form::Number(-1, i64::MAX.into(), true),
             "integer" => Form::Integer,
             "flags" | "spflags" => Form::Flags(name),
             "encoding" | "convention" => Form::Keyword(name, Some(u8::MAX.into())),
