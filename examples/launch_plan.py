@@ -39,8 +39,8 @@ class Program:
     """A plan, its PTX and its memory, on the first GPU until the process ends."""
 
     def __init__(self, plan: Json, ptx: str) -> None:
-        if plan["version"] != 1:
-            raise LaunchError(f"the plan has version {plan['version']}, not 1")
+        if plan["version"] not in (1, 2):
+            raise LaunchError(f"the plan has version {plan['version']}, not 1 or 2")
         if plan["stamp"] not in ptx:
             raise LaunchError("the PTX was made from another module or for another target")
         self.plan = plan
@@ -55,10 +55,14 @@ class Program:
         self.call("cuCtxSetCurrent", self.context)
         self.call("cuModuleLoadDataEx", byref(self.module), ptx.encode(), 0, None, None)
         temp = self.allocate(plan["temp_bytes"])
-        self.addresses = [
-            c_uint64(temp + b["offset"] if b["kind"] == "temp" else self.allocate(b["bytes"]))
-            for b in plan["buffers"]
-        ]
+        self.addresses: list[c_uint64] = []
+        for buffer in plan["buffers"]:
+            if "alias" in buffer:
+                self.addresses.append(self.addresses[buffer["alias"]])
+            elif buffer["kind"] == "temp":
+                self.addresses.append(c_uint64(temp + buffer["offset"]))
+            else:
+                self.addresses.append(c_uint64(self.allocate(buffer["bytes"])))
 
     def run(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
         """Take every step on these parameters, and return the results."""
@@ -77,6 +81,9 @@ class Program:
                 self.launch(step)
             elif step["kind"] == "conditional":
                 self.take(step["branches"][self.read(step["selector"]).item()])
+            elif step["kind"] == "while" and "trip_count" in step:
+                for _ in range(step["trip_count"]):
+                    self.take(step["body"])
             elif step["kind"] == "while":
                 self.take(step["condition"])
                 while self.read(step["predicate"]).item():

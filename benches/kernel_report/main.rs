@@ -1,10 +1,11 @@
-//! Prints what can be known without a GPU of the kernels for `benches/kernels`, as Markdown.
+//! Prints what can be known without a GPU of the kernels for `benches/kernels` and `benches/models`, as Markdown.
 //!
 //! `cargo run --example kernel_report -- [--no-ptxas] [NAME...]` takes the modules whose names
 //! contain a NAME, or all; a NAME that ends in `.hlo` is a file of your own. It fails if one breaks a
 //! bar. `docs/kernel-speed.md` explains the columns.
 
 mod bars;
+mod models;
 mod resources;
 mod traffic;
 
@@ -21,7 +22,7 @@ use llscribe::{Target, hlo};
 use resources::Resources;
 use traffic::Traffic;
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 const SM: u32 = 90;
 const LLC_VERSIONS: [u32; 2] = [19, 22];
@@ -66,25 +67,44 @@ fn main() -> Result<ExitCode> {
         [flag] if flag == "--no-ptxas" => Vec::new(),
         _ => return Err("usage: kernel_report [--no-ptxas] [NAME...]".into()),
     };
-    let mut cases = cases()?;
-    cases.retain(|case| filters.is_empty() || filters.iter().any(|part| case.name.contains(part)));
+    let is_chosen =
+        |name: &str| filters.is_empty() || filters.iter().any(|part| name.contains(part));
+    let (mut cases, mut models) = (cases()?, models::all()?);
+    cases.retain(|case| is_chosen(&case.name));
+    models.retain(|model| is_chosen(&model.name));
     let files = filters.iter().filter(|name| name.ends_with(".hlo"));
     cases.extend(files.map(|path| Case {
         name: path.clone(),
         path: path.clone(),
         xla_launches: None,
     }));
-    if cases.is_empty() {
+    if cases.is_empty() && models.is_empty() {
         return Err(format!("no module's name contains any of {filters:?}").into());
     }
+    let holds = [
+        cases.is_empty() || report(&cases, &llcs)?,
+        models.is_empty() || models::report(&models, &llcs)?,
+    ];
+    Ok(if holds == [true; 2] { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Prints the table of the memory-bound programs, and says whether they meet their bars.
+fn report(cases: &[Case], llcs: &[Llc]) -> Result<bool> {
     println!("{HEADER}");
     let mut rows = Vec::new();
-    for case in &cases {
-        let row = Row::measure(case, &llcs).map_err(|error| format!("{}: {error}", case.name))?;
+    for case in cases {
+        let row = Row::measure(case, llcs).map_err(|error| format!("{}: {error}", case.name))?;
         println!("| {} |", row.cells().join(" | "));
         rows.push(row);
     }
-    Ok(if judge(&rows) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(judge(&rows))
+}
+
+fn strategy(step: &Step) -> &str {
+    match step {
+        Step::Launch { kernel, .. } => kernel.split('_').nth(1).unwrap_or_default(),
+        _ => "control",
+    }
 }
 
 fn find_llc(version: u32) -> Result<Llc> {
@@ -117,6 +137,7 @@ fn judge(rows: &[Row]) -> bool {
     );
     let verdicts = rows.iter().flat_map(bars::verdicts).collect_vec();
     verdicts.iter().for_each(|verdict| println!("- {}", verdict.text));
+    println!();
     steps <= most && verdicts.iter().all(|verdict| !verdict.fails)
 }
 
@@ -125,17 +146,12 @@ impl Row {
         let source: hlo::Module = fs::read_to_string(&case.path)?.parse()?;
         let program = lower::compile(&source, Target::nvptx64().with_sm(SM))?;
         let plan = program.plan();
-        let strategy = |step: &Step| match step {
-            Step::Launch { kernel, .. } => kernel.split('_').skip(1).take(1).collect(),
-            _ => "control".into(),
-        };
-        let resources = llcs.iter().map(|llc| Resources::measure(program.module(), llc));
         Ok(Row {
             case: case.clone(),
-            strategies: plan.steps.iter().map(strategy).collect(),
+            strategies: plan.steps.iter().map(strategy).map_into().collect(),
             temp_bytes: plan.temp_bytes,
             least_bytes: plan.parameters().chain(plan.results()).map(Shape::bytes).sum(),
-            resources: resources.try_collect()?,
+            resources: Resources::by_each(program.module(), llcs)?,
             traffic: Traffic::measure(&program)?,
         })
     }

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 use std::process::Command;
-use std::{env, fs, process};
+use std::{env, fs, process, thread};
 
+use itertools::Itertools;
 use llscribe::FinishedModule;
 use llscribe::toolchain::Llc;
 
@@ -18,8 +19,21 @@ pub struct Resources {
 }
 
 impl Resources {
-    pub fn measure(module: &FinishedModule, llc: &Llc) -> Result<Resources> {
-        let source = env::temp_dir().join(format!("kernel_report-{}.ptx", process::id()));
+    /// Runs the llcs side by side, since a whole model takes a while.
+    pub fn by_each(module: &FinishedModule, llcs: &[Llc]) -> Result<Vec<Resources>> {
+        thread::scope(|scope| {
+            let threads = llcs.iter().map(|llc| scope.spawn(|| Resources::measure(module, llc)));
+            threads
+                .collect_vec()
+                .into_iter()
+                .map(|it| it.join().expect("measuring does not panic"))
+                .collect()
+        })
+    }
+
+    fn measure(module: &FinishedModule, llc: &Llc) -> Result<Resources> {
+        let name = format!("kernel_report-{}-{}.ptx", process::id(), llc.tool().version());
+        let source = env::temp_dir().join(name);
         fs::write(&source, llc.compile(module)?)?;
         let log = assemble(&source);
         fs::remove_file(&source)?;

@@ -20,8 +20,9 @@ pub struct Traffic {
     pub sector_bytes: f64,
     /// The part of `sector_bytes` that the warp wanted.
     pub used_bytes: f64,
-
     pub bank_conflicts: f64,
+    /// Those on tensor cores.
+    pub multiplications: f64,
 }
 
 impl Traffic {
@@ -39,13 +40,13 @@ impl Traffic {
                 Ok(figures(sim.launch_sample(kernel, launch, pointers, blocks)?))
             };
             let blocks = grid.iter().copied().map(u64::from).product();
-            let [asked, sectors, used, conflicts] = extrapolate(blocks, sample)?;
+            let [asked, sectors, used, conflicts, multiplications] = extrapolate(blocks, sample)?;
 
             total.asked_bytes += asked;
             total.sector_bytes += sectors;
             total.used_bytes += used;
-
             total.bank_conflicts += conflicts;
+            total.multiplications += multiplications;
         }
         Ok(total)
     }
@@ -61,15 +62,21 @@ fn allocate(sim: &mut Simulator, plan: &Plan) -> Result<Vec<Pointer>> {
     pointers.collect()
 }
 
-fn figures(counters: Counters) -> [f64; 4] {
+fn figures(counters: Counters) -> [f64; 5] {
     let mut global = counters.global_reads;
     global += counters.global_writes;
-    [global.bytes, global.sectors * SECTOR_BYTES, global.used_bytes, counters.bank_conflicts]
-        .map(|count| count as f64)
+    [
+        global.bytes,
+        global.sectors * SECTOR_BYTES,
+        global.used_bytes,
+        counters.bank_conflicts,
+        counters.multiplications,
+    ]
+    .map(|count| count as f64)
 }
 
 /// Scales a sample to all the blocks. The last block is often ragged, so it stands only for itself.
-fn extrapolate(blocks: u64, mut sample: impl FnMut(u64) -> Result<[f64; 4]>) -> Result<[f64; 4]> {
+fn extrapolate(blocks: u64, mut sample: impl FnMut(u64) -> Result<[f64; 5]>) -> Result<[f64; 5]> {
     let sampled = sample(SAMPLED_BLOCKS)?;
     if blocks <= SAMPLED_BLOCKS {
         return Ok(sampled);

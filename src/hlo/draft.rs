@@ -145,6 +145,7 @@ impl ModuleDraft {
             result_shape: main.result_shape().clone(),
             computations: self.computations,
             entry,
+            aliases: Vec::new(),
         })
     }
 }

@@ -21,6 +21,7 @@ macro_rules! ensure {
     };
 }
 
+mod alias;
 mod attributes;
 mod builder;
 mod check;

@@ -1,5 +1,6 @@
 //! The data model of a checked program: a module holds computations, which hold instructions.
 
+use super::alias::Alias;
 use super::id::{ComputationId, InstructionId};
 use super::op::Op;
 use super::value_shape::ValueShape;
@@ -15,6 +16,7 @@ pub struct Module {
     pub(super) entry: ComputationId,
     pub(super) parameter_shapes: Vec<ValueShape>,
     pub(super) result_shape: ValueShape,
+    pub(super) aliases: Vec<Alias>,
 }
 
 impl Module {

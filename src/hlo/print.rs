@@ -17,7 +17,11 @@ impl Display for Module {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         let (name, result) = (&self.name, &self.result_shape);
         let parameters = self.parameter_shapes.iter().format(", ");
-        writeln!(f, "HloModule {name}, entry_computation_layout={{({parameters})->{result}}}")?;
+        write!(f, "HloModule {name}, ")?;
+        if !self.aliases.is_empty() {
+            write!(f, "input_output_alias={{ {} }}, ", self.aliases.iter().format(", "))?;
+        }
+        writeln!(f, "entry_computation_layout={{({parameters})->{result}}}")?;
         for (id, computation) in self.computations() {
             let entry = if id == self.entry { "ENTRY " } else { "" };
             writeln!(f, "\n{entry}%{} {{", computation.name)?;

@@ -34,15 +34,21 @@ mod json;
 mod kernel;
 mod limits;
 mod nested;
+mod options;
 mod plan;
 mod program;
 mod schedule;
 mod serial;
 mod stamp;
+#[cfg(feature = "json")]
+mod stored;
 
 pub use error::Error;
 pub use limits::MAX_OPERATIONS;
 pub use nested::NestedEmitter;
+pub use options::Options;
 pub use plan::{Buffer, BufferId, Place, Plan, Step};
-pub use program::{Program, compile};
+pub use program::{Program, compile, compile_with};
 pub use stamp::Stamp;
+#[cfg(feature = "json")]
+pub use stored::StoredPlan;

@@ -32,6 +32,24 @@ impl Plan {
         let results = self.buffers.iter().filter(|b| matches!(b.place, Place::Result(_)));
         results.map(|buffer| &buffer.shape)
     }
+
+    /// Every step once, each before those that it holds.
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
+        let mut pending = Vec::from_iter(self.steps.iter().rev());
+        std::iter::from_fn(move || {
+            let step = pending.pop()?;
+            match step {
+                Step::While { condition, body, .. } => {
+                    pending.extend(condition.iter().chain(body).rev())
+                }
+                Step::Conditional { branches, .. } => {
+                    pending.extend(branches.iter().flatten().rev())
+                }
+                Step::Launch { .. } | Step::Call { .. } => {}
+            }
+            Some(step)
+        })
+    }
 }
 
 /// An array in the device's memory.
@@ -42,13 +60,24 @@ pub struct Buffer {
     pub place: Place,
     /// What it holds, and in which layout.
     pub shape: Shape,
+    /// For a parameter, its name in the module. The arrays of a tuple are `name[0]`, `name[1]` and so on.
+    pub name: Option<String>,
+    /// For a result, the parameter in whose memory it lies, if that is [donated](super::Options::donate).
+    /// Steps then name only the parameter's buffer.
+    pub alias: Option<usize>,
+}
+
+impl Buffer {
+    pub(super) fn new(place: Place, shape: Shape) -> Buffer {
+        Buffer { place, shape, name: None, alias: None }
+    }
 }
 
 /// Where a [`Buffer`] lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Place {
-    /// In the input with this number, which is never written.
+    /// In the input with this number, which is written only if a result has it as its [`alias`](Buffer::alias).
     Parameter(usize),
     /// In the result with this number, which may start with any contents.
     Result(usize),
@@ -84,6 +113,8 @@ pub enum Step {
     /// Takes the `condition` steps, and while they leave `predicate` true, the `body` steps too.
     #[non_exhaustive]
     While {
+        /// How often the body runs, if that is known. A host can then skip the condition.
+        trip_count: Option<u64>,
         /// The steps that compute the predicate.
         condition: Vec<Step>,
         /// A `pred[]` buffer.

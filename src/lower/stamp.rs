@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::plan::{Buffer, Place, Plan, Step};
 use crate::Target;
 
 const OPENING: &str = "llscribe stamp: ";
@@ -18,10 +19,8 @@ pub struct Stamp {
 }
 
 impl Stamp {
-    /// The hash is FNV-1a, which is the same on every machine.
     pub(super) fn new(target: &Target, text: &str) -> Stamp {
-        let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-        let fingerprint = text.bytes().fold(0xcbf2_9ce4_8422_2325, step);
+        let fingerprint = hash(text.bytes());
         // The target keeps just what the line says, so that `find` gives an equal one. The rest is
         // in the text, and so in the fingerprint.
         let machine = Target::from_triple(target.triple()).with_llvm(target.llvm());
@@ -55,4 +54,62 @@ impl fmt::Display for Stamp {
         }
         write!(f, " llvm_{} {:016x}", self.target.llvm(), self.fingerprint)
     }
+}
+
+/// FNV-1a, which is the same on every machine.
+fn hash(bytes: impl IntoIterator<Item = u8>) -> u64 {
+    let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    bytes.into_iter().fold(0xcbf2_9ce4_8422_2325, step)
+}
+
+/// The line that passes into the PTX: the stamp, and then the plan's fingerprints without and with its
+/// trip counts, which a host may drop.
+pub(super) fn line(stamp: &Stamp, plan: &Plan) -> String {
+    let [without, with] = [false, true].map(|it| plan_fingerprint(plan, it));
+    format!("{stamp} plan {without:016x} {with:016x}")
+}
+
+#[cfg(feature = "json")]
+pub(super) fn plan_fingerprints_in(text: &str) -> Vec<u64> {
+    let line = text.rsplit_once(OPENING).and_then(|it| it.1.lines().next()?.split_once(" plan "));
+    let words = line.into_iter().flat_map(|it| it.1.split([' ', '"']));
+    words.filter_map(|word| u64::from_str_radix(word, 16).ok()).collect()
+}
+
+/// A hash of all that decides how a plan runs. Stored PTX holds it, so it must never change.
+pub(super) fn plan_fingerprint(plan: &Plan, has_trip_counts: bool) -> u64 {
+    let mut words = vec![plan.temp_bytes, plan.buffers.len() as u64, plan.steps.len() as u64];
+    for Buffer { place, shape, alias, .. } in &plan.buffers {
+        words.extend(match *place {
+            Place::Parameter(number) => [0, number as u64],
+            Place::Result(number) => [1, number as u64],
+            Place::Temp(offset) => [2, offset],
+        });
+        words.extend([
+            alias.map_or(0, |it| it as u64 + 1),
+            hash(shape.element().to_string().bytes()),
+        ]);
+        words
+            .extend(shape.dims().iter().copied().chain(shape.layout().iter().map(|&it| it as u64)));
+    }
+    for step in plan.all_steps() {
+        match step {
+            Step::Launch { kernel, grid, block, shared_bytes, arguments } => {
+                words.push(hash(kernel.bytes()));
+                words.extend(
+                    grid.iter().chain(block).chain([shared_bytes]).map(|&it| u64::from(it)),
+                );
+                words.extend(arguments.iter().map(|&it| it as u64));
+            }
+            Step::While { trip_count, condition, predicate, body } => {
+                words.extend([condition.len(), *predicate, body.len()].map(|it| it as u64));
+                words.extend(trip_count.filter(|_| has_trip_counts));
+            }
+            Step::Conditional { selector, branches } => {
+                words.extend(branches.iter().map(Vec::len).chain([*selector]).map(|it| it as u64))
+            }
+            Step::Call { function } => words.push(hash(function.bytes())),
+        }
+    }
+    hash(words.into_iter().flat_map(u64::to_le_bytes))
 }

@@ -14,6 +14,8 @@ use super::kernels::LoadedModule;
 use super::memory;
 use super::sim::{KernelStats, SimBackend};
 use crate::lower::Program;
+#[cfg(all(feature = "cuda", feature = "json"))]
+use crate::lower::StoredPlan;
 use crate::sim::Simulator;
 use crate::{FinishedModule, Target};
 
@@ -147,6 +149,47 @@ impl Device {
         let backend = gpu.load(program, &memory::allocations(program.plan(), inputs)?)?;
         let executor = Executor::new(program.plan(), Deadline::start(self.time_limit), &|_| ());
         Timing::measure(backend, executor, runs)
+    }
+}
+
+/// # Stored plans
+#[cfg(all(feature = "cuda", feature = "json"))]
+impl Device {
+    /// Like [`check`](Self::check), for [`run_stored`](Self::run_stored).
+    pub fn check_stored(&self, stored: &StoredPlan, input_count: usize) -> Result<(), Error> {
+        self.gpu_for_stored_plans()?.ptx_of(stored)?;
+        memory::check_size(stored.plan(), self.memory_limit)?;
+        memory::check_input_count(stored.plan(), input_count)
+    }
+
+    /// Runs a stored plan on a GPU that [has its PTX](Gpu::with_ptx). A plan that does not belong to
+    /// that is refused before anything is launched.
+    ///
+    /// ```no_run
+    /// # let inputs = [];
+    /// use llscribe::lower::StoredPlan;
+    /// use llscribe::run::{Device, Gpu};
+    ///
+    /// let plan = StoredPlan::from_json(std::fs::read("model.json")?)?;
+    /// let gpu = Gpu::open()?.with_ptx(std::fs::read_to_string("model.ptx")?);
+    /// let results = Device::cuda(gpu).run_stored(&plan, &inputs)?.results;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn run_stored(&self, stored: &StoredPlan, inputs: &[Array]) -> Result<Output, Error> {
+        self.check_stored(stored, inputs.len())?;
+        let (gpu, plan) = (self.gpu_for_stored_plans()?, stored.plan());
+        let mut backend = gpu.load_ptx(gpu.ptx_of(stored)?, &memory::allocations(plan, inputs)?)?;
+        let mut executor = Executor::new(plan, Deadline::start(self.time_limit), &*self.report);
+        Ok(Output { results: executor.run(&mut backend)?, kernels: Vec::new() })
+    }
+
+    fn gpu_for_stored_plans(&self) -> Result<&Gpu, Error> {
+        match &self.kind {
+            Kind::Cuda(gpu) => Ok(gpu),
+            _ => Err(Error::Device(
+                "a stored plan holds no IR, so only a CUDA device can run it".into(),
+            )),
+        }
     }
 }
 

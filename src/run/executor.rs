@@ -67,7 +67,11 @@ impl<'a> Executor<'a> {
                 self.report_progress(function);
                 backend.call(function)
             }
-            Step::While { condition, predicate, body } => loop {
+            Step::While { trip_count: Some(trips), body, .. } => (0..*trips).try_for_each(|_| {
+                self.deadline.remaining()?;
+                self.run_steps(backend, body)
+            }),
+            Step::While { condition, predicate, body, .. } => loop {
                 self.run_steps(backend, condition)?;
                 if self.read_number(backend, *predicate)? == 0 {
                     return Ok(());

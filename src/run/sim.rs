@@ -51,11 +51,11 @@ impl SimBackend {
         simulator.set_step_limit(u64::MAX);
         let temp_bytes = allocations.pop().map_or(0, |temp| temp.bytes);
         let mut arrays = Vec::new();
-        for Allocation { name, bytes, contents } in allocations {
+        for Allocation { name, bytes, contents, is_read_only } in allocations {
             let array = allocate(&mut simulator, &name, bytes)?;
             if let Some(contents) = contents {
                 simulator.write(array, &contents)?;
-                simulator.set_read_only(array, true);
+                simulator.set_read_only(array, is_read_only);
             }
             arrays.push(array);
         }
@@ -165,7 +165,12 @@ mod tests {
             let at = b.global_thread_id();
             b.store(b.gep(to, [at]), b.load(b.gep(from, [at])));
         });
-        let allocation = |bytes, contents| Allocation { name: String::new(), bytes, contents };
+        let allocation = |bytes, contents: Option<_>| Allocation {
+            name: String::new(),
+            bytes,
+            is_read_only: contents.is_some(),
+            contents,
+        };
         let input = Some(vec![7; 16].into());
         let memory = vec![allocation(16, input), allocation(16, None), allocation(48, None)];
         let deadline = Deadline::start(std::time::Duration::MAX);

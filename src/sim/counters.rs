@@ -84,6 +84,8 @@ pub struct Counters {
     pub atomics: u64,
     /// Barriers, summed over blocks.
     pub barriers: u64,
+    /// Multiplications on tensor cores: `m * n * k` for each `mma` of a warp.
+    pub multiplications: u64,
 }
 
 impl Counters {
@@ -124,5 +126,6 @@ impl AddAssign for Counters {
         self.bank_conflicts += other.bank_conflicts;
         self.atomics += other.atomics;
         self.barriers += other.barriers;
+        self.multiplications += other.multiplications;
     }
 }

@@ -34,14 +34,14 @@ fn mock() -> Option<&'static Path> {
     FOLDER.get_or_init(build).as_deref()
 }
 
-fn mocked(project: &Project, line: &str) -> Option<Command> {
+pub fn mocked(project: &Project, line: &str) -> Option<Command> {
     let mut command = project.command(line);
     command.env("LD_LIBRARY_PATH", mock()?);
     Some(command)
 }
 
 /// The Python launcher on the plan and PTX of the project's module.
-fn launcher(project: &Project, flags: &str, inputs: &str) -> Option<Command> {
+pub fn launcher(project: &Project, flags: &str, inputs: &str) -> Option<Command> {
     let mut command = crate::python()?;
     command.env("LD_LIBRARY_PATH", mock()?).current_dir(&*project.0);
     project.output(&format!("plan m.hlo -o m.json {flags}"));
@@ -51,7 +51,7 @@ fn launcher(project: &Project, flags: &str, inputs: &str) -> Option<Command> {
     Some(command)
 }
 
-fn launches(log: &str) -> Vec<&str> {
+pub fn launches(log: &str) -> Vec<&str> {
     log.lines().filter(|line| line.starts_with("mock: launch")).collect()
 }
 

@@ -15,6 +15,8 @@ mod progress;
 mod refusals;
 mod running;
 #[cfg(target_os = "linux")]
+mod stored;
+#[cfg(target_os = "linux")]
 mod tools;
 
 use std::fs::{self, File};

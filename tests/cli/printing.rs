@@ -103,6 +103,7 @@ fn the_plan_has_its_documented_form() {
     let (stamp, step) = (plan["stamp"].take(), &mut plan["steps"][0]);
     assert_says(stamp.as_str().unwrap(), "llscribe stamp: sm_80 llvm_14 ");
     assert!(step["kernel"].take().is_string() && step["block"].take()[0].is_u64());
+    assert_eq!(plan["buffers"][0].as_object_mut().unwrap().remove("name").unwrap(), "x");
     let expected = json!({
         "version": 1, "stamp": null, "triple": "nvptx64-nvidia-cuda", "sm": 80, "alignment": 16,
         "temp_bytes": 0, "buffers": [array("parameter"), array("result")],

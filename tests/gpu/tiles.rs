@@ -228,6 +228,28 @@ fn stages_may_take_more_than_static_shared_memory() {
 }
 
 #[test]
+fn a_pipeline_stages_what_the_caller_computes() {
+    for (target, stages) in iproduct!([baseline(), sm_80()], [1, 3]) {
+        let module = kernel(&target, [I32.global_ptr(); 2], |b, [x, out]| {
+            let (x, thread) = (IrArray::new(b, x, "s32[5,64]"), b.expr(b.thread_id(Axis::X)));
+            b.set_block_size(64);
+            let sum = b.pipeline(stages).fold_filled(
+                0..5,
+                b.i32(0),
+                ["s32[1,64]".parse().unwrap()],
+                |row, [stage]| stage.write(b, (0, thread), row * x.read(b, (row, thread))),
+                |_, [stage], sum| b.add(sum, stage.read(b, (0, 63 - thread))),
+            );
+            b.store(b.gep(out, [thread.value()]), sum);
+        });
+        let (x, mut out) = (numbers(5 * 64), [0i32; 64]);
+        run(&module, Launch::new(1, 64), (&x, &mut out));
+        let sum = |at: usize| (0..5).map(|row| row as i32 * x[row * 64 + 63 - at]).sum::<i32>();
+        assert_eq!(out.to_vec(), (0..64).map(sum).collect_vec());
+    }
+}
+
+#[test]
 fn misuse_is_refused() {
     fn shared(b: &llscribe::Builder<'_>, shape: &str) -> IrArray {
         b.shared_array("x", shape)

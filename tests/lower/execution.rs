@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 use llscribe::array::{ElementType, Shape};
-use llscribe::lower::{self, Program, Step};
+use llscribe::lower::{self, Options, Program, Step};
 use llscribe::run::{Array, Device};
+use llscribe::sim::Counters;
 use llscribe::{Target, hlo};
 
 /// Exact values of an array of any type, in row-major order.
@@ -20,8 +21,13 @@ pub fn targets() -> [Target; 3] {
 
 #[track_caller]
 pub fn compile(text: &str, target: Target) -> Program {
+    compile_with(text, target, Options::new())
+}
+
+#[track_caller]
+pub fn compile_with(text: &str, target: Target, options: Options) -> Program {
     let module: hlo::Module = text.parse().unwrap_or_else(|error| panic!("{error}\n{text}"));
-    lower::compile(&module, target).unwrap_or_else(|error| panic!("{error}\n{text}"))
+    lower::compile_with(&module, target, options).unwrap_or_else(|error| panic!("{error}\n{text}"))
 }
 
 pub fn run(text: &str, program: &Program, inputs: &[Array]) -> Vec<Array> {
@@ -66,12 +72,14 @@ pub fn small_numbers(shape: &Shape, seed: u64) -> Numbers {
     (0..shape.element_count()).map(next).collect()
 }
 
-/// A plan's strategies in order, as in `rows+cache loop`. `+cache` marks dynamic shared memory.
+/// A plan's strategies in order, as in `rows+cache loop`. `+cache` marks dynamic shared memory,
+/// except in products, which always have some.
 pub fn strategies(steps: &[Step]) -> String {
     let name = |step: &Step| match step {
         Step::Launch { kernel, shared_bytes, .. } => {
             let strategy = kernel.split('_').nth(1).unwrap();
-            format!("{strategy}{}", if *shared_bytes > 0 { "+cache" } else { "" })
+            let is_product = ["dot", "mma", "attention"].contains(&strategy);
+            format!("{strategy}{}", if *shared_bytes > 0 && !is_product { "+cache" } else { "" })
         }
         Step::While { body, .. } => format!("while({})", strategies(body)),
         _ => "other".into(),
@@ -93,6 +101,15 @@ pub fn check_on(
     reference: impl Fn(&[Numbers]) -> Vec<Numbers>,
 ) -> String {
     let programs = targets.iter().map(|target| compile(text, target.clone())).collect_vec();
+    check_programs(&programs, text, reference)
+}
+
+/// [`check_on`] for what is compiled already.
+pub fn check_programs(
+    programs: &[Program],
+    text: &str,
+    reference: impl Fn(&[Numbers]) -> Vec<Numbers>,
+) -> String {
     let plan = programs[0].plan();
     let exact =
         |(shape, numbers): (&Shape, &Numbers)| array(shape, numbers.iter().map(|&n| n as f64));
@@ -100,7 +117,7 @@ pub fn check_on(
         plan.parameters().zip(1..).map(|(shape, n)| small_numbers(shape, n)).collect_vec();
     let inputs = plan.parameters().zip(&numbers).map(exact).collect_vec();
     let expected = plan.results().zip_eq(&reference(&numbers)).map(exact).collect_vec();
-    for program in &programs {
+    for program in programs {
         for (result, (got, want)) in run(text, program, &inputs).iter().zip(&expected).enumerate() {
             let mut pairs = values(got).into_iter().zip_eq(values(want)).enumerate();
             if let Some((at, (got, want))) = pairs.find(|(_, (got, want))| got != want) {
@@ -110,6 +127,14 @@ pub fn check_on(
         }
     }
     strategies(&plan.steps)
+}
+
+/// What the kernels for sm_80 do on arrays of zeros.
+pub fn counters(text: &str) -> Vec<Counters> {
+    let program = compile(text, sm_80());
+    let zeros = |shape| array(shape, vec![0.0; shape.element_count() as usize]);
+    let output = Device::sim().run(&program, &program.plan().parameters().map(zeros).collect_vec());
+    output.unwrap().kernels.iter().map(|it| it.counters).collect()
 }
 
 /// Fails unless some cases took each of these plans, so that a moved threshold is noticed.

@@ -5,6 +5,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod attention;
+mod convolutions;
+mod donation;
 mod execution;
 mod functions;
 mod limits;
@@ -17,3 +20,4 @@ mod products;
 mod reductions;
 mod reuse;
 mod text;
+mod trips;

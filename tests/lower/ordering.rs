@@ -2,7 +2,7 @@
 
 use itertools::{Itertools, iproduct};
 
-use crate::execution::{Numbers, assert_covers, check, combiners};
+use crate::execution::{Numbers, assert_covers, check, combiners, compile, sm_80};
 
 fn cumulative_sum(((ty, len, inner), backward): ((&str, usize, usize), bool)) -> String {
     let pad = if backward { format!("0_{}", len - 1) } else { format!("{}_0", len - 1) };
@@ -83,12 +83,30 @@ fn sorts_are_stable_within_a_tile_and_past_it() {
 
 #[test]
 fn top_k_of_short_and_long_rows() {
-    for (len, k) in [(5, 5), (100, 1), (2100, 7)] {
-        check(&format!("main {{ y = topk(f32[2,{len}] parameter(0)), k={k} }}"), |x| {
-            let best = |row: &[i64]| (0..).zip(row.to_vec()).sorted_by_key(|pair| -pair.1).take(k);
+    // The numbers have 31 values, so most are ties, which go by position.
+    for (ty, len, k, sign) in [
+        ("f32", 5, 5, -1),
+        ("s8", 100, 1, 1),
+        ("f32", 2100, 7, -1),
+        ("bf16", 4100, 50, 1),
+        ("s32", 2100, 1500, -1),
+    ] {
+        let text =
+            format!("main {{ y = topk({ty}[2,{len}] parameter(0)), k={k}, largest={} }}", sign < 0);
+        check(&text, |x| {
+            let best =
+                |row: &[i64]| (0..).zip(row.to_vec()).sorted_by_key(|pair| sign * pair.1).take(k);
             let (positions, values) = x[0].chunks(len).flat_map(best).unzip();
             vec![values, positions]
         });
+    }
+}
+
+#[test]
+fn the_top_of_a_vocabulary_takes_three_launches() {
+    for len in [50_257, 262_144, 1 << 20] {
+        let text = format!("main {{ y = topk(f32[8,{len}] parameter(0)), k=50 }}");
+        assert!(compile(&text, sm_80()).plan().steps.len() <= 3, "{len}");
     }
 }
 

@@ -68,6 +68,33 @@ fn temporaries_are_reused() {
     assert!(compile(&text, sm_80()).plan().temp_bytes <= 2 * 16 * 16 * 4);
 }
 
+#[test]
+fn equal_kernels_are_defined_once() {
+    let layer = |x: &str, n| {
+        let op = if n == 4 { "abs" } else { "negate" };
+        format!(
+            "d{n} = dot({x}, s32[16,16] parameter({n})), lhs_contracting_dims={{1}}, rhs_contracting_dims={{0}}
+             x{n} = {op}(d{n})"
+        )
+    };
+    let text = repeated("s32[16,16]", 6, layer);
+    check(&text, |x| {
+        let layer = |y: Vec<i64>, n: usize| {
+            let sum = |at: usize| {
+                (0..16).map(|k| y[at / 16 * 16 + k] * x[n][k * 16 + at % 16]).sum::<i64>() as i32
+            };
+            (0..256)
+                .map(|at| {
+                    i64::from(if n == 4 { sum(at).wrapping_abs() } else { sum(at).wrapping_neg() })
+                })
+                .collect()
+        };
+        vec![(1..=6).fold(x[0].clone(), layer)]
+    });
+    let program = compile(&text, sm_80());
+    assert_eq!((program.plan().steps.len(), program.module().kernels().len()), (6, 2));
+}
+
 /// Fills the first five rows of a parameter, one in each pass.
 const FILL_ROWS: &str = "
     more {

@@ -2,10 +2,9 @@
 
 use itertools::{Itertools, iproduct};
 use llscribe::Target;
-use llscribe::run::Device;
 
 use crate::execution::{
-    Numbers, array, assert_covers, check_on, combiners, compile, sm_80, strategies,
+    Numbers, assert_covers, check_on, combiners, compile, counters, sm_80, strategies,
 };
 use crate::support;
 
@@ -17,9 +16,7 @@ fn gpus() -> [Target; 2] {
 fn traffic(text: &str) -> f64 {
     let program = compile(text, sm_80());
     let plan = program.plan();
-    let zeros = |shape| array(shape, vec![0.0; shape.element_count() as usize]);
-    let output = Device::sim().run(&program, &plan.parameters().map(zeros).collect_vec()).unwrap();
-    let counters = output.kernels.iter().exactly_one().unwrap().counters;
+    let counters = counters(text).into_iter().exactly_one().unwrap();
     let least: u64 = plan.parameters().chain(plan.results()).map(|shape| shape.bytes()).sum();
     (32 * (counters.global_reads.sectors + counters.global_writes.sectors)) as f64 / least as f64
 }

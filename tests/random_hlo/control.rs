@@ -90,16 +90,28 @@ impl Generator {
         let mut state = self.arguments(x)?;
         let bound = largest_bound(state.iter().filter(|x| is_inexact(x.element())));
         state.iter_mut().for_each(|x| *x = x.with_bound(bound));
-        state.insert(0, self.splat(&Value::planned(S32, &[], WILD), 0));
+        let (direction, step) = self.pick(&[
+            ("LT", 1),
+            ("LT", 1),
+            ("LT", 2),
+            ("LE", 1),
+            ("GT", -1),
+            ("GE", -2),
+            ("NE", 1),
+        ]);
+        let (start, trips) = (self.signed(-2, 2), self.pick(&[0, 1, 2, 2, 3, 3]));
+        state.insert(0, self.splat(&Value::planned(S32, &[], WILD), start));
         let condition = self.computation(|| {
             let counter = self.tuple_parameter(&state).remove(0);
-            self.compare("LT", &counter, &self.splat(&counter, self.pick(&[0, 1, 2, 2, 3, 3])));
+            self.compare(direction, &counter, &self.splat(&counter, start + step * trips));
         });
         let body = self.computation(|| {
             let old = self.tuple_parameter(&state);
             self.body(&old);
             let next = old[1..].iter().map(|x| self.successor(x, &old));
-            self.pack(&[self.with_number("add", &old[0], 1)].into_iter().chain(next).collect_vec());
+            self.pack(
+                &[self.with_number("add", &old[0], step)].into_iter().chain(next).collect_vec(),
+            );
         });
         let operation = format!("while({}), condition={condition}, body={body}", self.pack(&state));
         let finals = self.emit_all(&state, operation).split_off(1);

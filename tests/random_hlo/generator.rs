@@ -132,7 +132,7 @@ pub fn generate(seed: u64) -> Case {
     let (computations, inputs, names) = Default::default();
     let g =
         Generator { has_layouts: random.one_in(2), random, scopes, computations, inputs, names };
-    if g.one_in(4) {
+    if g.one_in(3) {
         g.offer(g.large());
         g.steps(g.pick(&[0, 0, 1, 2, 4]));
     } else {
@@ -140,10 +140,17 @@ pub fn generate(seed: u64) -> Case {
         g.steps(if g.one_in(60) { 80 } else { g.size(1..=g.pick(&[4, 8, 16])) });
     }
     let (results, entry) = (g.leaves(), g.scopes.take().remove(0));
+    // Each result may overwrite some parameter of its type and size.
+    let alias = |(at, result): (usize, &Value)| {
+        let suits = |input: &Array| input.shape() == &result.resized(result.dims()).shape;
+        let parameters = g.inputs.borrow().iter().positions(suits).collect_vec();
+        (!parameters.is_empty()).then(|| format!("{{{at}}}: ({}, {{}})", g.pick(&parameters)))
+    };
+    let aliases = braced(results.iter().enumerate().filter_map(alias));
     let module = |results: &[Value]| {
         let (computations, root) = (g.computations.borrow(), tuple(results));
         format!(
-            "HloModule seed{seed}\n{computations}ENTRY main {{\n{}  ROOT {root}\n}}\n",
+            "HloModule seed{seed}, input_output_alias={aliases}\n{computations}ENTRY main {{\n{}  ROOT {root}\n}}\n",
             entry.text
         )
     };

@@ -1,6 +1,6 @@
 //! Programs with sizes on both sides of the points at which the compiler changes its strategy.
 
-use llscribe::array::ElementType;
+use llscribe::array::ElementType::{self, *};
 
 use crate::generator::{Generator, Value};
 
@@ -8,7 +8,7 @@ const ROWS: &[u64] = &[2, 4, 5, 8, 16, 17, 32, 64, 128, 256, 512, 1024, 2048, 40
 
 impl Generator {
     /// A size at or near one of these.
-    fn near(&self, sizes: &[u64]) -> u64 {
+    pub fn near(&self, sizes: &[u64]) -> u64 {
         let size = self.pick(sizes);
         self.pick(&[size, size, size - 1, size + 1, size + 4, self.size(size.div_ceil(2)..=size)])
             .max(1)
@@ -30,7 +30,35 @@ impl Generator {
             if self.one_in(3) { self.binary(&x).unwrap().remove(0) } else { x }
         };
         let line = |len: u64| start(&[self.lines(len), len]);
-        match self.below(35) {
+        match self.below(52) {
+            35..=39 => self.attention(),
+            40..=46 => {
+                // Tiles of each size, a few rows, and sums that are long enough to be divided.
+                let sizes = self.pick(&[
+                    [64, 64, 64],
+                    [130, 40, 32],
+                    [8, 200, 64],
+                    [200, 4, 16],
+                    [16, 8, 1100],
+                ]);
+                let [m, n, k] = sizes.map(|size| self.near(&[size]));
+                let element = self.pick(&[BF16, BF16, F16, S8, F64, F32]);
+                let x = match self.one_in(4) {
+                    true => self.convert(&self.input(S8, &[m, k]), element),
+                    false => self.input(element, &[m, k]),
+                };
+                let (x, summed) =
+                    if self.one_in(2) { (x, 1) } else { (self.transpose(&x, &[1, 0]), 0) };
+                let y = self.contract(&x, &[], &[summed], &[n], |_| Some(()))?.remove(0);
+                if self.one_in(2) { self.binary(&y) } else { Some(vec![y]) }
+            }
+            47..=49 => {
+                let dims =
+                    [self.size(1..=2), self.size(2..=4), self.size(2..=4), self.pick(&[3, 8])];
+                let x = self.input(self.pick(&[BF16, F16, S8, F32]), &dims);
+                self.convolve(&x, &[0, 3, 1, 2], self.near(&[8]), true)
+            }
+            50 | 51 => self.leading(&line(self.near(&[100, 2048, 5000])), self.size(1..=60)),
             32..=34 => self.overlaps(element),
             0..=9 => Some(self.chain(line(self.near(ROWS)), &[1, 1, 1, 1, 1, 1, 1, 0])),
             10..=13 => {
@@ -60,7 +88,7 @@ impl Generator {
             }
             23 => {
                 let x = start(&[2, self.size(3..=6), self.size(3..=6), self.pick(&[2, 4, 8])]);
-                self.convolve(&x, &[0, 3, 1, 2], self.near(&[16]))
+                self.convolve(&x, &[0, 3, 1, 2], self.near(&[16]), false)
             }
             24 | 25 => self.cumulative(&self.squeezed(line(self.near(&ROWS[6..14])))),
             26 => self.cumulative(&start(&match self.one_in(4) {

@@ -8,6 +8,7 @@
 
 #![cfg(feature = "run")]
 
+mod attention;
 #[path = "../support/random.rs"]
 mod choices;
 mod control;
@@ -32,12 +33,26 @@ use std::{env, panic};
 
 use itertools::Itertools;
 use llscribe::array::ElementType;
+use llscribe::lower::{Options, Plan, Step};
 use llscribe::run::{Array, Device};
 use llscribe::{Target, lower};
 
 use generator::{Case, generate};
 
-const DEFAULT_COUNT: u64 = 120;
+const DEFAULT_COUNT: u64 = 200;
+/// What so many programs must reach, so that a moved threshold is noticed.
+const FEATURES: [&str; 10] = [
+    "loop",
+    "rows",
+    "columns",
+    "scatter",
+    "sort",
+    "dot",
+    "mma",
+    "attention",
+    "trip_count",
+    "alias",
+];
 /// One program in so many also runs on the real CPU, which takes a process each time.
 const NATIVE_PERIOD: u64 = 20;
 
@@ -91,7 +106,7 @@ fn check(
     seed: u64,
     Case { text, unfused, inputs }: &Case,
     has_lli: bool,
-) -> Result<(), Box<dyn Error>> {
+) -> Result<Plan, Box<dyn Error>> {
     let folder =
         env::var_os("LLSCRIBE_RANDOM_FOLDER").map(|root| Path::new(&root).join(seed.to_string()));
     if let Some(folder) = &folder {
@@ -104,7 +119,8 @@ fn check(
     let host = Target::host().with_llvm(if seed.is_multiple_of(2) { 15 } else { 14 });
     let expected = run(&simulator, host, unfused, inputs).map_err(|e| format!("unfused: {e}"))?;
     let gpu = gpu(seed);
-    let program = lower::compile(&text.parse()?, gpu.clone())?;
+    let options = if seed % 5 < 2 { Options::new().donate() } else { Options::new() };
+    let program = lower::compile_with(&text.parse()?, gpu.clone(), options)?;
     support::reads_back(program.module());
     let results = simulator.run(&program, inputs)?.results;
     if let Some(folder) = &folder {
@@ -116,7 +132,18 @@ fn check(
         let results = run(&Device::host(), Target::host(), text, inputs)?;
         compare(&results, &expected).map_err(|error| format!("on the CPU, {error}"))?;
     }
-    Ok(())
+    Ok(program.plan().clone())
+}
+
+/// The strategies of a plan's kernels, and whatever else of [`FEATURES`] it has.
+fn features(plan: &Plan) -> Vec<String> {
+    let of_step = |step: &Step| match step {
+        Step::Launch { kernel, .. } => kernel.split('_').nth(1).map(String::from),
+        Step::While { trip_count, .. } => trip_count.map(|_| "trip_count".into()),
+        _ => None,
+    };
+    let alias = plan.buffers.iter().find_map(|it| it.alias.map(|_| "alias".into()));
+    plan.all_steps().filter_map(of_step).chain(alias).unique().collect()
 }
 
 #[test]
@@ -126,17 +153,26 @@ fn kernels_agree_with_serial_loops() {
     let (first, count) =
         (setting("LLSCRIBE_RANDOM_SEED", 0), setting("LLSCRIBE_RANDOM_COUNT", DEFAULT_COUNT));
     let has_lli = !support::tools("lli").is_empty();
-    let fails = |&seed: &u64| {
+    let (mut failed, mut reached) = (Vec::new(), Vec::new());
+    for seed in first..first + count {
         let case = generate(seed);
         let outcome =
             panic::catch_unwind(|| check(seed, &case, has_lli).map_err(|error| error.to_string()));
-        let error = outcome.unwrap_or_else(|_| Err("a panic".into())).err();
-        error.inspect(|error| println!("seed {seed}: {error}\n{}", case.text)).is_some()
-    };
-    let failed = (first..first + count).filter(fails).collect_vec();
+        match outcome.unwrap_or_else(|_| Err("a panic".into())) {
+            Ok(plan) => reached.extend(features(&plan)),
+            Err(error) => {
+                println!("seed {seed}: {error}\n{}", case.text);
+                failed.push(seed);
+            }
+        }
+    }
+    let reached = reached.iter().map(String::as_str).counts();
+    println!("programs by feature: {:?}", reached.iter().sorted().collect_vec());
     assert!(
         failed.is_empty(),
         "{} of {count} programs failed, with the seeds {failed:?}",
         failed.len()
     );
+    let missed = FEATURES.iter().filter(|&it| !reached.contains_key(it)).collect_vec();
+    assert!(count < DEFAULT_COUNT || missed.is_empty(), "no program reached {missed:?}");
 }

@@ -6,6 +6,7 @@ use llscribe::array::ElementType::*;
 use crate::generator::{Generator, Value, WILD, braced};
 use crate::operands::exact_limit;
 use crate::random::count;
+use crate::reduction::STEPS;
 
 impl Generator {
     /// Two factors whose products sum exactly, and their result, which may be of a wider type.
@@ -63,18 +64,21 @@ impl Generator {
     pub fn convolution(&self, x: &Value) -> Option<Vec<Value>> {
         (x.element() != Pred && (2..=5).contains(&x.rank()) && x.element_count() <= 3000)
             .then_some(())?;
-        self.convolve(x, &self.shuffled(0..x.rank()), self.size(1..=3))
+        self.convolve(x, &self.shuffled(0..x.rank()), self.size(1..=3), self.one_in(4))
     }
 
-    /// `order` lists the dimensions of the batch, of the features, and then the spatial ones.
+    /// `order` lists the dimensions of the batch, of the features, and then the spatial ones. The gradient
+    /// of a strided convolution dilates its input, and nothing else.
     pub fn convolve(
         &self,
         x: &Value,
         order: &[usize],
         outputs_per_group: u64,
+        is_gradient: bool,
     ) -> Option<Vec<Value>> {
         let sizes = order.iter().map(|&dim| x.dims()[dim]).collect_vec();
-        let window = self.window(&sizes[2..], true, true)?;
+        let steps: [&[u64]; 3] = if is_gradient { [&[1], &[1, 2, 2, 3], &[1]] } else { [STEPS; 3] };
+        let window = self.window(&sizes[2..], steps, true)?;
         let (mut groups, grouped) = ([1, 1], self.pick(&[0, 1, 1]));
         groups[grouped] =
             self.pick(&(1..=4).filter(|&n| sizes[grouped].is_multiple_of(n)).collect_vec());

@@ -8,6 +8,9 @@ use crate::movement::padded;
 use crate::operands::{exact_limit, is_inexact};
 use crate::random::count;
 
+/// The usual choices for a window's stride and dilations.
+pub const STEPS: &[u64] = &[1, 1, 1, 1, 2, 3];
+
 /// How two elements of one array combine.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rule {
@@ -191,13 +194,12 @@ impl Generator {
         (x.rank() > 0).then(|| vec![self.normalise_along(x, &[self.below(x.rank())])])
     }
 
-    /// Only a convolution can reverse its window, and `select-and-scatter` has no dilations.
-    pub fn window(&self, dims: &[u64], dilates: bool, reverses: bool) -> Option<Window> {
+    /// `steps` has the choices for the stride and the two dilations. Only a convolution can reverse its window.
+    pub fn window(&self, dims: &[u64], steps: [&[u64]; 3], reverses: bool) -> Option<Window> {
         let (mut fields, mut sizes, mut positions) = (vec![Vec::new(); 6], Vec::new(), Vec::new());
         for &dim in dims {
             let size = self.pick(&[1, 1, 2, 2, 3, 3, dim.clamp(1, 40)]);
-            let [stride, base, spread] = [true, dilates, dilates]
-                .map(|varies| if varies { self.pick(&[1, 1, 1, 1, 2, 3]) } else { 1 });
+            let [stride, base, spread] = steps.map(|choices| self.pick(choices));
             let [low, high] = [(); 2].map(|()| self.pick(&[0, 0, 0, 0, 1, 1, 2, -1]));
             let room = padded(dim, base - 1, low, high)?.checked_sub((size - 1) * spread + 1);
             positions.push(room.map(|room| room / stride + 1).or(self.one_in(10).then_some(0))?);
@@ -222,7 +224,7 @@ impl Generator {
     }
 
     pub fn reduce_window(&self, x: &Value) -> Option<Vec<Value>> {
-        let window = self.window(x.dims(), true, false)?;
+        let window = self.window(x.dims(), [STEPS; 3], false)?;
         self.affordable(&window.positions, x)?;
         Some(self.reduce_over(x, &window))
     }
@@ -238,7 +240,7 @@ impl Generator {
     }
 
     pub fn select_and_scatter(&self, x: &Value) -> Option<Vec<Value>> {
-        let window = self.window(x.dims(), false, false)?;
+        let window = self.window(x.dims(), [STEPS, &[1], &[1]], false)?;
         self.affordable(&window.positions, x)?;
         let (x, terms) = (self.ordered(x), count(&window.sizes) + 1);
         let (source, rule) = self.rule(&self.operand(x.element(), &window.positions), terms, false);
@@ -274,8 +276,13 @@ impl Generator {
     }
 
     pub fn top_k(&self, x: &Value) -> Option<Vec<Value>> {
-        let (&len, leading) = x.dims().split_last().filter(|_| x.element_count() <= 5000)?;
-        let (x, k) = (self.whole(&self.ordered(x), 100.0), self.size(len.min(1)..=len));
+        let &len = x.dims().last().filter(|_| x.element_count() <= 5000)?;
+        self.leading(x, self.size(len.min(1)..=len))
+    }
+
+    pub fn leading(&self, x: &Value, k: u64) -> Option<Vec<Value>> {
+        let (_, leading) = x.dims().split_last().filter(|it| k <= *it.0)?;
+        let x = self.whole(&self.ordered(x), 100.0);
         let dims = [leading, &[k]].concat();
         let results = [x.resized(&dims), Value::planned(S32, &dims, WILD)];
         Some(self.emit_all(&results, format!("topk({x}), k={k}, largest={}", !self.one_in(3))))

@@ -1,10 +1,11 @@
 //! Parses the commands and their flags. Wrong usage exits here, with status 2.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, ValueEnum};
+use llscribe::lower::Options;
 use llscribe::{Module, Target};
 
 /// Compiles XLA's HLO text to LLVM IR and PTX, links and checks LLVM IR, and runs both.
@@ -28,9 +29,9 @@ pub enum Command {
 /// What to compile, and for which GPU and LLVM.
 #[derive(Args)]
 pub struct Source {
-    /// A file of HLO text or of LLVM IR, or - for standard input
+    /// A file of HLO text or of LLVM IR, or - for standard input. `run` also takes a stored plan
     pub module: PathBuf,
-    /// What the module is written in [default: ll if its name ends in .ll, and else hlo]
+    /// What the module is written in [default: ll for a .ll file, plan for a .json file, and else hlo]
     #[arg(long, value_name = "LANGUAGE")]
     pub input: Option<Language>,
     /// Use what GPUs have from this compute capability on, such as 80
@@ -39,6 +40,12 @@ pub struct Source {
     /// Use what llc has from this version on, such as opaque pointers from 15
     #[arg(long, value_name = "N", value_parser = parse_llvm)]
     pub llvm: Option<u32>,
+    /// With HLO: update the parameters that input_output_alias names in place. The plan is version 2
+    #[arg(long)]
+    pub donate: bool,
+    /// With HLO: multiply f32 matrices on tensor cores, which ignore 13 bits of each factor
+    #[arg(long)]
+    pub tf32: bool,
 }
 
 #[derive(Args, Default)]
@@ -182,6 +189,8 @@ pub enum Language {
     Hlo,
     /// LLVM IR as text
     Ll,
+    /// The JSON that `llscribe plan` prints
+    Plan,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -212,9 +221,25 @@ impl Command {
         command
     }
 
+    fn source(&self) -> &Source {
+        match self {
+            Command::Emit(Emit { print, .. }) | Command::Plan(print) => &print.source,
+            Command::Ptx(Ptx { source, .. })
+            | Command::Check(Check { source, .. })
+            | Command::Run(Run { source, .. })
+            | Command::Bench(Bench { source, .. }) => source,
+        }
+    }
+
     /// Describes a combination of flags that makes no sense, if there is one.
     fn conflict(&self) -> Option<&'static str> {
+        let source = self.source();
         match self {
+            _ if source.is_ir() && (source.donate || source.tf32) => {
+                Some("--donate and --tf32 are for HLO")
+            }
+            Command::Run(run) if source.is_plan() => run.conflict_with_a_plan().or(run.conflict()),
+            _ if source.input == Some(Language::Plan) => Some("only run reads a stored plan"),
             Command::Emit(Emit { print, libraries, .. }) => {
                 print.conflict().or(libraries.conflict(&print.source))
             }
@@ -254,10 +279,20 @@ impl Libraries {
 impl Source {
     /// Bitcode counts, so that it gets the reader's advice.
     pub fn is_ir(&self) -> bool {
-        let has_ending = |ending| {
-            Path::extension(&self.module).is_some_and(|it| it.eq_ignore_ascii_case(ending))
-        };
-        self.input.map_or(has_ending("ll") || has_ending("bc"), |it| it == Language::Ll)
+        self.input.map_or(self.has_ending("ll") || self.has_ending("bc"), |it| it == Language::Ll)
+    }
+
+    pub fn is_plan(&self) -> bool {
+        self.input.map_or(self.has_ending("json"), |it| it == Language::Plan)
+    }
+
+    fn has_ending(&self, ending: &str) -> bool {
+        self.module.extension().is_some_and(|it| it.eq_ignore_ascii_case(ending))
+    }
+
+    pub fn options(&self) -> Options {
+        let options = if self.donate { Options::new().donate() } else { Options::new() };
+        if self.tf32 { options.tf32() } else { options }
     }
 
     fn conflict(&self, machine: Option<Machine>) -> Option<&'static str> {
@@ -276,6 +311,15 @@ impl Run {
     pub fn machine(&self) -> Machine {
         let usual = if self.device == DeviceName::Host { Machine::Host } else { Machine::Nvptx64 };
         self.target.unwrap_or(usual)
+    }
+
+    fn conflict_with_a_plan(&self) -> Option<&'static str> {
+        let Source { sm, llvm, donate, tf32, .. } = self.source;
+        if self.device != DeviceName::Cuda || self.code.ptx.is_none() {
+            Some("a stored plan runs with --device cuda and --ptx")
+        } else {
+            (sm.or(llvm).is_some() || donate || tf32).then_some("a stored plan is compiled already, so --sm, --llvm, --donate and --tf32 cannot change it")
+        }
     }
 
     fn conflict(&self) -> Option<&'static str> {

@@ -1,7 +1,7 @@
 //! The commands on HLO.
 
 use llscribe::Target;
-use llscribe::lower::Program;
+use llscribe::lower::{Plan, Program, StoredPlan};
 use llscribe::run::{self, Device, Gpu};
 use llscribe::sim::Kind;
 use llscribe::toolchain::Llc;
@@ -53,9 +53,9 @@ pub fn run(run: Run) -> Result {
             (Device::cuda(gpu), target)
         }
     };
-    let program = hlo.compile(run.source.apply_flags(target))?;
+    let program = hlo.compile(&run.source, target)?;
     let device = with_limits(device, &run.limits);
-    device.check(&program, run.inputs.len()).map_err(|error| explain(error, &program))?;
+    device.check(&program, run.inputs.len()).map_err(|error| explain(error, program.plan()))?;
     output::check_folder(&run.out)?;
     let inputs = input::arrays(&run.inputs, program.plan())?;
 
@@ -65,21 +65,38 @@ pub fn run(run: Run) -> Result {
     };
     // The simulator leaves nothing behind, and would notice a signal only between launches.
     let ran = if run.device == DeviceName::Sim { work() } else { with_cleanup(work) };
-    let ran = ran.map_err(|error| explain(error, &program))?;
+    let ran = ran.map_err(|error| explain(error, program.plan()))?;
     with_cleanup(|| output::arrays(&run.out, ran.results.iter().enumerate()))?;
     let kernels = ran.kernels.iter().map(|it| (&*it.symbol, it.launches, it.counters));
     if run.stats { output::text(None, &report::statistics(kernels)) } else { Ok(()) }
 }
 
+pub fn run_stored(run: Run) -> Result {
+    let path = &run.source.module;
+    let stored = StoredPlan::from_json(input::text_file(path)?)
+        .map_err(|error| format!("{}: {error}", input::name_of(path)))?;
+    let (device, plan) =
+        (with_limits(Device::cuda(open_gpu(&run.code)?), &run.limits), stored.plan());
+    device.check_stored(&stored, run.inputs.len()).map_err(|error| explain(error, plan))?;
+    output::check_folder(&run.out)?;
+    let inputs = input::arrays(&run.inputs, plan)?;
+    let ran = with_cleanup(|| {
+        let spinner = Spinner::new("loading");
+        device.with_progress(spinner.reporter()).run_stored(&stored, &inputs)
+    });
+    let results = ran.map_err(|error| explain(error, plan))?.results;
+    with_cleanup(|| output::arrays(&run.out, results.iter().enumerate()))
+}
+
 pub fn bench(bench: Bench) -> Result {
     let hlo = Hlo::read(&bench.source.module)?;
     let gpu = open_gpu(&bench.code)?;
-    let program = hlo.compile(bench.source.apply_flags(gpu.best_target()?))?;
+    let program = hlo.compile(&bench.source, gpu.best_target()?)?;
     let (name, plan) = (gpu.name().to_owned(), program.plan());
     let device = with_limits(Device::cuda(gpu), &bench.limits);
     let given = bench.inputs.len();
     let count = if given == 0 { plan.parameters().count() } else { given };
-    device.check(&program, count).map_err(|error| explain(error, &program))?;
+    device.check(&program, count).map_err(|error| explain(error, program.plan()))?;
 
     let inputs = if given == 0 { sample::inputs(plan) } else { input::arrays(&bench.inputs, plan) };
     let inputs = inputs?;
@@ -87,12 +104,12 @@ pub fn bench(bench: Bench) -> Result {
         let _spinner = Spinner::new("timing");
         device.bench(&program, &inputs, bench.runs as usize)
     });
-    let timing = timing.map_err(|error| explain(error, &program))?;
+    let timing = timing.map_err(|error| explain(error, program.plan()))?;
     output::text(None, &report::timing(&name, &program, bench.runs, timing)?)
 }
 
 fn compile(source: &Source, target: Target) -> Result<Program> {
-    Hlo::read(&source.module)?.compile(source.apply_flags(target))
+    Hlo::read(&source.module)?.compile(source, target)
 }
 
 pub fn open_gpu(code: &GpuCode) -> Result<Gpu> {
@@ -107,12 +124,12 @@ pub fn with_limits(device: Device, limits: &Limits) -> Device {
 }
 
 /// An error's message, with a hint on what the user can do about it.
-fn explain(error: run::Error, program: &Program) -> String {
+fn explain(error: run::Error, plan: &Plan) -> String {
     match error {
         run::Error::MemoryLimit { .. } => format!("{error}; --memory-limit changes it"),
         run::Error::TimeLimit { .. } => format!("{error}; --time-limit changes it"),
         run::Error::InputCount { expected: 1..=20, .. } => {
-            let shapes: Vec<_> = program.plan().parameters().map(|s| format!("{s:#}")).collect();
+            let shapes: Vec<_> = plan.parameters().map(|s| format!("{s:#}")).collect();
             format!("{error}: give a .npy file for each of {}", shapes.join(", "))
         }
         run::Error::Simulator(finding) if finding.kind() == Kind::DataRace => {

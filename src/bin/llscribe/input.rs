@@ -9,6 +9,7 @@ use llscribe::lower::{self, Plan, Program};
 use llscribe::run::Array;
 use llscribe::{Target, hlo};
 
+use crate::arguments::Source;
 use crate::diagnostic;
 use crate::error::Result;
 
@@ -27,9 +28,10 @@ impl Hlo {
         Ok(Hlo { name, bytes, module })
     }
 
-    pub fn compile(&self, target: Target) -> Result<Program> {
+    pub fn compile(&self, source: &Source, target: Target) -> Result<Program> {
         let explain = |error| diagnostic::compile_error(&self.name, &self.bytes, &error);
-        Ok(lower::compile(&self.module, target).map_err(explain)?)
+        Ok(lower::compile_with(&self.module, source.apply_flags(target), source.options())
+            .map_err(explain)?)
     }
 }
 

@@ -23,6 +23,7 @@ fn main() -> ExitCode {
         Command::Emit(emit) if emit.print.source.is_ir() => ir::emit(emit),
         Command::Ptx(ptx) if ptx.source.is_ir() => ir::ptx(ptx),
         Command::Run(run) if run.source.is_ir() => kernel::run(run),
+        Command::Run(run) if run.source.is_plan() => commands::run_stored(run),
         Command::Check(check) => ir::check(check),
         Command::Emit(emit) => commands::emit(emit),
         Command::Ptx(ptx) => commands::ptx(ptx),

@@ -91,31 +91,71 @@ impl<'b> Pipeline<'b> {
         tiles: impl FnMut(Expr<'b>) -> [IrArray; N],
         body: impl FnMut(Expr<'b>, &[IrArray; N], T) -> R,
     ) -> R::With<T> {
-        let (b, range, site) = (self.b, range.into(), self.b.call_site());
+        let (site, tiles) = (self.b.call_site(), RefCell::new(tiles));
+        let tiles = |at| site.callback(|| tiles.borrow_mut()(self.b.expr(at)));
+        self.staged_loop(range.into(), init, body, |it, init| it.copying(&tiles, init))
+    }
+
+    /// Like [`fold`](Self::fold), for tiles that are no views of arrays, such as computed or gathered
+    /// ones. `fill` gets the counter and a stage of these shapes. The block must write all of that, by
+    /// stores or [asynchronous copies](Builder::copy_async), which the loop commits and waits for.
+    #[track_caller]
+    pub fn fold_filled<T: Values, R: Outcome<Values = T>, const N: usize>(
+        &self,
+        range: impl Into<Loop>,
+        init: T,
+        shapes: [Shape; N],
+        fill: impl FnMut(Expr<'b>, &[IrArray; N]),
+        body: impl FnMut(Expr<'b>, &[IrArray; N], T) -> R,
+    ) -> R::With<T> {
+        let (b, site, fill) = (self.b, self.b.call_site(), RefCell::new(fill));
+        let fill = |at, stage: &_| site.callback(|| fill.borrow_mut()(b.expr(at), stage));
+        let fill_and_wait = |at, stage: &_| {
+            fill(at, stage);
+            if b.target().has_sm(80) {
+                b.commit_copies();
+                b.wait_for_copies(0);
+            }
+        };
+        self.staged_loop(range.into(), init, body, |it, init| {
+            match b.checked("fold_filled", self.buffers_for(&shapes.each_ref())) {
+                None => Ok(init),
+                Some(buffers) if self.stages == 1 => {
+                    it.one_at_a_time(&buffers, &fill_and_wait, init)
+                }
+                Some(buffers) => it.ahead(&buffers, [&fill, &fill], init),
+            }
+        })
+    }
+
+    /// Calls `emit` where the range is not empty.
+    #[track_caller]
+    fn staged_loop<T: Values, R: Outcome<Values = T>, const N: usize>(
+        &self,
+        range: Loop,
+        init: T,
+        body: impl FnMut(Expr<'b>, &[IrArray; N], T) -> R,
+        emit: impl FnOnce(&StagedLoop<'_, T, R::Error, N>, T) -> Result<T, R::Error>,
+    ) -> R::With<T> {
+        let (b, site, body) = (self.b, self.b.call_site(), RefCell::new(body));
         let Some(counter) = b.checked("fold", InductionVariable::new(b, &range)) else {
             return R::wrap(Ok(init));
         };
-        let (tiles, body) = (RefCell::new(tiles), RefCell::new(body));
-        let emitter = StagedLoop {
-            pipeline: self,
-            range,
-            counter,
-            tiles: &|at| site.callback(|| tiles.borrow_mut()(b.expr(at))),
-            body: &|at, tiles, state| {
-                b.completed(site.callback(|| body.borrow_mut()(b.expr(at), tiles, state)))
-            },
+        let body = &|at, tiles: &_, state| {
+            b.completed(site.callback(|| body.borrow_mut()(b.expr(at), tiles, state)))
         };
-        R::wrap(b.if_else(counter.guard(), || emitter.emit(copy_of(&init)), || Ok(copy_of(&init))))
+        let staged = StagedLoop { pipeline: self, range, counter, body };
+        R::wrap(b.if_else(counter.guard(), || emit(&staged, copy_of(&init)), || Ok(copy_of(&init))))
     }
 
     /// The stages for some tiles, which get their memory when they are first seen.
-    fn buffers_for(&self, tiles: &[IrArray]) -> Result<Vec<IrArray>, String> {
+    fn buffers_for(&self, shapes: &[&Shape]) -> Result<Vec<IrArray>, String> {
         let (b, mut buffers) = (self.b, self.buffers.borrow_mut());
         let (mut next_byte, is_first) = (self.dynamic_start, buffers.is_empty());
         let start = next_byte.unwrap_or(0);
         ensure!(start.is_multiple_of(16), "the stages must start at a multiple of 16, not {start}");
-        for tile in tiles.iter().filter(|_| is_first) {
-            let layout = StagedLayout::new(b, tile.shape())?;
+        for &tile in shapes.iter().filter(|_| is_first) {
+            let layout = StagedLayout::new(b, tile)?;
             let shape = layout.memory(self.stages);
             let stages = b.at_entry(|| {
                 let memory = match next_byte {
@@ -125,9 +165,9 @@ impl<'b> Pipeline<'b> {
                 next_byte = next_byte.map(|byte| byte.saturating_add(memory.shape().bytes()));
                 layout.view(b, &memory, self.stages)
             });
-            buffers.push((tile.shape().clone(), stages));
+            buffers.push((tile.clone(), stages));
         }
-        let (had, given) = (buffers.iter().map(|it| &it.0), tiles.iter().map(IrArray::shape));
+        let (had, given) = (buffers.iter().map(|it| &it.0), shapes.iter().copied());
         ensure!(
             had.clone().eq(given.clone()),
             "the stages hold {}, not {}",
@@ -144,45 +184,70 @@ fn copy_of<T: Values>(state: &T) -> T {
 
 type Body<'a, T, E, const N: usize> = dyn Fn(Value, &[IrArray; N], T) -> Result<T, E> + 'a;
 
+/// Writes a stage for a value of the counter.
+type Fill<'a, const N: usize> = dyn Fn(Value, &[IrArray; N]) + 'a;
+
 /// One loop of a pipeline, which is known to run at least once.
 struct StagedLoop<'a, T, E, const N: usize> {
     pipeline: &'a Pipeline<'a>,
     range: Loop,
     counter: InductionVariable<'a>,
-    tiles: &'a dyn Fn(Value) -> [IrArray; N],
     body: &'a Body<'a, T, E, N>,
 }
 
 impl<T: Values, E, const N: usize> StagedLoop<'_, T, E, N> {
-    fn emit(&self, init: T) -> Result<T, E> {
-        let (b, first) = (self.pipeline.b, (self.tiles)(self.counter.start));
-        let Some(buffers) = b.checked("fold", self.pipeline.buffers_for(&first)) else {
-            return Ok(init);
+    fn copying(&self, tiles: &dyn Fn(Value) -> [IrArray; N], init: T) -> Result<T, E> {
+        let (b, first) = (self.pipeline.b, tiles(self.counter.start));
+        let buffers_for = |tiles: &[IrArray; N]| {
+            b.checked("fold", self.pipeline.buffers_for(&tiles.each_ref().map(IrArray::shape)))
+        };
+        let Some(buffers) = buffers_for(&first) else { return Ok(init) };
+        // None, if they differ in shape from the first.
+        let tiles_at = |at| {
+            Some(tiles(at)).filter(|it| buffers_for(it).is_some()).map_or(Vec::new(), Vec::from)
+        };
+        let directly = |at, stage: &[IrArray; N]| {
+            tiles_at(at)
+                .iter()
+                .zip(stage)
+                .for_each(|(tile, to)| TileCopy::new(b, tile).directly(to))
         };
         let copies = first.each_ref().map(|tile| TileCopy::new(b, tile));
         let doubts =
             copies.each_ref().map(|copy| copy.doubts().filter(|_| self.pipeline.stages > 1));
         if doubts.iter().all(Option::is_none) {
-            return self.one_at_a_time(&buffers, init);
+            return self.one_at_a_time(&buffers, &directly, init);
         }
         let tests = izip!(&first, &copies, &doubts)
             .filter_map(|(tile, copy, doubts)| Some(tile.settle(b, doubts.as_ref()?, copy.lanes)));
         let is_aligned = tests.fold(b.bool(true), |all, it| b.and(all, it));
-        let ahead =
-            || self.ahead(&buffers, &first, &doubts.map(Option::unwrap_or_default), copy_of(&init));
+        // For each tile, the doubts that those tests find to be unfounded.
+        let settled = doubts.map(Option::unwrap_or_default);
+        let start = |tiles: &[IrArray], stage: &[IrArray; N]| {
+            for (tile, to, settled) in izip!(tiles, stage, &settled) {
+                let copy = TileCopy::new(b, tile);
+                match copy.doubts().is_some_and(|all| all.iter().all(|it| settled.contains(it))) {
+                    true => copy.start(to),
+                    false => copy.directly(to),
+                }
+            }
+        };
+        let fills: [&Fill<'_, N>; 2] =
+            [&|_, stage| start(&first, stage), &|at, stage| start(&tiles_at(at), stage)];
+        let ahead = || self.ahead(&buffers, fills, copy_of(&init));
         match is_aligned.is_constant() {
             true => ahead(),
-            false => b.if_else(is_aligned, ahead, || self.one_at_a_time(&buffers, copy_of(&init))),
+            false => b.if_else(is_aligned, ahead, || {
+                self.one_at_a_time(&buffers, &directly, copy_of(&init))
+            }),
         }
     }
 
-    fn one_at_a_time(&self, buffers: &[IrArray], init: T) -> Result<T, E> {
+    fn one_at_a_time(&self, buffers: &[IrArray], fill: &Fill<'_, N>, init: T) -> Result<T, E> {
         let b = self.pipeline.b;
         let staged = self.stage(buffers, b.i32(0));
         b.fold(self.range.clone(), init, |at, state| {
-            for (tile, to) in self.tiles_at(at).iter().zip(&staged) {
-                TileCopy::new(b, tile).directly(to);
-            }
+            fill(at, &staged);
             b.barrier();
             let state = (self.body)(at, &staged, state)?;
             b.barrier();
@@ -190,30 +255,19 @@ impl<T: Values, E, const N: usize> StagedLoop<'_, T, E, N> {
         })
     }
 
-    /// `settled` has, for each tile, the doubts that a test has found to be unfounded.
     fn ahead(
         &self,
         buffers: &[IrArray],
-        first: &[IrArray; N],
-        settled: &[Vec<Value>; N],
+        [fill_first, fill]: [&Fill<'_, N>; 2],
         init: T,
     ) -> Result<T, E> {
         let Pipeline { b, stages, .. } = *self.pipeline;
-        let fill = |tiles: &[IrArray], stage: Value| {
-            for (tile, to, settled) in izip!(tiles, self.stage(buffers, stage), settled) {
-                let copy = TileCopy::new(b, tile);
-                match copy.doubts().is_some_and(|all| all.iter().all(|it| settled.contains(it))) {
-                    true => copy.start(&to),
-                    false => copy.directly(&to),
-                }
-            }
-        };
         let fill_ahead = |at: Value, iterations: u32, stage: Value| {
             let (at, runs) = self.counter.ahead(at, iterations);
-            b.if_(runs, || fill(&self.tiles_at(at), stage));
+            b.if_(runs, || fill(at, &self.stage(buffers, stage)));
             b.commit_copies();
         };
-        fill(first, b.i32(0));
+        fill_first(self.counter.start, &self.stage(buffers, b.i32(0)));
         b.commit_copies();
         (1..stages - 1)
             .for_each(|stage| fill_ahead(self.counter.start, stage, b.i32(stage as i32)));
@@ -230,13 +284,6 @@ impl<T: Values, E, const N: usize> StagedLoop<'_, T, E, N> {
         // The next user of this memory may start its copies at once.
         b.barrier();
         Ok(state)
-    }
-
-    /// The tiles of a later iteration, or none if they differ in shape from the first.
-    fn tiles_at(&self, at: Value) -> Vec<IrArray> {
-        let tiles = (self.tiles)(at);
-        let fits = self.pipeline.b.checked("fold", self.pipeline.buffers_for(&tiles));
-        fits.map_or(Vec::new(), |_| tiles.into())
     }
 
     fn stage(&self, buffers: &[IrArray], stage: Value) -> [IrArray; N] {

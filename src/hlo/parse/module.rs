@@ -10,6 +10,7 @@ use super::encoding::{check_size, decode};
 use super::lexer::{name, word};
 use super::reader::Reader;
 use super::refusals;
+use crate::hlo::alias::Alias;
 use crate::hlo::error::Error;
 use crate::hlo::id::ComputationId;
 use crate::hlo::module::Module;
@@ -52,13 +53,14 @@ impl Reader<'_> {
             if has_header { self.cursor.token("the module's name", name)? } else { "module" };
         // The oldest dumps put a colon after the name.
         self.cursor.eat(":");
-        let layout = self.header_attributes()?;
+        let (layout, aliases) = self.header_attributes()?;
         let entry = self.all_computations()?;
         if let Some(span) = self.tiled_layout.filter(|_| self.has_bitcast) {
             let fault = "tiled and packed layouts are not supported in a module with a bitcast";
             return Err(self.cursor.error(span, format!("{fault}; {}", refusals::UNOPTIMISED)));
         }
         let mut module = self.module.finish(name, entry).map_err(Error::new)?;
+        module.aliases = aliases;
         if let Some(layout) = layout {
             let span = layout.span.clone();
             layout.apply(&mut module).map_err(|message| self.cursor.error(span, message))?;
@@ -66,9 +68,9 @@ impl Reader<'_> {
         Ok(module)
     }
 
-    /// Reads the attributes of a module or a computation. All but the entry's layout are skipped.
-    fn header_attributes(&mut self) -> Parsed<Option<EntryLayout>> {
-        let mut layout = None;
+    /// Reads the attributes of a module or a computation. All but the entry's layout and aliases are skipped.
+    fn header_attributes(&mut self) -> Parsed<(Option<EntryLayout>, Vec<Alias>)> {
+        let (mut layout, mut aliases) = (None, Vec::new());
         while self.cursor.eat(",") {
             let start = self.cursor.offset();
             let key = self.cursor.token("an attribute", word)?;
@@ -81,10 +83,14 @@ impl Reader<'_> {
                 layout = Some(EntryLayout { parameters, result: self.shape()?, span });
                 self.cursor.expect("}")?;
             } else {
+                let rest = self.cursor.rest();
                 self.cursor.skip_value()?;
+                if key == "input_output_alias" {
+                    aliases = Alias::parse_all(&rest[..rest.len() - self.cursor.rest().len()]);
+                }
             }
         }
-        Ok(layout)
+        Ok((layout, aliases))
     }
 
     /// Reads all computations, and gives the entry: the one marked `ENTRY`, or else the last.

@@ -5,6 +5,9 @@ use crate::array::ElementType;
 use crate::array::offset::{Offset, OffsetWriter, ValueCache};
 use crate::{I32, I64, Type, Value};
 
+/// Offsets, each with the bound that it is tested against.
+pub(super) type Bounds = Vec<(Offset, u64)>;
+
 impl Emitter<'_> {
     /// A new variable that stands for a run-time value in `0..bound`.
     pub fn bind(&self, value: Value, bound: u64) -> Offset {
@@ -29,6 +32,12 @@ impl Emitter<'_> {
         let (offset, bound, ..) = self.offsets.coarsened(offset, bound);
         let index = self.writer().value(offset, bound);
         Some(self.b.only_if_used(|| self.b.ult(index, bound)))
+    }
+
+    pub fn all_in_bounds(&self, bounds: &[(Offset, u64)]) -> Option<Value> {
+        self.all(
+            bounds.iter().map(|&(offset, bound)| self.in_bounds(offset, bound)).collect::<Vec<_>>(),
+        )
     }
 
     /// Clamps the start index of a window to `0..=limit`. Unless the operation `clamps`, this also

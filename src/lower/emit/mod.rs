@@ -15,6 +15,7 @@ mod emitter;
 mod input;
 mod memory;
 mod movement;
+mod run;
 mod scalar;
 mod scatter;
 mod scoped;

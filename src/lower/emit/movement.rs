@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::address::Bounds;
 use super::emitter::Emitter;
 use crate::Value;
 use crate::array::offset::Offset;
@@ -16,27 +17,31 @@ impl Emitter<'_> {
         dims: &[(u64, Padding)],
         offsets: &[Offset],
     ) -> Vec<Value> {
-        let o = &self.offsets;
-        let (sizes, padded): (Vec<_>, Vec<_>) =
-            dims.iter().map(|&(n, p)| (n, padded_size(n, p))).unzip();
         let locate = |&offset: &Offset| {
-            let mut conditions = Vec::new();
-            let source = o.coordinates(offset, &padded).into_iter().zip(dims).map(
-                |(at, &(size, padding))| {
-                    let period = if size > 1 { padding.interior + 1 } else { 1 };
-                    let (shifted, span) =
-                        (o.plus(at, -i128::from(padding.low)), (size - 1) * period + 1);
-                    let (coordinate, gap) = o.div_rem(o.confined(shifted, span), period);
-                    conditions.extend([self.in_bounds(shifted, span), self.in_bounds(gap, 1)]);
-                    coordinate
-                },
-            );
-            (o.offset(&source.collect_vec(), &sizes), self.all(conditions))
+            let (source, bounds) = self.unpadded(dims, offset);
+            (source, self.all_in_bounds(&bounds))
         };
         let (sources, conditions): (Vec<_>, Vec<_>) = offsets.iter().map(locate).unzip();
-        let fill = [self.value(node.operands[1], o.constant(0))];
+        let fill = [self.value(node.operands[1], self.offsets.constant(0))];
         let values = self.values(node.operands[0], &sources).into_iter().zip(conditions);
         values.flat_map(|(value, inside)| self.choose(inside, vec![value], &fill)).collect()
+    }
+
+    /// An element's offset in the source of a pad, and the bounds that hold unless it is padding.
+    pub(super) fn unpadded(&self, dims: &[(u64, Padding)], offset: Offset) -> (Offset, Bounds) {
+        let (o, mut bounds) = (&self.offsets, Bounds::new());
+        let (sizes, padded): (Vec<_>, Vec<_>) =
+            dims.iter().map(|&(n, p)| (n, padded_size(n, p))).unzip();
+        let source =
+            o.coordinates(offset, &padded).into_iter().zip(dims).map(|(at, &(size, padding))| {
+                let period = if size > 1 { padding.interior + 1 } else { 1 };
+                let (shifted, span) =
+                    (o.plus(at, -i128::from(padding.low)), (size - 1) * period + 1);
+                let (coordinate, gap) = o.div_rem(o.confined(shifted, span), period);
+                bounds.extend([(shifted, span), (gap, 1)]);
+                coordinate
+            });
+        (o.offset(&source.collect_vec(), &sizes), bounds)
     }
 
     pub(super) fn concatenated(

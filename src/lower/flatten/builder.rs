@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::array::ElementType;
 use crate::array::offset::Offsets;
@@ -20,8 +20,8 @@ pub(super) struct GraphBuilder {
     pub origin: Origin,
     /// Whether the region becomes GPU kernels, rather than serial loops.
     pub parallel: bool,
-    /// Whether the parameters are a loop's state, which may be updated in place.
-    pub owns_parameters: bool,
+    /// The parameters that may be updated in place: a loop's state, and those that are donated.
+    pub owned_parameters: FxHashSet<usize>,
 }
 
 impl GraphBuilder {
@@ -32,12 +32,16 @@ impl GraphBuilder {
             offsets: Offsets::default(),
             origin: Origin { name: name.into(), line: None },
             parallel,
-            owns_parameters: false,
+            owned_parameters: FxHashSet::default(),
         }
     }
 
-    pub fn finish(self, results: Vec<Array>) -> Region {
-        Region { results, ..self.region }
+    pub fn finish(mut self, results: Vec<Array>) -> Region {
+        self.region.results = results;
+        if self.parallel {
+            self.fold_transposes_into_products();
+        }
+        self.region
     }
 
     pub fn type_of(&self, array: Array) -> ArrayType {

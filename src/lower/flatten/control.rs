@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::builder::GraphBuilder;
 use super::flattener::Flattener;
+use super::trip_count::trip_count;
 use crate::array::ElementType;
 use crate::hlo::{ComputationId, Direction, Op, UnaryOp};
 use crate::lower::error::Error;
@@ -24,11 +25,14 @@ impl Flattener<'_> {
         let carried =
             changes.map(|(next, own)| next != own && inner.type_of(*own).count > 0).collect_vec();
         let positions = carried.iter().positions(|&carried| carried).collect_vec();
+        let trips =
+            trip_count((&graph.region, &state), &self.regions[condition], (&inner.region, &next));
         let body = self.finish(inner, positions.iter().map(|&at| next[at]).collect())?;
         let mut operands = state.clone();
         positions.iter().for_each(|&at| operands[at] = graph.copy(state[at]));
         let outputs = positions.iter().map(|&at| graph.type_of(state[at])).collect_vec();
-        let finals = graph.add(Kind::While { condition, body, carried }, &operands, &outputs);
+        let finals =
+            graph.add(Kind::While { condition, body, carried, trips }, &operands, &outputs);
         positions.into_iter().zip(finals).for_each(|(at, last)| state[at] = last);
         Ok(state)
     }

@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builder::GraphBuilder;
-use crate::array::{ElementType, Shape};
+use crate::array::Shape;
 use crate::hlo::{self, Computation, ComputationId, Op, ValueShape};
 use crate::lower::error::Error;
-use crate::lower::graph::{Array, ArrayType, Origin, Region, RegionId};
+use crate::lower::graph::{Array, ArrayType, Node, Origin, Region, RegionId};
 use crate::lower::limits::MAX_OPERATIONS;
 
 /// Translates the computations of one HLO module, and owns the regions made from them.
@@ -18,8 +18,13 @@ pub(crate) struct Flattener<'h> {
     pub regions: Vec<Rc<Region>>,
     /// The region of each computation, with and without `parallel`.
     translated: FxHashMap<(ComputationId, bool), RegionId>,
-    /// The regions that [`adder`](Self::adder) has made.
-    pub(super) adders: FxHashMap<ElementType, RegionId>,
+    /// The regions on scalars, by their nodes and results. Each layer of a model has its own copy of a
+    /// combiner, which must not keep its kernels apart.
+    scalar_regions: FxHashMap<(Vec<Rc<Node>>, Vec<Array>), RegionId>,
+    pub has_tensor_cores: bool,
+    pub allows_tf32: bool,
+    /// The entry's arrays that may be overwritten.
+    pub donated: FxHashSet<usize>,
     /// The instructions translated so far, counting each inlined copy.
     operations: usize,
     /// The instructions of each computation once its calls and loop bodies are inlined.
@@ -39,8 +44,18 @@ fn element_bounds(tuple: &ValueShape) -> Vec<usize> {
 
 impl<'h> Flattener<'h> {
     pub fn new(module: &'h hlo::Module) -> Self {
-        let (translated, adders, inlined_sizes) = Default::default();
-        Flattener { module, regions: Vec::new(), translated, adders, operations: 0, inlined_sizes }
+        let (translated, scalar_regions, donated, inlined_sizes) = Default::default();
+        Flattener {
+            module,
+            regions: Vec::new(),
+            translated,
+            scalar_regions,
+            has_tensor_cores: false,
+            allows_tf32: false,
+            donated,
+            operations: 0,
+            inlined_sizes,
+        }
     }
 
     /// The region of a computation whose parameters and results have the layouts of these shapes.
@@ -53,6 +68,7 @@ impl<'h> Flattener<'h> {
         parallel: bool,
     ) -> Result<RegionId, Error> {
         let mut graph = GraphBuilder::new(self.computation(id)?.name(), parallel);
+        graph.owned_parameters = self.donated.clone();
         let shapes = parameters.iter().flat_map(ValueShape::arrays).collect_vec();
         let physical =
             shapes.iter().map(|shape| graph.parameter(ArrayType::of(shape))).collect_vec();
@@ -101,15 +117,15 @@ impl<'h> Flattener<'h> {
         is_loop: bool,
     ) -> Result<(GraphBuilder, Vec<Array>), Error> {
         let computation = self.computation(id)?;
-        let mut graph = GraphBuilder {
-            owns_parameters: is_loop,
-            ..GraphBuilder::new(computation.name(), parallel)
-        };
+        let mut graph = GraphBuilder::new(computation.name(), parallel);
         let arguments = computation.parameters().iter().map(|parameter| {
             let shapes = computation.instructions()[parameter.index()].shape().arrays();
             shapes.into_iter().map(|shape| graph.parameter(ArrayType::of(shape))).collect()
         });
         let arguments = arguments.collect();
+        if is_loop {
+            graph.owned_parameters.extend(0..graph.region.parameters.len());
+        }
         let results = self.inline(&mut graph, id, arguments)?;
         Ok((graph, results))
     }
@@ -126,8 +142,20 @@ impl<'h> Flattener<'h> {
                 return Err(Error::at(origin, "would touch more than 2^56 bytes"));
             }
         }
-        self.regions.push(region.into());
-        Ok(self.regions.len() - 1)
+        Ok(self.add_region(region))
+    }
+
+    pub(super) fn add_region(&mut self, region: Region) -> RegionId {
+        let (next, key) = (self.regions.len(), || (region.nodes.clone(), region.results.clone()));
+        let id = if region.is_scalar() {
+            *self.scalar_regions.entry(key()).or_insert(next)
+        } else {
+            next
+        };
+        if id == next {
+            self.regions.push(region.into());
+        }
+        id
     }
 
     /// Inlines a computation. Each argument, like the result, is a flattened tuple.

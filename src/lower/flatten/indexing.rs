@@ -40,11 +40,9 @@ impl GraphBuilder {
     /// Whether an array is sure to be stored in a buffer that its last user may overwrite.
     fn is_writable(&self, array: Array) -> bool {
         match self.region.node(array).kind {
-            Kind::Parameter(_) => self.owns_parameters,
+            Kind::Parameter(number) => self.owned_parameters.contains(&number),
             Kind::Scatter { in_place, .. } => in_place,
-            Kind::While { .. } | Kind::Conditional(_) | Kind::Sort { .. } | Kind::Dot { .. } => {
-                true
-            }
+            Kind::While { .. } | Kind::Conditional(_) | Kind::Sort { .. } | Kind::Dot(_) => true,
             _ => false,
         }
     }

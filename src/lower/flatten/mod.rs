@@ -3,9 +3,11 @@
 //! [`Flattener`] walks the computations, `translate` picks the rule for each operation, and the
 //! rules add nodes through `builder`. Each other file holds the rules for one family of operations.
 
+mod attention;
 mod bitcast;
 mod builder;
 mod control;
+mod convolution;
 mod flattener;
 mod indexing;
 mod movement;
@@ -15,6 +17,7 @@ mod reduction;
 mod scan;
 mod sort;
 mod translate;
+mod trip_count;
 mod window;
 
 pub(super) use flattener::Flattener;

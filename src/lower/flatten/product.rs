@@ -1,23 +1,27 @@
-//! `dot` and `convolution`, as batched matrix products of views.
+//! `dot`, as a batched matrix product of views, or as a reduction where tiles would be mostly idle.
+
+use std::rc::Rc;
 
 use itertools::Itertools;
 
 use super::builder::GraphBuilder;
 use super::flattener::Flattener;
 use super::movement::{count, strided};
-use crate::array::{ElementType, Shape};
-use crate::hlo::{BinaryOp, Convolution, DotDimensions, WindowDimension};
-use crate::lower::graph::{Array, Axis, Kind, product};
+use crate::array::ElementType::{self, *};
+use crate::array::Shape;
+use crate::hlo::{BinaryOp, DotDimensions};
+use crate::lower::graph::{Array, Attention, Axis, Kind, Multiplier, Product, View, product};
 
-/// A product with a shorter side than this would leave most of a tile idle, so it is a reduction.
-const MIN_TILED_SIDE: u64 = 16;
+/// Sizes, each with a stride.
+pub(super) type Dims = Vec<(u64, i128)>;
 
-/// An operand, with the sizes and strides of its batch, free and contracting dimensions.
-struct Operand {
-    array: Array,
-    batch: Vec<(u64, i128)>,
-    free: Vec<(u64, i128)>,
-    contracting: Vec<(u64, i128)>,
+/// An operand, with its batch, free and contracting dimensions.
+pub(super) struct Operand {
+    pub array: Array,
+    pub base: i128,
+    pub batch: Dims,
+    pub free: Dims,
+    pub contracting: Dims,
 }
 
 impl Operand {
@@ -27,19 +31,42 @@ impl Operand {
         let pick = |chosen: &[usize]| chosen.iter().map(|&dim| dims[dim]).collect();
         Operand {
             array,
+            base: 0,
             batch: pick(batch),
             free: pick(&free.collect_vec()),
             contracting: pick(contracting),
         }
     }
 
-    fn view(&self, graph: &mut GraphBuilder, groups: &[&[(u64, i128)]]) -> Array {
-        graph.view(self.array, 0, groups.concat())
+    pub fn view(&self, graph: &mut GraphBuilder, groups: &[&[(u64, i128)]]) -> Array {
+        graph.view(self.array, self.base, groups.concat())
     }
 
     /// Whether a contracting dimension is contiguous in memory.
     fn contracts_minor_dim(&self) -> bool {
         self.contracting.iter().any(|&(size, stride)| size > 1 && stride == 1)
+    }
+}
+
+/// The types of one product.
+#[derive(Clone, Copy)]
+pub(super) struct Arithmetic {
+    pub multiplier: Multiplier,
+    pub factor: ElementType,
+    pub sum: ElementType,
+    pub result: ElementType,
+}
+
+impl Arithmetic {
+    /// Whether tiles suit a product. Otherwise each result is a reduction of its own.
+    fn suits_tiles(self, [batch, m, n, k]: [u64; 4]) -> bool {
+        let (short, long) = (m.min(n), m.max(n));
+        match self.multiplier {
+            // A few rows must share their reads of a large matrix.
+            Multiplier::Scalar => k >= 8 && (short >= 16 || short >= 2 && long >= 128),
+            // A block for each of very many tiny matrices would be slower than a thread for each result.
+            _ => short >= 2 && k >= 2 && (batch <= 1024 || product(&[m, n, k]) >= 1024),
+        }
     }
 }
 
@@ -51,84 +78,70 @@ impl Flattener<'_> {
         dims: &DotDimensions,
         result: ElementType,
     ) -> Array {
+        let arithmetic = self.arithmetic(graph, [lhs, rhs], result);
+        let [lhs, rhs] = [lhs, rhs].map(|it| graph.convert(it, arithmetic.factor));
         let left = Operand::new(lhs, left, &dims.lhs_batch, &dims.lhs_contracting);
         let right = Operand::new(rhs, right, &dims.rhs_batch, &dims.rhs_contracting);
-        self.contract(graph, left, right, result)
+        let attention = self.attention(graph, [&left, &right], arithmetic);
+        attention.unwrap_or_else(|| self.contract(graph, [left, right], arithmetic, None))
     }
 
-    /// The product of the input's windows and the kernel, with the groups as the batch dimension.
-    pub(super) fn convolution(
-        &mut self,
-        graph: &mut GraphBuilder,
-        [(input, input_shape), (kernel, kernel_shape)]: [(Array, &Shape); 2],
-        convolution: &Convolution,
-        result: &Shape,
-    ) -> Array {
-        let Convolution { window, input_dims, kernel_dims, output_dims, .. } = convolution;
-        let (by_feature, by_batch) =
-            (convolution.feature_group_count, convolution.batch_group_count);
-        let mut full_window = vec![WindowDimension::default(); input_dims.len()];
-        input_dims[2..].iter().zip(window).for_each(|(&dim, &w)| full_window[dim] = w);
-        // Widening first gives a zero to pad with, which not every 8-bit float has.
-        let wide = accumulator(input_shape.element(), kernel_shape.element(), result.element());
-        let (input, zero) = (graph.convert(input, wide), graph.filled(wide, 0, 1));
-        let (array, [positions, elements]) =
-            graph.windowed(input, zero, input_shape.dims(), &full_window);
-        let spatial =
-            |dims: &[(u64, i128)]| input_dims[2..].iter().map(|&dim| dims[dim]).collect_vec();
-        let (batch_groups, batch) = grouped(positions[input_dims[0]], by_batch);
-        let (feature_groups, features) = grouped(positions[input_dims[1]], by_feature);
-        let left = Operand {
-            array,
-            batch: vec![batch_groups, feature_groups],
-            free: [vec![batch], spatial(&positions)].concat(),
-            contracting: [spatial(&elements), vec![features]].concat(),
-        };
-
-        let reversed = kernel_dims[2..].iter().zip(window).filter(|(_, w)| w.reversed);
-        let array =
-            graph.reverse(kernel, kernel_shape.dims(), &reversed.map(|r| *r.0).collect_vec());
-        let dims = strided(kernel_shape.dims());
-        let (groups, outputs) = grouped(dims[kernel_dims[0]], by_batch * by_feature);
-        let contracting =
-            kernel_dims[2..].iter().chain([&kernel_dims[1]]).map(|&dim| dims[dim]).collect();
-        let right = Operand { array, batch: vec![groups], free: vec![outputs], contracting };
-
-        // The product is [group, batch, spatial..., feature within the group].
-        let sizes = right.batch.iter().chain(&left.free).chain(&right.free).map(|dim| dim.0);
-        let dims = strided(&sizes.collect_vec());
-        let mut order = vec![Vec::new(); output_dims.len()];
-        order[output_dims[0]] = vec![dims[1]];
-        order[output_dims[1]] = vec![dims[0], dims[dims.len() - 1]];
-        output_dims[2..].iter().zip(&dims[2..]).for_each(|(&to, &dim)| order[to] = vec![dim]);
-        let sums = self.contract(graph, left, right, result.element());
-        graph.view(sums, 0, order.concat())
-    }
-
-    /// The product, as `[batch, left's free, right's free]`.
-    fn contract(
-        &mut self,
-        graph: &mut GraphBuilder,
-        mut x: Operand,
-        mut y: Operand,
+    pub(super) fn arithmetic(
+        &self,
+        graph: &GraphBuilder,
+        factors: [Array; 2],
         result: ElementType,
+    ) -> Arithmetic {
+        let [x, y] = factors.map(|it| graph.type_of(it).element);
+        let is_double = [x, y, result].iter().any(|element| element.component() == F64);
+        let sum = match result {
+            _ if result.is_complex() && is_double => C128,
+            _ if result.is_float() && is_double => F64,
+            _ if result.is_float() => F32,
+            _ => result,
+        };
+        let (multiplier, factor, sum) = match (x, sum) {
+            _ if !graph.parallel || !self.has_tensor_cores => (Multiplier::Scalar, sum, sum),
+            (F16 | BF16, F32) if x == y => (Multiplier::TensorCores, x, sum),
+            // Sums wrap, so a narrower result is the low part of the wide one.
+            (S8, S8 | S16 | S32) if x == y => (Multiplier::TensorCores, x, S32),
+            (_, F64) => (Multiplier::TensorCores, sum, sum),
+            (_, F32) if self.allows_tf32 => (Multiplier::Tf32, sum, sum),
+            _ => (Multiplier::Scalar, sum, sum),
+        };
+        Arithmetic { multiplier, factor, sum, result }
+    }
+
+    /// The product of two factors, as `[batch, left's free, right's free]`. For `shorter`, see [`Product`].
+    pub(super) fn contract(
+        &mut self,
+        graph: &mut GraphBuilder,
+        [mut x, mut y]: [Operand; 2],
+        arithmetic: Arithmetic,
+        shorter: Option<(u64, u64)>,
     ) -> Array {
-        let element =
-            accumulator(graph.type_of(x.array).element, graph.type_of(y.array).element, result);
-        let (batch, m, n, k) =
-            (count(&x.batch), count(&x.free), count(&y.free), count(&x.contracting));
-        (x.array, y.array) = (graph.convert(x.array, element), graph.convert(y.array, element));
-        let sums = if graph.parallel && m.min(n) >= MIN_TILED_SIDE && k >= MIN_TILED_SIDE / 2 {
+        let Arithmetic { multiplier, sum, result, .. } = arithmetic;
+        let sizes @ [batch, m, n, k] =
+            [&x.batch, &x.free, &y.free, &x.contracting].map(|it| count(it));
+        let results = product(&[batch, m, n]);
+        let (terms, axis) = if graph.parallel && arithmetic.suits_tiles(sizes) {
             let operands = [
                 x.view(graph, &[&x.batch, &x.free, &x.contracting]),
                 y.view(graph, &[&y.batch, &y.contracting, &y.free]),
             ];
-            graph.add_one(Kind::Dot { batch, m, n, k }, &operands, element, product(&[batch, m, n]))
+            let dot @ Product { parts, .. } =
+                Product { shorter, ..Product::new(sizes, sum, multiplier) };
+            if parts == 1 {
+                return graph.add_one(Kind::Dot(dot), &operands, result, results);
+            }
+            let partial = graph.add_one(Kind::Dot(dot), &operands, sum, product(&[parts, results]));
+            (partial, Axis { outer: 1, len: parts, inner: results })
         } else {
+            (x.array, y.array) = (graph.convert(x.array, sum), graph.convert(y.array, sum));
             // The larger operand's layout decides between a row reduction and a column reduction.
             let (over_m, over_n) = ([(m, 0)], [(n, 0)]);
             let (left, right, axis) = if (if m > n { &x } else { &y }).contracts_minor_dim() {
-                let axis = Axis { outer: product(&[batch, m, n]), len: k, inner: 1 };
+                let axis = Axis { outer: results, len: k, inner: 1 };
                 let left = x.view(graph, &[&x.batch, &x.free, &over_n, &x.contracting]);
                 (left, y.view(graph, &[&y.batch, &over_m, &y.free, &y.contracting]), axis)
             } else {
@@ -136,26 +149,40 @@ impl Flattener<'_> {
                 let left = x.view(graph, &[&x.batch, &x.contracting, &x.free, &over_n]);
                 (left, y.view(graph, &[&y.batch, &y.contracting, &over_m, &y.free]), axis)
             };
-            let (products, zero) =
-                (graph.binary(BinaryOp::Multiply, left, right), graph.filled(element, 0, 1));
-            graph.reduce_axis(&[products], &[zero], axis, self.adder(element))[0]
+            (graph.binary(BinaryOp::Multiply, left, right), axis)
         };
+        let zero = graph.filled(sum, 0, 1);
+        let sums = graph.reduce_axis(&[terms], &[zero], axis, self.adder(sum))[0];
         graph.convert(sums, result)
     }
 }
 
-/// Splits a strided dimension into the groups and the positions within a group.
-fn grouped((size, stride): (u64, i128), groups: u64) -> ((u64, i128), (u64, i128)) {
-    ((groups, stride * i128::from(size / groups)), (size / groups, stride))
-}
-
-/// The type in which products are summed.
-fn accumulator(x: ElementType, y: ElementType, result: ElementType) -> ElementType {
-    let double = [x, y, result].iter().any(|element| element.component() == ElementType::F64);
-    match result {
-        _ if result.is_complex() && double => ElementType::C128,
-        _ if result.is_float() && double => ElementType::F64,
-        _ if result.is_float() => ElementType::F32,
-        _ => result,
+impl GraphBuilder {
+    /// Where only a transpose reads a product, the product is stored in that order from the start.
+    pub(super) fn fold_transposes_into_products(&mut self) {
+        let users = self.region.user_counts();
+        // For each node, the product that it is, in its order by now.
+        let mut products =
+            (0..users.len()).map(|at| self.region.nodes[at].layout().map(|_| at)).collect_vec();
+        for index in (0..users.len()).filter(|&at| users[at] > 0) {
+            let node = &self.region.nodes[index];
+            let (Kind::View(view), &[source]) = (&node.kind, &node.operands[..]) else { continue };
+            let (count, product) = (
+                self.type_of(source).count,
+                products[source.node].filter(|_| users[source.node] == 1),
+            );
+            let Some((product, inverse)) = product.and_then(|it| Some((it, view.inverse(count)?)))
+            else {
+                continue;
+            };
+            if let Kind::Dot(Product { layout, .. }) | Kind::Attention(Attention { layout, .. }) =
+                &mut Rc::make_mut(&mut self.region.nodes[product]).kind
+            {
+                layout.push(inverse);
+            }
+            products[index] = Some(product);
+            Rc::make_mut(&mut self.region.nodes[index]).kind =
+                Kind::View(View { base: 0, dims: vec![(count, 1)] });
+        }
     }
 }

@@ -98,13 +98,10 @@ impl Flattener<'_> {
 
     /// The region that adds two scalars.
     pub(super) fn adder(&mut self, element: ElementType) -> RegionId {
-        *self.adders.entry(element).or_insert_with(|| {
-            let mut graph = GraphBuilder::new("add", false);
-            let [x, y] = [(); 2].map(|()| graph.parameter(ArrayType { element, count: 1 }));
-            let sum = graph.binary(BinaryOp::Add, x, y);
-            self.regions.push(graph.finish(vec![sum]).into());
-            self.regions.len() - 1
-        })
+        let mut graph = GraphBuilder::new("add", false);
+        let [x, y] = [(); 2].map(|()| graph.parameter(ArrayType { element, count: 1 }));
+        let sum = graph.binary(BinaryOp::Add, x, y);
+        self.add_region(graph.finish(vec![sum]))
     }
 }
 

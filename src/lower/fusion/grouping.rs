@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::kernel::{Form, Kernel, ReadAt, Root};
 use super::placement::{MAX_CODE, MAX_INPUTS, place};
 use crate::array::offset::Offsets;
-use crate::lower::graph::{Array, Kind, Reduction, Region};
+use crate::lower::graph::{Array, Kind, Reduction, Region, product};
 use crate::lower::limits::MAX_REGISTER_ROW_LEN;
 
 /// How many of the latest kernels a root tries to join.
@@ -101,7 +101,10 @@ impl Grouping<'_> {
                 Form::Rows { rows: axis.outer, len: axis.len, parts }
             }
             (Some(Reduction { axis, parts, .. }), _) => Form::Columns { axis, parts },
-            (_, Kind::Scan { .. } | Kind::Sort { .. } | Kind::Dot { .. }) => Form::Standalone,
+            (_, Kind::Dot(_) | Kind::Attention(_)) => {
+                Form::Product { count: node.outputs[0].count }
+            }
+            (_, Kind::Scan { .. } | Kind::Sort { .. }) => Form::Standalone,
             (
                 _,
                 Kind::While { .. } | Kind::Conditional(_) | Kind::Scatter { in_place: true, .. },
@@ -133,6 +136,8 @@ impl Grouping<'_> {
         let rank = |root: &Root| match self.form(root) {
             Form::Loop { count } => (0, count),
             Form::Rows { .. } => (1, 0),
+            // Its epilogue may need any of the others.
+            Form::Product { .. } => (3, 0),
             _ => (2, 0),
         };
         roots.into_iter().sorted_by_key(|root| (depths[root.node], rank(root))).collect()
@@ -185,6 +190,13 @@ impl Grouping<'_> {
                     || root.reads.iter().any(|r| kernel.inputs.contains(&r.0));
                 (related || all().map(|root| root.transposes.is_empty()).all_equal())
                     .then_some(form)
+            }
+            (Form::Product { count }, _) => {
+                let window = self.region.nodes[root.node].overwritten_window();
+                let suits = form == Form::Loop { count }
+                    || window.is_some_and(|it| product(&it.sizes()) == count);
+                (suits && plain(root) && !internal_reads.is_empty() && only_at(count))
+                    .then_some(kernel.form)
             }
             (Form::Rows { parts: 2.., .. }, _) => {
                 (kernel.form == form).then_some(form).filter(|_| internal_reads.is_empty())

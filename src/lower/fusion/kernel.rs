@@ -4,7 +4,7 @@ use crate::array::offset::Offset;
 use crate::lower::graph::{Array, Axis};
 
 /// How a kernel's threads divide its work.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Form {
     /// Each of `count` elements is computed independently.
     Loop { count: u64 },
@@ -13,7 +13,9 @@ pub(crate) enum Form {
     Rows { rows: u64, len: u64, parts: u64 },
     /// Reductions down columns, with an elementwise epilogue.
     Columns { axis: Axis, parts: u64 },
-    /// One node that fuses with no other root, such as a sort, a matrix product or a loop.
+    /// A matrix product or attention, and then an elementwise epilogue on its `count` results.
+    Product { count: u64 },
+    /// One node that fuses with no other root, such as a sort or a loop.
     Standalone,
 }
 

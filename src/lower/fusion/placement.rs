@@ -3,6 +3,7 @@
 //! Nodes are visited from the results backward, so all the reads of a node are known when it is
 //! decided.
 
+use std::iter::successors;
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -11,7 +12,7 @@ use rustc_hash::FxHashSet;
 use super::cost::{self, Cost};
 use super::kernel::{ReadAt, Root};
 use crate::array::offset::{Atom, Offset, Offsets};
-use crate::lower::graph::{Array, Kind, Node, Region};
+use crate::lower::graph::{Array, Kind, Node, Region, product};
 use crate::lower::limits::MAX_UNROLLED_REDUCTION;
 
 /// Limits on what one root inlines. They bound its code size, its arguments and the emitter's
@@ -117,7 +118,33 @@ fn always_stored(region: &Region, live: &[bool]) -> Vec<bool> {
             _ => {}
         }
     }
+    epilogue_ends(region, live).for_each(|node| stored[node] = true);
     stored
+}
+
+/// For each product, the last of the nodes that only add a bias to it or the like. Its kernel computes
+/// those at no cost, and its readers can then copy the result as it is.
+fn epilogue_ends<'a>(region: &'a Region, live: &'a [bool]) -> impl Iterator<Item = usize> + 'a {
+    let (users, mut continued) = (region.user_counts(), vec![false; region.nodes.len()]);
+    let mut ends = region.nodes.iter().map(|node| node.layout().is_some()).collect_vec();
+    let is_given = |array: Array| {
+        let mut sources = successors(Some(region.node(array)), |it| match it.kind {
+            Kind::View(_) => Some(region.node(it.operands[0])),
+            _ => None,
+        });
+        sources.any(|it| matches!(it.kind, Kind::Parameter(_) | Kind::Constant(_)))
+    };
+    for (index, node) in region.nodes.iter().enumerate().filter(|it| live[it.0]) {
+        let computed = node.operands.iter().filter(|&&it| !is_given(it)).exactly_one();
+        if let (Kind::Elementwise(_), Ok(&source)) = (&node.kind, computed)
+            && ends[source.node]
+            && users[source.node] == 1
+            && node.element_bytes() <= region.node(source).element_bytes()
+        {
+            (ends[index], continued[source.node]) = (true, true);
+        }
+    }
+    (0..ends.len()).filter(move |&node| live[node] && ends[node] && !continued[node])
 }
 
 /// Whether computing a node could read `source`. A long search gives up and says yes.
@@ -161,6 +188,12 @@ impl Placement<'_> {
         if reads.iter().any(full) || copies > MAX_COPIES * if is_view { 8 } else { 1 } {
             return true;
         }
+        // A padded copy can be many times its source, and a product's loads skip the padding for free.
+        let is_in_product =
+            |read: &Read| self.region.nodes[self.roots[read.root].node].layout().is_some();
+        if matches!(node.kind, Kind::Pad(_)) && reads.iter().all(is_in_product) {
+            return false;
+        }
         let count = node.outputs[0].count.max(1) as f64;
         let by_root = reads.chunk_by(|a, b| a.root == b.root);
         let shares =
@@ -189,7 +222,11 @@ impl Placement<'_> {
         if matches!(node.kind, Kind::Parameter(_)) {
             return;
         }
-        let count = node.cooperative_reduction().map_or(node.outputs[0].count, |r| r.axis.count());
+        let count = match (node.cooperative_reduction(), node.overwritten_window()) {
+            (Some(reduction), _) => reduction.axis.count(),
+            (_, Some(window)) => product(&window.sizes()),
+            _ => node.outputs[0].count,
+        };
         let (root, offset) = (self.roots.len(), self.offsets.position(count));
         self.roots.push(Root {
             node: index,
@@ -205,16 +242,20 @@ impl Placement<'_> {
         if is_elemental(node) {
             return self.inline(index, whole);
         }
-        for &operand in &node.operands {
+        for (position, &operand) in node.operands.iter().enumerate() {
             let size = self.region.type_of(operand).count;
             let offset = match node.kind {
                 Kind::Copy(_) | Kind::Reduce(_) if size == count => offset,
+                _ if position == 1 && node.overwritten_window().is_some() => offset,
                 _ => self.offsets.variable(size),
             };
-            // Every 64 by 64 tile of a matrix product reads its rows and columns of the operands
-            // again.
-            let rereads =
-                if let Kind::Dot { m, n, .. } = node.kind { m.max(n).div_ceil(64) } else { 1 };
+            // Every tile of a product reads its rows and columns of the factors again.
+            let rereads = match (&node.kind, position) {
+                (Kind::Dot(it), 0) => it.n.div_ceil(it.tile[1]),
+                (Kind::Dot(it), _) => it.m.div_ceil(it.tile[0]),
+                (Kind::Attention(it), 1 | 2) => it.queries.div_ceil(64),
+                _ => 1,
+            };
             self.add_read(
                 operand,
                 Read { offset, elements: size as f64 * rereads as f64, ..whole },

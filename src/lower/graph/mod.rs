@@ -6,12 +6,14 @@
 //! that feed a [`Reduction`].
 
 mod node;
+mod product;
 mod region;
 mod shape;
 mod view;
 mod windows;
 
 pub(super) use node::{Array, Kind, Node, Reduction, RegionId};
+pub(super) use product::{Attention, Multiplier, Product};
 pub(super) use region::{Origin, Region};
 pub(super) use shape::{ArrayType, Axis, padded_size, product};
 pub(super) use view::View;

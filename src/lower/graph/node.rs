@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::product::{Attention, Product};
 use super::shape::{ArrayType, Axis};
 use super::view::View;
 use super::windows::Windows;
@@ -59,18 +60,14 @@ pub(crate) enum Kind {
         combiner: RegionId,
     },
     /// Sorts the operands together, in rows of `len`. The last operand holds each element's
-    /// position in its row, to break ties.
+    /// position in its row, to break ties. The outputs have the first `kept` of each row.
     Sort {
         len: u64,
+        kept: u64,
         comparator: RegionId,
     },
-    /// The batched matrix product of `[batch, m, k]` and `[batch, k, n]`.
-    Dot {
-        batch: u64,
-        m: u64,
-        n: u64,
-        k: u64,
-    },
+    Dot(Product),
+    Attention(Attention),
     /// A copy of the operand, which its one user may overwrite. The number is unique, so that two
     /// copies are never merged as equal nodes.
     Copy(usize),
@@ -80,6 +77,8 @@ pub(crate) enum Kind {
         condition: RegionId,
         body: RegionId,
         carried: Vec<bool>,
+        /// How often the body runs, if that is known.
+        trips: Option<u64>,
     },
     /// Runs one branch. The operands are a valid `s32` branch number, then each branch's arguments.
     Conditional(Vec<RegionId>),
@@ -109,6 +108,28 @@ impl Node {
     pub fn cooperative_reduction(&self) -> Option<Reduction> {
         match self.kind {
             Kind::Reduce(reduction) if reduction.cooperative => Some(reduction),
+            _ => None,
+        }
+    }
+
+    /// If it is a matrix product or attention: how it reorders its result, as in [`Product::layout`].
+    pub fn layout(&self) -> Option<&[View]> {
+        match &self.kind {
+            Kind::Dot(Product { layout, .. }) | Kind::Attention(Attention { layout, .. }) => {
+                Some(layout)
+            }
+            _ => None,
+        }
+    }
+
+    /// The windows, if it only overwrites one of them in one array, as `dynamic-update-slice` does.
+    pub fn overwritten_window(&self) -> Option<&Windows> {
+        match &self.kind {
+            Kind::Scatter { windows, combiner: None, in_place: true, .. }
+                if windows.is_single() && self.outputs.len() == 1 =>
+            {
+                Some(windows)
+            }
             _ => None,
         }
     }

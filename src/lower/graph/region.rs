@@ -53,14 +53,19 @@ impl Region {
 
     /// Whether each node is needed for the results.
     pub fn live(&self) -> Vec<bool> {
-        let mut live = vec![false; self.nodes.len()];
-        self.results.iter().for_each(|result| live[result.node] = true);
+        self.user_counts().into_iter().map(|count| count > 0).collect()
+    }
+
+    /// How often each node is an operand of a live node, or a result.
+    pub fn user_counts(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.nodes.len()];
+        self.results.iter().for_each(|result| counts[result.node] += 1);
         for (index, node) in self.nodes.iter().enumerate().rev() {
-            if live[index] {
-                node.operands.iter().for_each(|operand| live[operand.node] = true);
+            if counts[index] > 0 {
+                node.operands.iter().for_each(|operand| counts[operand.node] += 1);
             }
         }
-        live
+        counts
     }
 
     /// Whether the region is straight-line code on scalars.

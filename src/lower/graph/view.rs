@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::shape::product;
-use crate::array::offset::{Offset, Offsets};
+use crate::array::offset::{Offset, Offsets, row_major_strides};
 
 /// An array whose element at row-major coordinates `c` is the source's at `base + Σ c * stride`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -43,6 +43,11 @@ impl View {
 
     /// This view of `inner` as one view of `inner`'s source, if strides can express it.
     pub fn composed(&self, inner: &View, offsets: &Offsets) -> Option<View> {
+        self.through(inner, offsets).map(View::simplified)
+    }
+
+    /// The same, with this view's own dimensions.
+    pub fn through(&self, inner: &View, offsets: &Offsets) -> Option<View> {
         let coordinates: Vec<Offset> =
             self.dims.iter().map(|dim| offsets.variable(dim.0)).collect();
         let strides = self.dims.iter().map(|dim| dim.1);
@@ -52,6 +57,21 @@ impl View {
         for &(atom, stride) in &source.terms {
             dims[coordinates.iter().position(|&c| offsets.as_atom(c) == Some(atom))?].1 = stride;
         }
-        Some(View { base: source.constant, dims }.simplified())
+        Some(View { base: source.constant, dims })
+    }
+
+    /// The view that undoes this one, if this one only reorders all `count` elements of its source.
+    pub fn inverse(&self, count: u64) -> Option<View> {
+        let own = row_major_strides(&self.sizes());
+        let dims = self.dims.iter().zip(own).sorted_by_key(|(dim, _)| -dim.1).collect_vec();
+        let inverse = View {
+            base: 0,
+            dims: dims.iter().map(|(dim, own)| (dim.0, i128::from(*own))).collect(),
+        };
+        let dense = row_major_strides(&inverse.sizes()).into_iter().map(i128::from);
+        let reorders = self.base == 0
+            && product(&self.sizes()) == count
+            && dense.eq(dims.iter().map(|it| it.0.1));
+        reorders.then_some(inverse)
     }
 }

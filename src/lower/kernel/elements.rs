@@ -19,6 +19,10 @@ impl Launcher<'_> {
     /// Tries the specialized strategies in turn, and falls back on the plain loop.
     pub(super) fn elements(&self, work: &Work, count: u64) -> Step {
         let (outputs, lanes) = (&work.kernel.outputs, work.lanes(count));
+        // The other strategies let threads read each other's elements.
+        if work.is_in_place() {
+            return self.plain_loop(work, count);
+        }
         let survey = self.survey(work, count);
         // Transposes that undo each other, as around a depthwise convolution, need no tiles.
         if !survey.is_contiguous
@@ -55,6 +59,11 @@ impl Launcher<'_> {
         if let Some(step) = self.strips(work, &survey, Share { parts: 1, width: lanes, lanes }) {
             return step;
         }
+        self.plain_loop(work, count)
+    }
+
+    fn plain_loop(&self, work: &Work, count: u64) -> Step {
+        let (outputs, lanes) = (&work.kernel.outputs, work.lanes(count));
         let (vectors, tail) = (count / lanes, count % lanes);
         self.launch_independent(work, "loop", vectors + tail, |e, id| {
             let vector = || {

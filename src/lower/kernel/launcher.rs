@@ -1,14 +1,17 @@
 //! Declares a kernel with its parameters and launch bounds, and makes the plan's step for it.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 
+use indexmap::IndexSet;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
+use super::signature::Signature;
 use crate::array::offset::Offset;
 use crate::gpu::{Axis, Launch};
 use crate::lower::emit::{Context, Emitter};
 use crate::lower::error::Error;
-use crate::lower::plan::{Buffer, Plan, Step};
+use crate::lower::plan::{Buffer, BufferId, Plan, Step};
 use crate::lower::schedule::Work;
 use crate::{Attribute, Flags, Module, Place};
 
@@ -32,7 +35,11 @@ pub(crate) struct Launcher<'a> {
     pub(super) buffers: &'a [Buffer],
     /// The error for the first kernel that exceeds a launch limit.
     pub(super) refusal: OnceCell<Error>,
+    pub(super) emitted: RefCell<FxHashMap<Signature, Launches>>,
 }
+
+/// A kernel's steps where it was first used, and the buffers there in the order of its signature.
+type Launches = (Vec<Step>, IndexSet<BufferId>);
 
 /// The size of a launch along x.
 #[derive(Clone, Copy)]
@@ -65,7 +72,7 @@ pub(super) struct ThreadIds {
 
 impl<'a> Launcher<'a> {
     pub fn new(module: &'a Module, context: Context<'a>, buffers: &'a [Buffer]) -> Self {
-        Launcher { module, context, buffers, refusal: OnceCell::new() }
+        Launcher { module, context, buffers, refusal: OnceCell::new(), emitted: RefCell::default() }
     }
 
     /// Emits a kernel named for its strategy, and returns the step that launches it.
@@ -91,16 +98,36 @@ impl<'a> Launcher<'a> {
             arguments.iter().map(|&id| self.buffers[id].shape.element().ir_type().global_ptr());
         let kernel = self.module.kernel(&name, types.collect_vec(), |b, pointers| {
             b.set_launch(launch);
-            let e = Emitter::for_kernel(b, self.context, work, &pointers, |array, read_only| {
-                let array = array.aligned(Plan::ALIGNMENT);
-                if read_only { array.invariant() } else { array }
-            });
+            let emitter = |work| {
+                let own = Work::arguments(work)
+                    .into_iter()
+                    .flat_map(|id| arguments.iter().position(|&it| it == id));
+                Emitter::for_kernel(
+                    b,
+                    self.context,
+                    work,
+                    &own.map(|at| pointers[at]).collect_vec(),
+                    |array, read_only| {
+                        let array = array.aligned(Plan::ALIGNMENT);
+                        if read_only { array.invariant() } else { array }
+                    },
+                )
+            };
+            let e = emitter(work);
             let (block, thread) = b.only_if_used(|| {
                 let before = b.with(Flags::NUW).mul(b.block_id(Axis::Y), columns);
                 (b.with(Flags::NUW).add(before, b.block_id(Axis::X)), b.thread_id(Axis::X))
             });
             if rows * columns > grid.blocks {
                 b.if_(b.uge(block, grid.blocks), || b.ret_void());
+            }
+            if !work.riders.is_empty() {
+                b.if_(b.eq(b.or(block, thread), 0), || {
+                    for rider in &work.riders {
+                        let e = emitter(rider);
+                        e.write_outputs(&rider.kernel.outputs, &[e.offsets.constant(0)], None);
+                    }
+                });
             }
             let (block, thread) = (e.bind(block, grid.blocks), e.bind(thread, grid.threads));
             body(&e, ThreadIds { block, thread });

@@ -2,13 +2,16 @@
 //! kernel.
 //!
 //! The strategies are `elements` (with `strip`, `stencil` and `transpose`), `rows`, `columns`,
-//! `scan`, `scatter`, `sort` and `product`. `docs/kernel-speed.md` says when each applies. The
+//! `scan`, `scatter`, `sort`, `product` and `attention`. `docs/kernel-speed.md` says when each applies. The
 //! other files are their common parts.
 
 mod accumulator;
+mod attention;
 mod columns;
 mod dispatch;
 mod elements;
+mod epilogue;
+mod factor;
 mod halo;
 mod launcher;
 mod product;
@@ -17,6 +20,7 @@ mod rows;
 mod scan;
 mod scatter;
 mod share;
+mod signature;
 mod sizing;
 mod sort;
 mod staging;

@@ -9,21 +9,22 @@ use super::sizing::floor_power_of_two;
 use crate::Loop;
 use crate::lower::emit::bitonic;
 use crate::lower::graph::ArrayType;
+use crate::lower::limits::MAX_SORT_TILE;
 use crate::lower::plan::Step;
 use crate::lower::schedule::Work;
 
-/// The most elements in a block's tile, at two for each thread, and the most bytes.
-const MAX_TILE: u64 = 2048;
+/// The most bytes of a block's tile.
 const TILE_BYTES: u64 = 32 << 10;
 /// A block takes several short rows, to have at least this many elements.
 const MIN_SLOTS: u64 = 256;
 
 impl Launcher<'_> {
-    pub(super) fn sort(&self, work: &Work, len: u64) -> Vec<Step> {
+    /// Only a row that fits in a tile can have fewer than all its elements `kept`.
+    pub(super) fn sort(&self, work: &Work, len: u64, kept: u64) -> Vec<Step> {
         let index = work.first_root();
         let (rows, padded) =
-            (work.region.nodes[index].outputs[0].count / len, len.next_power_of_two());
-        let room = floor_power_of_two(TILE_BYTES / work.state_bytes(index)).clamp(2, MAX_TILE);
+            (work.region.nodes[index].outputs[0].count / kept, len.next_power_of_two());
+        let room = floor_power_of_two(TILE_BYTES / work.state_bytes(index)).clamp(2, MAX_SORT_TILE);
         let (tile, slots) = (padded.min(room), padded.max(MIN_SLOTS).min(room));
         let global_step = |mask: u64| {
             self.launch_independent(work, "merge", rows * padded / 2, |e, id| {
@@ -38,13 +39,13 @@ impl Launcher<'_> {
                 );
             })
         };
-        let mut steps = vec![self.sort_tiles(work, [rows, len], [tile, slots], true)];
+        let mut steps = vec![self.sort_tiles(work, [rows, len, kept], [tile, slots], true)];
         let stages = tile.ilog2()..bitonic::stages(len);
         // The steps after the first of a stage recur in every later stage, so they share kernels.
         let halvings =
             stages.clone().rev().skip(1).map(|level| global_step(1 << level)).collect_vec();
-        let finish =
-            (!stages.is_empty()).then(|| self.sort_tiles(work, [rows, len], [tile, slots], false));
+        let finish = (!stages.is_empty())
+            .then(|| self.sort_tiles(work, [rows, len, kept], [tile, slots], false));
         for (earlier, level) in stages.enumerate() {
             steps.push(global_step((2 << level) - 1));
             steps.extend(halvings[halvings.len() - earlier..].iter().chain(&finish).cloned());
@@ -57,7 +58,7 @@ impl Launcher<'_> {
     fn sort_tiles(
         &self,
         work: &Work,
-        [rows, len]: [u64; 2],
+        [rows, len, kept]: [u64; 3],
         [tile, slots]: [u64; 2],
         first: bool,
     ) -> Step {
@@ -66,14 +67,16 @@ impl Launcher<'_> {
             let (b, o, node) = (e.b, &e.offsets, e.node(index));
             let shared = |output: &ArrayType| e.shared_array("keys", output.element, slots);
             let arrays = node.outputs.iter().map(shared).collect_vec();
-            let locate = |slot| {
+            let locate = |slot, len| {
                 let (row, column) = o.div_rem(o.mul_add(ids.block, slots, slot), width);
                 let exists = e.all([e.in_bounds(row, rows), e.in_bounds(column, len)]);
                 (o.mul_add(o.confined(row, rows), len, o.confined(column, len)), exists)
             };
-            let own = [ids.thread, o.plus(ids.thread, slots / 2)]
-                .map(|slot| (e.index(slot), locate(slot)));
-            for (slot, (offset, exists)) in own {
+            let own = |len| {
+                [ids.thread, o.plus(ids.thread, slots / 2)]
+                    .map(|slot| (e.index(slot), locate(slot, len)))
+            };
+            for (slot, (offset, exists)) in own(len) {
                 e.when(exists, || {
                     let values = if first {
                         e.tuples(&node.operands, &[offset]).concat()
@@ -91,7 +94,7 @@ impl Launcher<'_> {
                 b.barrier();
                 let pair = bitonic::pair(b, number, mask, top);
                 e.scope(|| {
-                    e.when(locate(e.bind(pair[1], slots)).1, || {
+                    e.when(locate(e.bind(pair[1], slots), len).1, || {
                         bitonic::exchange(e, index, &arrays, pair)
                     })
                 });
@@ -105,7 +108,7 @@ impl Launcher<'_> {
                 });
             }
             b.barrier();
-            for (slot, (offset, exists)) in own {
+            for (slot, (offset, exists)) in own(kept) {
                 e.when(exists, || {
                     e.write_back(
                         index,

@@ -1,9 +1,8 @@
 //! Finds the arrays of a region that can share a buffer, and each buffer's live range.
 
-use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::lower::fusion::Kernel;
+use crate::lower::fusion::{Form, Kernel, ReadAt};
 use crate::lower::graph::{Array, Kind, Region};
 use crate::lower::plan::BufferId;
 
@@ -30,7 +29,7 @@ impl Aliasing {
     }
 
     /// `parameters` and `results` are the buffers that the caller provides. A buffer in both is
-    /// loop state, which may be overwritten.
+    /// loop state or is donated, and may be overwritten.
     pub fn new(
         region: &Region,
         kernels: &[Kernel],
@@ -49,31 +48,30 @@ impl Aliasing {
             parameters.iter().copied().zip(region.parameters.iter().copied()).collect();
         let writable: FxHashSet<BufferId> = results.iter().copied().collect();
         for (time, kernel) in kernels.iter().enumerate() {
-            let node = &region.nodes[kernel.roots[0].node];
-            // The operands whose buffers the kernel's outputs take over.
-            let reused = match &node.kind {
-                Kind::Scatter { in_place: true, .. } => {
-                    node.operands[..node.outputs.len()].to_vec()
-                }
-                Kind::While { carried, .. } => {
-                    carried.iter().positions(|&c| c).map(|at| node.operands[at]).collect()
-                }
-                Kind::Copy(_) if kernel.roots.len() == 1 && kernel.inputs == node.operands => {
-                    let source = node.operands[0];
-                    let owned = aliasing
-                        .buffers
-                        .get(&aliasing.representative(source))
-                        .is_none_or(|b| writable.contains(b));
-                    if owned && last_use[&source] == time { vec![source] } else { Vec::new() }
-                }
-                _ => Vec::new(),
-            };
-            for (position, &output) in kernel.outputs.iter().enumerate() {
-                match reused.get(position) {
-                    Some(&source) => drop(
-                        aliasing.representatives.insert(output, aliasing.representative(source)),
-                    ),
-                    None => drop(aliasing.defined_at.insert(output, time)),
+            let mut carried_at = 0..;
+            for &output in &kernel.outputs {
+                let node = region.node(output);
+                // The operand whose buffer the output takes over.
+                let reused = match &node.kind {
+                    Kind::Scatter { in_place: true, .. } => Some(node.operands[output.output]),
+                    Kind::While { carried, .. } => {
+                        carried_at.find(|&at| carried[at]).map(|at| node.operands[at])
+                    }
+                    Kind::Copy(_) if kernel.roots.len() == 1 && kernel.inputs == node.operands => {
+                        let source = node.operands[0];
+                        let owned = aliasing
+                            .buffers
+                            .get(&aliasing.representative(source))
+                            .is_none_or(|b| writable.contains(b));
+                        (owned && last_use[&source] == time).then_some(source)
+                    }
+                    _ => None,
+                };
+                match reused {
+                    Some(source) => {
+                        _ = aliasing.representatives.insert(output, aliasing.representative(source))
+                    }
+                    None => _ = aliasing.defined_at.insert(output, time),
                 }
             }
         }
@@ -85,15 +83,27 @@ impl Aliasing {
         // state.
         for (&result, &buffer) in region.results.iter().zip(results) {
             let representative = aliasing.representative(result);
-            let vacated = state.get(&buffer).and_then(|old| aliasing.last_used_at.get(old));
-            if aliasing
-                .defined_at
-                .get(&representative)
-                .is_some_and(|defined| vacated.is_none_or(|time| time < defined))
-            {
+            let Some(&defined) = aliasing.defined_at.get(&representative) else { continue };
+            let is_free = |old: &Array| match aliasing.last_used_at.get(old) {
+                Some(&time) if time == defined => aliasing.can_overwrite(&kernels[time], *old),
+                last => last.is_none_or(|&time| time < defined),
+            };
+            if state.get(&buffer).is_none_or(is_free) {
                 aliasing.buffers.entry(representative).or_insert(buffer);
             }
         }
         aliasing
+    }
+
+    /// Whether each thread of a kernel reads only those elements of a class that it will write.
+    fn can_overwrite(&self, kernel: &Kernel, class: Array) -> bool {
+        let is_safe = |&(array, at): &(Array, ReadAt)| {
+            at == ReadAt::Same || self.representative(array) != class
+        };
+        matches!(kernel.form, Form::Loop { .. })
+            && kernel
+                .roots
+                .iter()
+                .all(|root| root.transposes.is_empty() && root.reads.iter().all(is_safe))
     }
 }

@@ -7,6 +7,7 @@
 
 mod aliasing;
 mod heap;
+mod riders;
 mod scheduler;
 mod task;
 

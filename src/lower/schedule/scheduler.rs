@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::aliasing::Aliasing;
 use super::heap::Heap;
+use super::riders::attach_riders;
 use super::task::{Task, Work};
 use crate::array::{ElementType, Shape};
 use crate::lower::error::Error;
@@ -16,23 +17,29 @@ use crate::lower::limits::MAX_OPERATIONS;
 use crate::lower::plan::{Buffer, BufferId, Place, Plan};
 
 /// Schedules a region with these parameters and results. Returns a plan that has the buffers but no
-/// steps yet, and the tasks from which the steps are made.
+/// steps yet, and the tasks from which the steps are made. Each alias is a result and the parameter that
+/// it overwrites.
 pub(crate) fn schedule(
     regions: &[Rc<Region>],
     id: RegionId,
     [parameters, results]: [Vec<&Shape>; 2],
+    aliases: &[(usize, usize)],
     parallel: bool,
 ) -> Result<(Plan, Vec<Task>), Error> {
     if expanded_size(regions, id, &mut FxHashMap::default()) > MAX_OPERATIONS {
         return Err(Error::too_many_operations());
     }
-    let buffer = |place, shape: &Shape| Buffer { place, shape: shape.clone() };
+    let buffer = |place, shape: &Shape| Buffer::new(place, shape.clone());
     let mut buffers = Vec::new();
     buffers
         .extend(parameters.iter().enumerate().map(|(n, shape)| buffer(Place::Parameter(n), shape)));
     buffers.extend(results.iter().enumerate().map(|(n, shape)| buffer(Place::Result(n), shape)));
-    let (inputs, outputs) =
+    let (inputs, mut outputs) =
         ((0..parameters.len()).collect_vec(), (parameters.len()..buffers.len()).collect_vec());
+    for &(result, parameter) in aliases {
+        buffers[outputs[result]].alias = Some(parameter);
+        outputs[result] = parameter;
+    }
     let mut scheduler = Scheduler { regions, parallel, buffers, heap: Heap::default() };
     let tasks = scheduler.region(id, &inputs, &outputs)?;
     Ok((
@@ -114,13 +121,15 @@ impl Scheduler<'_> {
             |arrays: &[Array]| arrays.iter().map(|&array| aliasing.buffer(array)).collect_vec();
         let outputs = buffers_of(&kernel.outputs);
         Ok(Some(match &node.kind {
-            &Kind::While { condition, body, .. } => {
+            &Kind::While { condition, body, trips, .. } => {
                 let state = buffers_of(&node.operands);
                 let predicate =
                     self.allocate(ArrayType { element: ElementType::Pred, count: 1 })?;
                 let condition = self.region(condition, &state, &[predicate])?;
                 self.free(predicate);
-                Task::While { condition, predicate, body: self.region(body, &state, &outputs)? }
+                let body = self.region(body, &state, &outputs)?;
+                let body = if self.parallel { attach_riders(body, &self.buffers) } else { body };
+                Task::While { trips, condition, predicate, body }
             }
             Kind::Conditional(branches) => {
                 let mut operands = buffers_of(&node.operands).into_iter();
@@ -136,7 +145,7 @@ impl Scheduler<'_> {
             _ => {
                 let arrays = kernel.inputs.iter().chain(&kernel.outputs);
                 let buffers = arrays.map(|&array| (array, aliasing.buffer(array))).collect();
-                Task::Kernel(Work { region: region.clone(), kernel, buffers })
+                Task::Kernel(Work { region: region.clone(), kernel, buffers, riders: Vec::new() })
             }
         }))
     }
@@ -174,14 +183,14 @@ impl Scheduler<'_> {
         let region = Rc::new(Region::copy(ty));
         let kernel = fuse(&region, self.regions, false).swap_remove(0);
         let buffers = [(region.parameters[0], from), (region.results[0], to)].into_iter().collect();
-        Task::Kernel(Work { region, kernel, buffers })
+        Task::Kernel(Work { region, kernel, buffers, riders: Vec::new() })
     }
 
     fn allocate(&mut self, ty: ArrayType) -> Result<BufferId, Error> {
         let too_large = || Error::new("the temporary buffers would take more than 2^56 bytes");
         let shape = Shape::new(ty.element, [ty.count]).map_err(|_| too_large())?;
         let place = Place::Temp(self.heap.allocate(shape.bytes()));
-        self.buffers.push(Buffer { place, shape });
+        self.buffers.push(Buffer::new(place, shape));
         if self.heap.size() > Shape::MAX_BYTES {
             Err(too_large())
         } else {
@@ -190,7 +199,7 @@ impl Scheduler<'_> {
     }
 
     fn free(&mut self, buffer: BufferId) {
-        if let Buffer { place: Place::Temp(offset), shape } = &self.buffers[buffer] {
+        if let Buffer { place: Place::Temp(offset), shape, .. } = &self.buffers[buffer] {
             self.heap.free(*offset, shape.bytes());
         }
     }

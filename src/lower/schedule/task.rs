@@ -12,7 +12,7 @@ use crate::lower::plan::BufferId;
 /// A step of the plan before its code is emitted.
 pub(crate) enum Task {
     Kernel(Work),
-    While { condition: Vec<Task>, predicate: BufferId, body: Vec<Task> },
+    While { trips: Option<u64>, condition: Vec<Task>, predicate: BufferId, body: Vec<Task> },
     Conditional { selector: BufferId, branches: Vec<Vec<Task>> },
 }
 
@@ -21,6 +21,8 @@ pub(crate) struct Work {
     pub region: Rc<Region>,
     pub kernel: Kernel,
     pub buffers: FxHashMap<Array, BufferId>,
+    /// Independent kernels on scalars, which its first thread runs too.
+    pub riders: Vec<Work>,
 }
 
 impl Work {
@@ -36,11 +38,18 @@ impl Work {
             .iter()
             .chain(&self.kernel.outputs)
             .map(|array| self.buffers[array])
+            .chain(self.riders.iter().flat_map(Work::arguments))
             .unique()
             .collect()
     }
 
     pub fn writes(&self, buffer: BufferId) -> bool {
         self.kernel.outputs.iter().any(|output| self.buffers[output] == buffer)
+            || self.riders.iter().any(|rider| rider.writes(buffer))
+    }
+
+    /// Whether it overwrites an input.
+    pub fn is_in_place(&self) -> bool {
+        self.kernel.inputs.iter().any(|input| self.writes(self.buffers[input]))
     }
 }

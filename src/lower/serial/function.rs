@@ -110,7 +110,7 @@ impl RegionFunction {
         let (inputs, outputs) =
             (parameters.iter().flat_map(ValueShape::arrays).collect_vec(), result.arrays());
         let scheduled = (!region.is_scalar())
-            .then(|| schedule(context.regions, id, [inputs.clone(), outputs.clone()], false));
+            .then(|| schedule(context.regions, id, [inputs.clone(), outputs.clone()], &[], false));
         let scheduled = scheduled.transpose()?;
         let shapes = parameters.iter().chain([result]).collect_vec();
         let function = declare(module, &context.globals.unique_name(&region.name), &shapes);

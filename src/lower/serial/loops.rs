@@ -30,7 +30,7 @@ impl Serial<'_> {
         for task in tasks {
             match task {
                 Task::Kernel(work) => self.work(work),
-                Task::While { condition, predicate, body } => {
+                Task::While { condition, predicate, body, .. } => {
                     let goes_on = |(): &()| {
                         self.tasks(condition);
                         is_true(b, scalar(*predicate))

@@ -24,7 +24,7 @@ impl<'a> CudaBackend<'a> {
         let _current = context.enter()?;
         let module = Module::load(ptx)?;
         let allocate = |allocation: &Allocation<'_>| {
-            let Allocation { name, bytes, contents } = allocation;
+            let Allocation { name, bytes, contents, .. } = allocation;
             Memory::new(padded(*bytes), contents.as_deref().unwrap_or_default())
                 .map_err(|error| Error::Device(format!("{name}: {error}")))
         };

@@ -7,7 +7,7 @@ use super::driver::{Attribute, Context};
 use super::kernels::CudaKernels;
 use super::stamp::{check_stamp, stamp_of};
 use crate::gpu::max_shared_bytes;
-use crate::lower::{Program, Step};
+use crate::lower::{Plan, Program, Step};
 use crate::run::error::Error;
 use crate::run::memory::Allocation;
 use crate::toolchain::Llc;
@@ -103,7 +103,7 @@ impl Gpu {
     }
 
     pub(crate) fn check(&self, program: &Program) -> Result<(), Error> {
-        self.check_module(program.module(), most_shared_bytes(&program.plan().steps))?;
+        self.check_target(program.module().target(), most_shared_bytes(program.plan()))?;
         match &self.ptx_source {
             PtxSource::Given(ptx) => check_stamp(ptx, &program.stamp()),
             _ => Ok(()),
@@ -118,16 +118,38 @@ impl Gpu {
         CudaBackend::new(&self.context, &self.ptx(program.module())?, memory)
     }
 
+    /// The given PTX, if a stored plan can run here with it.
+    #[cfg(feature = "json")]
+    pub(crate) fn ptx_of(&self, stored: &crate::lower::StoredPlan) -> Result<&str, Error> {
+        let PtxSource::Given(ptx) = &self.ptx_source else {
+            return Err(Error::Device(
+                "a stored plan needs its PTX: give it to Gpu::with_ptx".into(),
+            ));
+        };
+        self.check_target(stored.stamp().target(), most_shared_bytes(stored.plan()))?;
+        check_stamp(ptx, stored.stamp())?;
+        stored.check_ptx(ptx).map(|()| &**ptx).map_err(|why| Error::Device(why.to_string()))
+    }
+
+    #[cfg(feature = "json")]
+    pub(crate) fn load_ptx(
+        &self,
+        ptx: &str,
+        memory: &[Allocation],
+    ) -> Result<CudaBackend<'_>, Error> {
+        CudaBackend::new(&self.context, ptx, memory)
+    }
+
     pub(crate) fn load_kernels(&self, module: &FinishedModule) -> Result<CudaKernels<'_>, Error> {
-        self.check_module(
-            module,
+        self.check_target(
+            module.target(),
             module.kernels().iter().map(|it| it.shared_bytes).max().unwrap_or(0),
         )?;
         CudaKernels::new(&self.context, &self.ptx(module)?)
     }
 
-    fn check_module(&self, module: &FinishedModule, shared_bytes: u32) -> Result<(), Error> {
-        let (target, name, most) = (module.target(), &self.name, self.shared_bytes);
+    fn check_target(&self, target: &Target, shared_bytes: u32) -> Result<(), Error> {
+        let (name, most) = (&self.name, self.shared_bytes);
         if !target.is_gpu() {
             let triple = target.triple();
             return Err(Error::Device(format!("a GPU cannot run a program for {triple}")));
@@ -161,17 +183,9 @@ impl Gpu {
     }
 }
 
-/// The most dynamic shared memory that any of the steps launches with.
-fn most_shared_bytes(steps: &[Step]) -> u32 {
-    let of_step = |step: &Step| match step {
-        Step::Launch { shared_bytes, .. } => *shared_bytes,
-        Step::While { condition, body, .. } => {
-            most_shared_bytes(condition).max(most_shared_bytes(body))
-        }
-        Step::Conditional { branches, .. } => {
-            branches.iter().map(|branch| most_shared_bytes(branch)).max().unwrap_or(0)
-        }
-        _ => 0,
-    };
-    steps.iter().map(of_step).max().unwrap_or(0)
+/// The most dynamic shared memory that any step launches with.
+fn most_shared_bytes(plan: &Plan) -> u32 {
+    let of_step =
+        |step: &Step| if let Step::Launch { shared_bytes, .. } = *step { shared_bytes } else { 0 };
+    plan.all_steps().map(of_step).max().unwrap_or(0)
 }

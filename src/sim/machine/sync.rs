@@ -49,7 +49,10 @@ impl Scheduler {
         let parts = waiting.iter().map(|&part| self.context(machine, part)).collect::<Vec<_>>();
         let part_of = |lane| parts.iter().find(|cx| cx.mask >> lane & 1 == 1).unwrap_or(&parts[0]);
         match &program.steps[pc as usize].action {
-            Action::Multiply(mma) => matrix::multiply(*mma, std::array::from_fn(part_of)),
+            Action::Multiply(mma) => {
+                matrix::multiply(*mma, std::array::from_fn(part_of));
+                machine.counters.multiplications += u64::from(mma.shape().iter().product::<u32>());
+            }
             Action::LoadMatrices { access, transposed } => {
                 machine.load_matrices(access, *transposed, std::array::from_fn(part_of))?;
             }
