@@ -71,3 +71,19 @@ fn an_alias_that_cannot_hold_is_left_out() {
     let aliases = program.plan().buffers[1..4].iter().map(|it| it.alias).collect_vec();
     assert_eq!(aliases, [None, Some(0), None]);
 }
+
+#[test]
+fn work_on_the_target_of_an_update_happens_in_place_too() {
+    let body = "x = s32[300] parameter(0)
+                y = dynamic-update-slice(negate(x), s32[1] constant({99}), s32[] constant(0))";
+    check("{}: (0, {})", body, |x| {
+        vec![[99].into_iter().chain(x[0][1..].iter().map(|x| -x)).collect()]
+    });
+    let body = "x = s32[300] parameter(0)
+                y = scatter(negate(x), s32[1] constant({0}), s32[1] constant({99})),
+                    update_window_dims={}, inserted_window_dims={0}, scatter_dims_to_operand_dims={0},
+                    index_vector_dim=1, to_apply={ a = s32[] parameter(0)  b = s32[] parameter(1) }";
+    check("{}: (0, {})", body, |x| {
+        vec![[99].into_iter().chain(x[0][1..].iter().map(|x| -x)).collect()]
+    });
+}

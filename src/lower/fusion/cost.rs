@@ -13,15 +13,24 @@ const INSTRUCTIONS_PER_BYTE: f64 = 8.0;
 /// computes it once for all its elements.
 const TRIVIAL_WORK: f64 = 4.0;
 const TRIVIAL_SCALAR_WORK: f64 = 64.0;
+/// What a product's loads have registers and time for: dequantising, say, but no chain of layers.
+const CHEAP_FACTOR_WORK: f64 = 8.0;
 
 /// What it takes to compute one element of a node from stored arrays.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Cost {
     work: f64,
     bytes: f64,
+    /// The work if no other node takes a share of it.
+    whole_work: f64,
 }
 
 impl Cost {
+    /// Whether the node can be part of a product's loads, although it is computed more than once.
+    pub fn suits_factor(self) -> bool {
+        self.whole_work <= CHEAP_FACTOR_WORK
+    }
+
     /// Whether storing the node is cheaper than inlining it, which would compute each element
     /// `times` times and read the operands in `passes` passes.
     pub fn favours_storing(self, node: &Node, times: f64, passes: f64) -> bool {
@@ -48,8 +57,8 @@ pub(super) fn estimate(
     }
     let mut costs: Vec<Cost> = Vec::with_capacity(region.nodes.len());
     for (index, node) in region.nodes.iter().enumerate() {
-        let mut cost =
-            Cost { work: instructions(node, regions) as f64 * repeats(node) as f64, bytes: 0.0 };
+        let work = instructions(node, regions) as f64 * repeats(node) as f64;
+        let mut cost = Cost { work, bytes: 0.0, whole_work: work };
         for operand in node.operands.iter().filter(|_| live[index]) {
             let source = region.node(*operand);
             let ratio = source.outputs[0].count as f64 / node.outputs[0].count.max(1) as f64;
@@ -59,6 +68,7 @@ pub(super) fn estimate(
             } else {
                 cost.work += share * costs[operand.node].work / users[operand.node];
                 cost.bytes += share * costs[operand.node].bytes / users[operand.node];
+                cost.whole_work += share * costs[operand.node].whole_work;
             }
         }
         costs.push(cost);

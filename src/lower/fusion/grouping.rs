@@ -16,7 +16,8 @@ use crate::lower::limits::MAX_REGISTER_ROW_LEN;
 
 /// How many of the latest kernels a root tries to join.
 const CANDIDATES: usize = 16;
-const MAX_ROOTS: usize = 32;
+/// A thread holds a vector of each root before it stores any, and with more it runs out of registers.
+const MAX_ROOTS: usize = 24;
 /// The most bytes of accumulators that a thread may have to exchange through shared memory at once.
 const MAX_STATE_BYTES: u64 = 64;
 /// Each column reduction has a shared-memory tile of up to 8 KiB.

@@ -200,7 +200,11 @@ impl Placement<'_> {
             by_root.map(|reads| reads.iter().map(|read| read.elements).sum::<f64>() / count);
         let (times, passes) =
             shares.fold((0.0, 0.0), |(t, p), share| (t + share, p + share.min(1.0)));
-        !is_view && cost.favours_storing(node, times, passes)
+        let is_factor = |read: &Read| {
+            matches!(self.region.nodes[self.roots[read.root].node].kind, Kind::Dot(_))
+        };
+        let burdens_product = times > 1.0 && !cost.suits_factor() && reads.iter().any(is_factor);
+        !is_view && (burdens_product || cost.favours_storing(node, times, passes))
     }
 
     /// Makes a node an input of the roots that read it and, unless it is a parameter, a new root.

@@ -140,7 +140,11 @@ impl Scheduler<'_> {
                 });
                 Task::Conditional { selector, branches: branches.try_collect()? }
             }
-            Kind::Copy(_) if buffers_of(&kernel.inputs) == outputs => return Ok(None),
+            Kind::Copy(_)
+                if kernel.inputs == node.operands && buffers_of(&kernel.inputs) == outputs =>
+            {
+                return Ok(None);
+            }
             _ if node.outputs[0].count == 0 => return Ok(None),
             _ => {
                 let arrays = kernel.inputs.iter().chain(&kernel.outputs);
