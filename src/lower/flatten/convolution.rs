@@ -78,7 +78,7 @@ impl Flattener<'_> {
         // Converting first gives a zero to pad with, which not every 8-bit float has.
         let arithmetic = self.arithmetic(graph, [input, kernel], result.element());
         let [input, kernel] = [input, kernel].map(|it| graph.convert(it, arithmetic.factor));
-        let left = graph.input_windows(input, input_shape.dims(), convolution, &spatial);
+        let mut left = graph.input_windows(input, input_shape.dims(), convolution, &spatial);
         let right = graph.kernel_taps(kernel, kernel_shape.dims(), convolution, &spatial);
 
         // The last phases of the first dimension have no use for the last of its taps.
@@ -86,10 +86,15 @@ impl Flattener<'_> {
             let (matrices, depth) = (count(&left.batch), count(&left.contracting));
             (matrices / it.phases * (it.phases - it.missing_taps()), depth - depth / it.window.size)
         });
-        let sizes =
-            right.batch.iter().chain(&left.free).chain(&right.free).map(|dim| dim.0).collect_vec();
+        // In a weight gradient the batch is what lies together in memory. As the last of the rows'
+        // dimensions, it can be read in vectors.
+        let turns = usize::from(left.free[0].1 == 1);
+        left.free.rotate_left(turns);
+        let sizes = right.batch.iter().chain(&left.free).chain(&right.free).map(|dim| dim.0);
+        let mut dims = strided(&sizes.collect_vec());
+        dims[right.batch.len()..][..left.free.len()].rotate_right(turns);
         let sums = self.contract(graph, [left, right], arithmetic, shorter);
-        graph.interleaved(sums, &sizes, (result.dims(), output_dims), &spatial)
+        graph.interleaved(sums, &dims, (result.dims(), output_dims), &spatial)
     }
 }
 
@@ -201,15 +206,15 @@ impl GraphBuilder {
         Operand { array, base: 0, batch, free, contracting }
     }
 
-    /// The result, from a product of the sizes `[phases..., group, batch, positions..., phases..., feature]`.
+    /// The result, from the dimensions `[phases..., group, batch, positions..., phases..., feature]` of a product.
     fn interleaved(
         &mut self,
         sums: Array,
-        sizes: &[u64],
+        dims: &[(u64, i128)],
         (result, output_dims): (&[u64], &[usize]),
         spatial: &[Spatial],
     ) -> Array {
-        let (dims, rank) = (strided(sizes), spatial.len());
+        let rank = spatial.len();
         let mut order = vec![[(1, 0); 3]; result.len()];
         order[output_dims[0]][0] = dims[rank + 1];
         order[output_dims[1]] = [dims[rank], dims[3 * rank + 2], (1, 0)];
