@@ -91,7 +91,9 @@ impl Builder<'_> {
     #[track_caller]
     fn shortcut(&self, op: BinaryOp, flags: Flags, operands @ [x, y]: &[Value; 2]) -> Option<Ref> {
         rules::check_binary(op, flags, x.ty, y.ty).ok()?;
-        Some(self.fold_or_append(Op::Binary(op, flags), x.ty, operands).ok()?.at)
+        let op = Op::Binary(op, flags);
+        let folded = if x.ty.is_int() { self.folded(op, x.ty, operands) } else { None };
+        Some(folded.or_else(|| self.append(op, x.ty, operands).ok())?.at)
     }
 
     #[track_caller]

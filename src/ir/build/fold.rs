@@ -7,6 +7,7 @@ use crate::ir::rules::eval;
 
 impl Builder<'_> {
     /// The value of a checked instruction, if that needs no instruction.
+    #[inline(never)]
     pub(super) fn folded(&self, op: Op, ty: Type, operands: &[Value]) -> Option<Value> {
         if !self.folding.get() || !ty.is_int() && ty.is_wide_int() {
             return None;

@@ -15,13 +15,20 @@ pub(crate) enum Class {
 }
 
 impl Class {
+    #[inline]
     pub fn admits(self, ty: Type) -> bool {
+        self == Class::Float && ty.is_float()
+            || self == Class::Int && ty.is_int()
+            || self.admits_any(ty)
+    }
+
+    fn admits_any(self, ty: Type) -> bool {
         let scalar = ty.scalar();
         match self {
             Class::Int => scalar.is_int() || scalar.is_wide_int(),
             Class::Float => scalar.is_float(),
             Class::Pointer => scalar.is_pointer(),
-            Class::IntOrPointer => Class::Int.admits(ty) || scalar.is_pointer(),
+            Class::IntOrPointer => Class::Int.admits_any(ty) || scalar.is_pointer(),
         }
     }
 

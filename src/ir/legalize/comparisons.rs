@@ -33,7 +33,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         name: "`switch` on 2 to 7 bits",
         affects: ANY,
         symptom: "`opt` 21 and 22 make a table that lacks the last value",
-        finds: Among(Others, |it| {
+        finds: Among(Group::Rare, |it| {
             it.inst.op == Op::Switch && (2..8).contains(&width(it.operand_type(0)))
         }),
         remedy: Rewrite(|b, it| {

@@ -81,10 +81,13 @@ pub(super) enum Group {
     Compares,
     /// `alloca`, `fence`, and all that reads or writes memory.
     Memory,
+    /// `switch` and `va_arg`, which are apart so that watching them costs most modules nothing.
+    Rare,
     Others,
 }
 
 impl Group {
+    #[inline(always)]
     pub fn of(op: Op) -> Group {
         match op {
             Op::Binary(op, _) if op.rules().0 == Class::Int => Group::IntegerBinaries,
@@ -94,6 +97,7 @@ impl Group {
             Op::Compare(..) => Group::Compares,
             Op::Alloca(..) | Op::Fence(..) | Op::Load(_) | Op::Store(..) => Group::Memory,
             Op::AtomicRmw(..) | Op::CmpXchg(_) => Group::Memory,
+            Op::Switch | Op::VaArg => Group::Rare,
             _ => Group::Others,
         }
     }

@@ -1,6 +1,6 @@
 //! The targets on which llc reads variable arguments wrongly.
 
-use super::quirk::{Finds::*, Group::Others, Remedy::*, *};
+use super::quirk::{Finds::*, Group::Rare, Remedy::*, *};
 use crate::ir::build::{Builder, Original, Value};
 use crate::ir::data::*;
 use crate::ir::target::Family;
@@ -10,7 +10,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         name: "`va_arg` of an `i32` under the convention of Windows",
         affects: X86,
         symptom: "llc steps over 4 bytes, not 8",
-        finds: Among(Others, |it| {
+        finds: Among(Rare, |it| {
             let is_win64 = it.data.functions[it.function].convention == Convention::Win64;
             it.inst.op == Op::VaArg && it.inst.ty == I32 && (is_win64 || it.target.is_windows())
         }),
@@ -22,7 +22,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
             it.family() == Family::AArch64 && !it.is_apple() && !it.is_windows()
         }),
         symptom: "llc takes the list for a plain pointer",
-        finds: Among(Others, |it| it.inst.op == Op::VaArg),
+        finds: Among(Rare, |it| it.inst.op == Op::VaArg),
         remedy: Rewrite(read_from_registers_or_stack),
     },
 ];

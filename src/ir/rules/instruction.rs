@@ -138,6 +138,7 @@ pub(crate) fn check_instruction(
     }
 }
 
+#[inline(always)]
 pub(crate) fn check_binary(op: BinaryOp, flags: Flags, x: Type, y: Type) -> Checked {
     let (class, _, allowed) = op.rules();
     check_alike(x, y)?;
