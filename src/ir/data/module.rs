@@ -9,7 +9,7 @@ use super::id::*;
 use super::layout::TypeLayouts;
 use super::linking::{Comdat, Linkage, Properties};
 use super::metadata::MetadataTable;
-use super::origin::{Caller, FileLine, Origin, SourcePlace};
+use super::origin::{Caller, Origin, SourcePlace};
 use super::symbol::{Convention, Definition, FunctionData, GlobalData};
 use super::types::{F32, I1, I32, I64, Type, VOID};
 
@@ -192,11 +192,15 @@ impl ModuleData {
     }
 
     /// The line to show for an instruction. One that was read from text may have a debug location.
+    #[cfg(feature = "sim")]
     pub fn shown_line(&self, origin: OriginId) -> Caller {
         let Origin { caller, source } = self.origins[origin];
         let Some(SourcePlace::Record(location)) = source else { return caller };
         let place = self.debug.place_of(location).filter(|it| it.1 > 0);
-        Caller { text: place.map(|it| FileLine::new(it.0, it.1)).or(caller.text), ..caller }
+        Caller {
+            text: place.map(|it| super::origin::FileLine::new(it.0, it.1)).or(caller.text),
+            ..caller
+        }
     }
 
     /// The `DISubprogram` that was attached to a function as metadata.

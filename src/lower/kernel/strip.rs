@@ -45,7 +45,8 @@ impl Launcher<'_> {
         let invariant = invariant / share.parts;
         let affordable = work.max_unroll() / BATCHES / share.len();
         let batch = (VECTORS_IN_FLIGHT / share.parts).min(affordable).max(1);
-        let longest = if invariant * share.len() > MAX_INVARIANT_BYTES { batch } else { axis.len };
+        let is_crowded = invariant * share.len() > MAX_INVARIANT_BYTES;
+        let longest = if is_crowded { batch } else { axis.len };
         let rows = (AMORTIZATION * invariant * joined / work.streamed_bytes(axis.count()).max(1))
             .min(longest.min(axis.len))
             .min(axis.count() / share.len() / MIN_THREADS);
@@ -54,6 +55,10 @@ impl Launcher<'_> {
         }
         let threads = [axis.outer, axis.len.div_ceil(rows), axis.inner / share.len()];
         Some(self.launch_independent(work, "strip", threads.iter().product(), |e, id| {
+            if is_crowded {
+                // ptxas would otherwise spill, to fit one more block.
+                e.b.set_min_blocks(1);
+            }
             let (o, at) = (&e.offsets, e.bind_coordinates(id, &threads));
             // The first batch is peeled, so it loads the invariant values and the loop reuses them.
             let strip = StridedLoop { start: at[1], stride: threads[1], len: axis.len, batch };
