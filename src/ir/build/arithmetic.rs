@@ -92,8 +92,12 @@ impl Builder<'_> {
     fn shortcut(&self, op: BinaryOp, flags: Flags, operands @ [x, y]: &[Value; 2]) -> Option<Ref> {
         rules::check_binary(op, flags, x.ty, y.ty).ok()?;
         let op = Op::Binary(op, flags);
-        let folded = if x.ty.is_int() { self.folded(op, x.ty, operands) } else { None };
-        Some(folded.or_else(|| self.append(op, x.ty, operands).ok())?.at)
+        if x.ty.is_int()
+            && let Some(folded) = self.folded(op, x.ty, operands)
+        {
+            return Some(folded.at);
+        }
+        Some(self.append(op, x.ty, operands).ok()?.at)
     }
 
     #[track_caller]
