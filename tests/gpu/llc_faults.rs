@@ -11,12 +11,12 @@ use llscribe::{
 use crate::running::{Number, run_ptx};
 use crate::{baseline, kernel, sm_80, support};
 
-/// The kernel's buffer, by byte.
+/// The kernel's buffer or other memory, by byte.
 struct Bytes<'a>(&'a Builder<'a>, Value);
 
 impl Bytes<'_> {
     fn at(&self, ty: Type, byte: u64) -> Value {
-        self.0.bitcast(self.0.gep(self.1, [byte]), ty.global_ptr())
+        self.0.bitcast(self.0.gep(self.1, [byte]), ty.ptr_in(self.1.ty().address_space().unwrap()))
     }
 
     fn get(&self, ty: Type, byte: u64) -> Value {
@@ -611,5 +611,42 @@ fn equal_halves_rotate_by_any_count() {
     gives_on((sm_80(), 1), &[1u64, 0], &[u64::MAX; 2], |b, io| {
         let ones = b.sext(b.trunc(io.get(I8, 0), I1), I128);
         io.put(0, b.fshr(ones, ones, ones));
+    });
+}
+
+#[test]
+fn the_last_value_of_a_rotated_nibble_takes_the_default() {
+    for selector in [Type::int(4), I8, I64] {
+        gives(&[15u8], &[15], |b, io| {
+            let nibble = Type::int(4);
+            let x = b.trunc(io.get(I8, 0), nibble);
+            let x = b.zext(b.xor(b.shl(x, 2), b.lshr(x, 2)), selector);
+            let arm = |case| match case {
+                Some(0 | 3) => b.constant(nibble, 5),
+                Some(7) => b.constant(nibble, 3),
+                _ => b.constant(nibble, 15),
+            };
+            io.put(0, b.zext(b.match_(x, [0, 3, 7, 15], arm), I8));
+        });
+    }
+}
+
+#[test]
+fn bytes_that_a_wide_load_has_read_keep_its_alignment() {
+    let mut before = [ramp(32), vec![0; 32]].concat();
+    before[52] = 1;
+    let mut wanted = [&before[..32], &before[12..28]].concat();
+    wanted[9] = before[11];
+    gives_on((sm_80().with_llvm(19), 1), &before, &wanted, |b, io| {
+        let (rows, unaligned) =
+            (b.shared_array("rows", "u8[32,32]").aligned(16), Access::new().align(1));
+        let rows = b.bitcast(rows.base(), I8.array(32).array(32).ptr_in(AddressSpace::SHARED));
+        let row = Bytes(b, b.gep(rows, [b.i32(0), b.thread_id(Axis::X), b.i32(0)]));
+        b.memcpy(row.1, io.1, 32);
+        let wide = b.load_with(row.at(I128, 12), Access::new().align(4));
+        b.memmove(row.1, row.1, b.urem(io.get(I32, 48), 17));
+        b.memmove(row.at(I8, 9), row.at(I8, 11), b.urem(io.get(I32, 52), 18));
+        b.store_with(io.at(I8.array(32), 0), b.freeze(row.get(I8.array(32), 0)), unaligned);
+        io.put(32, wide);
     });
 }

@@ -75,26 +75,22 @@ pub(super) const QUIRKS: &[Quirk] = &[
         name: "A load of `i16`, at any offset from a pointer that bytes are loaded from too",
         affects: GPU.before_llvm(17),
         symptom: "llc takes a vector of the one for a vector of the other",
-        finds: Among(Memory, |it| {
-            let byte_sources = || {
-                let loads = it.body.insts.iter().map(|inst| Site { inst, ..*it });
-                loads.filter_map(|it| source_of_lanes(&it, I8)).collect()
-            };
-            source_of_lanes(it, I16).is_some_and(|source| {
-                it.body_facts.byte_sources.get_or_init(byte_sources).contains(&source)
-            })
-        }),
+        finds: Among(Memory, |it| loads_lanes(it, I16) && shares_a_source_with_bytes(it)),
         remedy: HideFirstOperand,
     },
     Quirk {
         name: "An under-aligned load of a vector of 16 bytes or more, or of `i128`",
         affects: GPU.before_llvm(20),
         symptom: "If it is used as bytes, llc 18 and 19 assume an alignment of 16",
-        finds: Among(Memory, |it| {
-            let bits = width(it.inst.ty) * it.inst.ty.lanes().unwrap_or(1);
-            matches!(it.inst.op, Op::Load(memory) if bits >= 128 && memory.align.bytes() < 16)
-        }),
+        finds: Among(Memory, is_wide_and_under_aligned),
         remedy: HideResult,
+    },
+    Quirk {
+        name: "The same load, at any offset from a pointer that bytes are loaded from too",
+        affects: GPU.before_llvm(20),
+        symptom: "`opt` takes those bytes from it, with the same fault",
+        finds: Among(Memory, |it| is_wide_and_under_aligned(it) && shares_a_source_with_bytes(it)),
+        remedy: HideFirstOperand,
     },
     Quirk {
         name: "A stack slot for an aggregate or a vector of odd widths",
@@ -141,15 +137,32 @@ pub(super) const QUIRKS: &[Quirk] = &[
     },
 ];
 
-/// The pointer that a load's address is an offset from, if llc may load these lanes as a vector.
-fn source_of_lanes(it: &Site<'_>, lane: Type) -> Option<Ref> {
-    let Op::Load(MemoryUse { ordering: None, .. }) = it.inst.op else { return None };
-    it.data.types.leaves(it.inst.ty).find(|leaf| leaf.scalar() == lane)?;
+/// Whether this loads such lanes in a way that llc may make a vector of.
+fn loads_lanes(it: &Site<'_>, lane: Type) -> bool {
+    matches!(it.inst.op, Op::Load(MemoryUse { ordering: None, .. }))
+        && it.data.types.leaves(it.inst.ty).any(|leaf| leaf.scalar() == lane)
+}
+
+/// The pointer that a load's address is an offset from.
+fn source(load: &Site<'_>) -> Ref {
     let derives = |it: &Site<'_>| matches!(it.inst.op, Op::Gep(..) | Op::Cast(_));
-    let steps = std::iter::successors(Some(*it), |it| it.definition(0).filter(derives));
+    let steps = std::iter::successors(Some(*load), |it| it.definition(0).filter(derives));
     // The limit keeps a long chain of offsets cheap.
-    let source = steps.take(16).last()?.inst.operands[0];
-    Some(it.data.base_symbol(source).unwrap_or(source))
+    let source = steps.take(16).last().unwrap_or(*load).inst.operands[0];
+    load.data.base_symbol(source).unwrap_or(source)
+}
+
+fn shares_a_source_with_bytes(load: &Site<'_>) -> bool {
+    let search = || {
+        let all = load.body.insts.iter().map(|inst| Site { inst, ..*load });
+        all.filter(|it| loads_lanes(it, I8)).map(|it| source(&it)).collect()
+    };
+    load.body_facts.byte_sources.get_or_init(search).contains(&source(load))
+}
+
+fn is_wide_and_under_aligned(it: &Site<'_>) -> bool {
+    let bits = width(it.inst.ty) * it.inst.ty.lanes().unwrap_or(1);
+    matches!(it.inst.op, Op::Load(memory) if bits >= 128 && memory.align.bytes() < 16)
 }
 
 fn is_mask(ty: Type) -> bool {

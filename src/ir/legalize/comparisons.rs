@@ -30,19 +30,13 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: FreezeResult,
     },
     Quirk {
-        name: "`switch` on 2 to 7 bits",
+        name: "`switch` on 2 to 7 bits, or on their `zext`",
         affects: ANY,
-        symptom: "`opt` 21 and 22 make a table that lacks the last value",
+        symptom: "`opt` 20 to 22 make a table that lacks the last value",
         finds: Among(Group::Rare, |it| {
-            it.inst.op == Op::Switch && (2..8).contains(&width(it.operand_type(0)))
+            it.inst.op == Op::Switch && it.operand_type(0).is_int() && has_few_bits(it)
         }),
-        remedy: Rewrite(|b, it| {
-            for at in (0..it.operands.len()).step_by(2) {
-                let number = b.as_u128(it.operands[at]).map(|number| b.constant(I32, number));
-                b.amend_operand(it, at, number.unwrap_or_else(|| b.zext(it.operands[at], I32)));
-            }
-            it.result
-        }),
+        remedy: Rewrite(move_cases),
     },
     Quirk {
         name: "An ordered comparison of `i1`",
@@ -103,6 +97,22 @@ fn joins_float_comparisons(it: &Site<'_>) -> bool {
         _ => false,
     };
     it.inst.ty == I1 && (0..2).all(|index| it.definition(index).is_some_and(compares_floats))
+}
+
+fn has_few_bits(it: &Site<'_>) -> bool {
+    let extension = it.definition(0).filter(|it| it.inst.op == Op::Cast(CastOp::ZExt));
+    (2..8).contains(&width(it.operand_type(0))) || extension.is_some_and(|it| has_few_bits(&it))
+}
+
+/// `opt` would undo a `zext` alone.
+fn move_cases(b: &Builder<'_>, switch: &Original) -> Value {
+    const HIGHER_BIT: u128 = 256;
+    let ty = Type::int(width(switch.arg(0).ty).max(32));
+    for (at, &x) in switch.operands.iter().enumerate().step_by(2) {
+        let number = b.as_u128(x).map(|number| b.constant(ty, number ^ HIGHER_BIT));
+        b.amend_operand(switch, at, number.unwrap_or_else(|| b.xor(b.zext(x, ty), HIGHER_BIT)));
+    }
+    switch.result
 }
 
 fn is_relational(it: &Site<'_>) -> bool {
