@@ -650,3 +650,67 @@ fn bytes_that_a_wide_load_has_read_keep_its_alignment() {
         io.put(32, wide);
     });
 }
+
+/// Works on a copy of the buffer's first 32 bytes, in shared memory and on the stack, and copies it back.
+#[track_caller]
+fn leaves_in_any_space(wanted: &[u8], body: impl Fn(&Builder<'_>, &Bytes<'_>, Bytes<'_>)) {
+    let before = [ramp(32), vec![3, 0, 0, 0]].concat();
+    for space in [AddressSpace::SHARED, AddressSpace::LOCAL] {
+        gives(&before, wanted, |b, io| {
+            let memory = match space {
+                AddressSpace::SHARED => b.shared_array("copy", "u8[32]").aligned(32).base(),
+                _ => b.alloca(I64.vector(4)),
+            };
+            let memory = b.pointer_cast(memory, I8.ptr_in(space));
+            b.memcpy(memory, io.1, 32);
+            io.branch(32);
+            body(b, &io, Bytes(b, memory));
+            io.branch(32);
+            b.memcpy(io.1, memory, 32);
+        });
+    }
+}
+
+#[test]
+fn a_variable_lane_stays_in_the_memory_of_its_vector() {
+    for (lane, size) in [(I8, 1), (F16, 2), (I64, 8)] {
+        let (vector, mut wanted) = (lane.vector(4), ramp(32));
+        wanted.copy_within(3 * size..4 * size, 0);
+        leaves_in_any_space(&wanted, |b, io, copy| {
+            copy.put(0, b.extractelement(copy.get(vector, 0), b.and(io.get(I32, 32), 3)));
+        });
+        wanted = ramp(32);
+        wanted[3 * size..4 * size].fill(0);
+        leaves_in_any_space(&wanted, |b, io, copy| {
+            copy.put(0, b.insertelement(copy.get(vector, 0), 0, b.and(io.get(I32, 32), 3)));
+        });
+    }
+}
+
+#[test]
+fn neighbours_stay_in_their_memory_however_their_addresses_are_made() {
+    type Pair = fn(&Builder<'_>, Value) -> [Value; 2];
+    let by_numbers: Pair =
+        |b, start| [0, 2].map(|byte| b.inttoptr(b.add(b.ptrtoint(start, I64), byte), start.ty()));
+    let by_many_steps: Pair = |b, start| {
+        let first = [3, -2, 3, -2, 3, -2, -3].iter().fold(start, |at, &step| b.gep(at, [step]));
+        [first, b.gep(first, [1])]
+    };
+    for pair in [by_numbers, by_many_steps] {
+        let start = |b: &Builder<'_>, io: &Bytes<'_>, copy: &Bytes<'_>| {
+            b.gep(copy.at(I16, 0), [b.shl(b.sub(io.get(I32, 32), 3), 2)])
+        };
+        let aligned = Access::new().align(4);
+        leaves_in_any_space(&[9, 0, 8, 0, 5], |b, io, copy| {
+            let [first, second] = pair(b, start(b, io, &copy));
+            b.store_with(first, 9, aligned);
+            b.store(second, 8);
+        });
+        leaves_in_any_space(&[1, 2, 3, 4, 1, 2, 3, 4], |b, io, copy| {
+            let [first, second] = pair(b, start(b, io, &copy));
+            let (low, high) = (b.load_with(first, aligned), b.load(second));
+            b.store_with(copy.at(I16, 4), low, aligned);
+            copy.put(6, high);
+        });
+    }
+}

@@ -9,8 +9,16 @@ use llscribe::{
 use crate::data;
 use crate::kernel::{Scope, Step, THREADS};
 
-pub const STEPS: &[Step] =
-    &[(5, store_and_load), (2, overlap), (3, table), (1, linked_table), (2, pointers), (3, atomic)];
+pub const STEPS: &[Step] = &[
+    (5, store_and_load),
+    (2, overlap),
+    (3, table),
+    (1, linked_table),
+    (2, pointers),
+    (3, atomic),
+    (2, one_lane),
+    (2, neighbours),
+];
 
 /// The address of bytes that only this thread uses, in any writable space. It is a multiple of 16.
 fn private_bytes(s: &Scope<'_>, bytes: u64) -> Value {
@@ -83,6 +91,53 @@ fn overlap(s: &Scope<'_>) -> Value {
     }
     b.memmove(s.output_address(whole).0, base, len);
     loaded
+}
+
+/// Reads or replaces one lane of a vector in memory, which llc does without the other lanes.
+fn one_lane(s: &Scope<'_>) -> Value {
+    let (b, lanes) = (s.b, s.random.pick(&[2, 4, 8]));
+    let ty = s.number_type().scalar().vector(lanes);
+    let (vector, size) = (s.at(private_bytes(s, 2 * b.size_of(ty)), 0, ty), b.size_of(ty));
+    let whole = Access::new().align(size.min(16));
+    (0..2).for_each(|at| b.store_with(b.gep(vector, [at]), s.operand(ty), whole));
+    let (chosen, lane) = (b.gep(vector, [s.index(2)]), s.index(lanes));
+    if s.random.one_in(2) {
+        return b.extractelement(b.load_with(chosen, whole), lane);
+    }
+    let new = s.operand(ty.scalar());
+    b.store_with(chosen, b.insertelement(b.load_with(chosen, whole), new, lane), whole);
+    b.load_with(vector, whole)
+}
+
+/// Stores or copies narrow values side by side, through addresses that are made in several ways.
+fn neighbours(s: &Scope<'_>) -> Value {
+    let (b, ty) = (s.b, s.random.pick(&[I8, I16, I32]));
+    let (base, size, whole) = (private_bytes(s, 64), b.size_of(ty), I64.array(8));
+    b.memcpy(base, s.input_address(whole).0, 64);
+    let row = || {
+        let start = s.at(b.gep(base, [b.mul(s.index(4), 16)]), 0, ty);
+        let way = s.random.below(3);
+        let next = |&(at, last): &(u64, Value)| {
+            let address = match way {
+                0 => b.gep(start, [at + 1]),
+                1 => b.gep(b.gep(b.gep(last, [2]), [-2]), [1]),
+                _ => b.inttoptr(b.add(b.ptrtoint(start, I64), (at + 1) * size), start.ty()),
+            };
+            (at < 3).then_some((at + 1, address))
+        };
+        Vec::from_iter(std::iter::successors(Some((0, start)), next))
+    };
+    let values = match s.random.one_in(2) {
+        true => Vec::from_iter((0..4).map(|_| s.constant(ty))),
+        false => {
+            Vec::from_iter(row().into_iter().map(|it| b.load_with(it.1, access(s, it.0 * size))))
+        }
+    };
+    for ((at, address), &value) in row().into_iter().zip(&values) {
+        b.store_with(address, value, access(s, at * size));
+    }
+    b.memcpy(s.output_address(whole).0, base, 64);
+    values[0]
 }
 
 fn variable(s: &Scope<'_>, value: Value) -> Value {

@@ -39,18 +39,15 @@ pub(super) const QUIRKS: &[Quirk] = &[
         name: "A variable lane of a vector of odd widths or `float`",
         affects: GPU,
         symptom: "llc 18 writes the neighbours, and llc 21 fails",
-        finds: OnVectors(has_a_variable_lane),
+        finds: OnVectors(|it| has_a_variable_lane(it) && needs_selects(it.operand_type(0))),
         remedy: Rewrite(select_lane),
     },
     Quirk {
-        name: "Reading a variable lane of any other vector",
+        name: "A variable lane of any other vector",
         affects: GPU.before_llvm(21),
-        symptom: "llc 20 loads the lane alone, from the wrong address space",
-        finds: OnVectors(|it| {
-            let is_frozen = || it.definition(0).is_some_and(|it| it.inst.op == Op::Freeze);
-            it.inst.op == Op::ExtractElement && it.definition(1).is_some() && !is_frozen()
-        }),
-        remedy: Rewrite(|b, it| b.amend_operand(it, 0, b.freeze(it.arg(0)))),
+        symptom: "llc loads or stores the lane alone, in the wrong address space",
+        finds: OnVectors(|it| has_a_variable_lane(it) && it.definition(0).is_some()),
+        remedy: HideFirstOperand,
     },
     Quirk {
         name: "A comparison of vectors of `i8` or `i16`",
@@ -224,10 +221,13 @@ pub(super) fn bit_field(b: &Builder<'_>, row: &[(u32, Value)], start: u32, ty: T
 fn has_a_variable_lane(it: &Site<'_>) -> bool {
     matches!(it.inst.op, Op::ExtractElement | Op::InsertElement)
         && it.definition(it.inst.operands.len() - 1).is_some()
-        && match it.operand_type(0) {
-            ty if ty.scalar() == F32 => ty.lanes() <= Some(MAX_SELECTED_LANES),
-            ty => !fills_bytes(ty),
-        }
+}
+
+fn needs_selects(vector: Type) -> bool {
+    match vector.scalar() {
+        F32 => vector.lanes() <= Some(MAX_SELECTED_LANES),
+        _ => !fills_bytes(vector),
+    }
 }
 
 fn select_lane(b: &Builder<'_>, it: &Original) -> Value {
