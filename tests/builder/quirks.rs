@@ -346,6 +346,8 @@ fn cases() -> Vec<Case> {
         case!("A `shl` or a `mul` of over 32 bits that scales by a power of two from 2^16 to 2^31", gpu() => gpu().with_llvm(16), HIDDEN, |b| put(b, b.mul(get(b, I64), 1u64 << 31))),
         case!("A `getelementptr` in a type of 2 GiB or more", gpu() => gpu().with_llvm(16), HIDDEN, |b| put(b, b.gep(at(b, I8.array(1 << 31)), [get(b, I32)]))),
         case!("`shl nsw` into the top bit", gpu() => x86(), Rewritten("nsw", "shl i32"), |b| put(b, b.with(Flags::NSW).shl(get(b, I32), 31))),
+        case!("`trunc` of a sum or a product, in an index", gpu().with_llvm(22) => x86(), HIDDEN, |b| put(b, b.gep(at(b, I8), [b.trunc(b.add(get(b, I64), 5), I32)]))),
+        case!("A step that may wrap, in an index of under 64 bits that is `inbounds` or has a sibling", gpu().with_llvm(22) => x86(), HIDDEN, |b| put(b, b.inbounds_gep(at(b, I8), [b.add(get(b, I32), 5)]))),
     ]
 }
 

@@ -714,3 +714,37 @@ fn neighbours_stay_in_their_memory_however_their_addresses_are_made() {
         });
     }
 }
+
+#[test]
+fn an_index_wraps_before_it_is_extended() {
+    type Index = fn(&Builder<'_>, Value) -> Value;
+    let indices: [(u8, Index); 5] = [
+        (0, |b, x| b.add(x, 2)),
+        (0, |b, x| b.trunc(b.with(Flags::NSW).add(b.sext(x, I32), 2), I8)),
+        (2, |b, x| b.zext(b.trunc(b.with(Flags::NUW).add(b.zext(x, I32), 4), I8), I64)),
+        (1, |b, x| b.zext(b.with(Flags::NUW).sub(x, 125), I64)),
+        (254, |b, x| b.with(Flags::NSW).sub(b.sub(x, -128), -128)),
+    ];
+    let table: Vec<u8> = (0..=255).collect();
+    for ((wanted, index), x) in indices.into_iter().zip([126, 126, 254, 126, 126]) {
+        gives(&[&table[..], &[x]].concat(), &[wanted], |b, io| {
+            let index = index(b, io.get(I8, 256));
+            let middle = io.at(I8, if index.ty() == I8 { 128 } else { 0 });
+            io.put(0, b.load(b.inbounds_gep(middle, [index])));
+        });
+    }
+}
+
+#[test]
+fn an_index_may_wrap_where_its_sibling_does_not() {
+    gives(
+        &[i32::MAX.into(), 0],
+        &[4 * i64::from(i32::MAX), 4 * i64::from(i32::MIN + 4)],
+        |b, io| {
+            let (x, start) = (io.get(I32, 0), io.at(I32, 0));
+            for (byte, index) in [(0, x), (8, b.add(x, 5))] {
+                io.put(byte, b.sub(b.ptrtoint(b.gep(start, [index]), I64), b.ptrtoint(start, I64)));
+            }
+        },
+    );
+}

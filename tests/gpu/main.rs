@@ -21,6 +21,7 @@ mod llc_faults;
 mod memory;
 mod packed;
 mod parallel_loop;
+mod parameters;
 mod printing;
 mod running;
 #[cfg(feature = "cuda")]

@@ -11,7 +11,7 @@ use llscribe::{Access, Attribute, Builder, I8, I32, Module, Place, Promise, Type
 
 use crate::data::{self, Field};
 use crate::random::Random;
-use crate::{arithmetic, control, idioms, memory};
+use crate::{addresses, arithmetic, control, idioms, memory};
 
 pub const THREADS: u32 = 32;
 
@@ -148,7 +148,9 @@ impl<'a> Scope<'a> {
         if let Some(&ty) = self.kernel.recipe.omitted.get(&seed) {
             self.offer(self.b.only_if_used(|| self.input(ty)));
         } else {
-            let steps = [arithmetic::STEPS, idioms::STEPS, memory::STEPS, control::STEPS].concat();
+            let steps =
+                [arithmetic::STEPS, idioms::STEPS, memory::STEPS, control::STEPS, addresses::STEPS]
+                    .concat();
             let weighted = steps.into_iter().flat_map(|(weight, step)| vec![step; weight]);
             let place = self.kernel.layout.borrow().steps.len();
             let value = self.random.pick(&weighted.collect::<Vec<_>>())(self);

@@ -15,6 +15,7 @@ mod random;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod addresses;
 mod arithmetic;
 mod control;
 mod data;

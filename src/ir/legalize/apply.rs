@@ -27,7 +27,7 @@ struct Search {
 impl Search {
     fn new(module: &Module) -> Search {
         let mut by_group = ByGroup::default();
-        let has_vectors = module.data.borrow().used_types.keys().any(|ty| ty.lanes().is_some());
+        let has_vectors = vector_types(module) > 0;
         for (place, quirk) in quirks(module.target()).enumerate() {
             let group = match quirk.finds {
                 Finds::Binary(ops, _) => Group::of(Op::Binary(ops[0], Flags::NONE)),
@@ -44,6 +44,10 @@ impl Search {
         }
         Search { by_group, facts: Facts::default() }
     }
+}
+
+fn vector_types(module: &Module) -> usize {
+    module.data.borrow().used_types.keys().filter(|ty| ty.lanes().is_some()).count()
 }
 
 /// This needs no valid module, so it can name a refused type that later mistakes followed from.
@@ -66,11 +70,16 @@ pub(crate) fn legalize(module: &Module, mut hazards: Option<&mut Vec<Hazard>>) -
         _ => None,
     });
     retype_all(module, &retypings.collect_vec())?;
-    let search = Search::new(module);
-    // A rewrite may add a function, which then gets its turn.
+    // A rewrite may add a function, which then gets its turn, or a vector, which some quirks ask about.
     let exists = |id: &FunctionId| id.index() < module.data.borrow().functions.len();
-    for function in (0..).map(FunctionId::new).take_while(exists) {
-        perhaps_unused.extend(legalize_body(module, function, &search)?);
+    loop {
+        let (search, vectors) = (Search::new(module), vector_types(module));
+        for function in (0..).map(FunctionId::new).take_while(exists) {
+            perhaps_unused.extend(legalize_body(module, function, &search)?);
+        }
+        if vector_types(module) == vectors {
+            break;
+        }
     }
     drop_unused(&mut module.data.borrow_mut(), perhaps_unused);
     for quirk in quirks(module.target()) {

@@ -21,6 +21,7 @@ fn all() -> impl Iterator<Item = &'static Quirk> {
         accesses::QUIRKS,
         comparisons::QUIRKS,
         shifts::QUIRKS,
+        indices::QUIRKS,
         calls::QUIRKS,
         tail_calls::QUIRKS,
         varargs::QUIRKS,

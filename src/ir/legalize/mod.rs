@@ -17,6 +17,7 @@ mod globals;
 mod half;
 mod hazard;
 mod hidden;
+mod indices;
 mod initializers;
 mod intrinsics;
 mod kernels;

@@ -121,6 +121,8 @@ pub(super) struct BodyFacts {
     pub whole_vectors: OnceCell<FxHashSet<Ref>>,
     /// The pointers that bytes are loaded from, at some offset.
     pub byte_sources: OnceCell<FxHashSet<Ref>>,
+    /// The steps of indices that llc would wrongly take for exact.
+    pub doubtful_steps: OnceCell<FxHashSet<InstId>>,
     /// Each instruction with each of its users, sorted.
     pub uses: OnceCell<Vec<(InstId, InstId)>>,
 }

@@ -1,0 +1,184 @@
+//! llc moves the terms of a narrow index out of its extension, and computes one address from another.
+//! Either is right only if no step of the index wraps, which it does not always check.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::quirk::{Finds::*, Remedy::*, *};
+use crate::ir::data::{BinaryOp::*, CastOp::*, *};
+
+pub(super) const QUIRKS: &[Quirk] = &[
+    Quirk {
+        name: "`trunc` of a sum or a product, in an index",
+        affects: GPU,
+        symptom: "llc moves a constant out of it, though the `trunc` may wrap",
+        finds: Cast(&[Trunc], is_doubtful),
+        remedy: HideResult,
+    },
+    Quirk {
+        name: "A step that may wrap, in an index of under 64 bits that is `inbounds` or has a sibling",
+        affects: GPU,
+        symptom: "llc moves a constant out of it, and llc 22 adds the wrapped difference to the sibling's address",
+        finds: Binary(&[Add, Sub, Mul, Shl, Or, Xor], is_doubtful),
+        remedy: HideResult,
+    },
+];
+
+/// How far back an address or a number is followed, which keeps long chains cheap.
+const MAX_DEPTH: usize = 6;
+
+/// What lies between a step and the `getelementptr` whose index it is part of.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Context {
+    sign_extended: bool,
+    zero_extended: bool,
+    inbounds: bool,
+    /// Whether the function has another index from the same pointer, and not at a safe distance.
+    has_sibling: bool,
+}
+
+fn is_doubtful(it: &Site<'_>) -> bool {
+    it.inst.ty.lanes().is_none()
+        && width(it.inst.ty) < 64
+        && it.body_facts.doubtful_steps.get_or_init(|| doubtful_steps(it)).contains(&it.inst.id)
+}
+
+fn doubtful_steps(any: &Site<'_>) -> FxHashSet<InstId> {
+    let (mut indices, mut cores) = (Vec::new(), FxHashMap::default());
+    for (id, op, _) in any.body.insts.headers() {
+        let Op::Gep(_, inbounds) = op else { continue };
+        let gep = Site { inst: any.body.insts.get(id), ..*any };
+        for (at, index) in variable_indices(&gep) {
+            let (family, core) = ((origin(&gep), at), core(index));
+            let (first, differ) = cores.entry(family).or_insert((core, false));
+            *differ |= *first != core;
+            indices.push((index, inbounds, family));
+        }
+    }
+    let start = |(index, inbounds, family): (_, _, _)| {
+        let Site { inst, .. } = index;
+        let (sign_extended, has_sibling) = (width(inst.ty) < 64, cores[&family].1);
+        (index, Context { sign_extended, inbounds, has_sibling, ..Context::default() })
+    };
+    let mut pending = Vec::from_iter(indices.into_iter().map(start));
+    let (mut seen, mut doubtful) = (FxHashSet::default(), FxHashSet::default());
+    while let Some((step, context)) = pending.pop() {
+        if !seen.insert((step.inst.id, context)) {
+            continue;
+        }
+        if misleads(&step, context) {
+            doubtful.insert(step.inst.id);
+        } else if let Some(inner) = context_of_operands(&step, context) {
+            let operands = (0..step.inst.operands.len()).filter_map(|at| step.definition(at));
+            pending.extend(operands.map(|it| (it, inner)));
+        }
+    }
+    doubtful
+}
+
+fn variable_indices<'a>(gep: &Site<'a>) -> impl Iterator<Item = (usize, Site<'a>)> {
+    (1..gep.inst.operands.len()).filter_map(|at| Some((at, gep.definition(at)?)))
+}
+
+/// What is equal for two bases that llc may find to be equal: the pointer that they start from, unless
+/// that is itself computed, and the number of variable steps since.
+fn origin(gep: &Site<'_>) -> (Option<Ref>, usize) {
+    let derives =
+        |it: &Site<'_>| matches!(it.inst.op, Op::Gep(..) | Op::Cast(BitCast | AddrSpaceCast));
+    let chain = std::iter::successors(Some(*gep), |it| it.definition(0).filter(derives));
+    let chain = chain.take(MAX_DEPTH);
+    let first = chain.clone().last().unwrap_or(*gep);
+    let is_computed = |it: Site<'_>| !it.inst.operands.is_empty() && it.inst.op != Op::Phi;
+    let root =
+        Some(first.inst.operands[0]).filter(|_| !first.definition(0).is_some_and(is_computed));
+    let root = root.map(|it| gep.data.base_symbol(it).unwrap_or(it));
+    (root, chain.filter(|it| variable_indices(it).next().is_some()).count())
+}
+
+/// An index without its extension and the small constants that are added with no wrapping.
+fn core(index: Site<'_>) -> InstId {
+    let keeps_distance = |it: &Site<'_>| match it.inst.op {
+        Op::Cast(SExt) => true,
+        Op::Binary(Add, _) => it.definition(1).is_none() && !may_wrap(it),
+        _ => false,
+    };
+    let chain =
+        std::iter::successors(Some(index), |it| keeps_distance(it).then(|| it.definition(0))?);
+    chain.take(MAX_DEPTH).last().unwrap_or(index).inst.id
+}
+
+/// `None` where llc looks no further.
+fn context_of_operands(step: &Site<'_>, outer: Context) -> Option<Context> {
+    match step.inst.op {
+        Op::Cast(SExt) => Some(Context { sign_extended: true, ..outer }),
+        Op::Cast(ZExt) => Some(Context { zero_extended: true, ..Context::default() }),
+        Op::Cast(Trunc) | Op::Binary(Add | Sub | Or, _) => Some(outer),
+        Op::Binary(Mul | Shl | Xor, _) if outer.has_sibling => Some(outer),
+        _ => None,
+    }
+}
+
+fn misleads(step: &Site<'_>, context: Context) -> bool {
+    let Context { sign_extended, zero_extended, inbounds, has_sibling } = context;
+    let (bits, has_constant) =
+        (width(step.inst.ty), step.inst.operands.iter().any(|it| it.is_constant()));
+    if !(sign_extended || zero_extended) || bits >= 64 {
+        return false;
+    }
+    let is_least = || (0..2).any(|at| step.has_lane(at, |it| it == 1 << (bits - 1)));
+    match step.inst.op {
+        Op::Cast(Trunc) => step
+            .definition(0)
+            .is_some_and(|it| context_of_operands(&it, context).is_some() && !fits(&it, bits)),
+        Op::Binary(Sub, flags) if zero_extended => flags.contains(Flags::NUW),
+        Op::Binary(Add | Sub | Or | Xor, _) if sign_extended && is_least() => true,
+        Op::Binary(Add, flags) if inbounds && has_constant && !flags.contains(Flags::NSW) => {
+            may_wrap(step)
+        }
+        Op::Binary(Add | Sub | Mul | Shl, _) => has_sibling && may_wrap(step),
+        _ => false,
+    }
+}
+
+/// Whether a step may wrap, or move its operand so far that the distance to a sibling does.
+fn may_wrap(step: &Site<'_>) -> bool {
+    const FAR: u32 = 14;
+    let (bits, flags) = (width(step.inst.ty), step.inst.op.flags());
+    let is_far = |constant| match step.inst.op {
+        Op::Binary(Shl, _) => constant >= FAR.into(),
+        _ => signed(constant, bits).unsigned_abs() >> FAR > 0,
+    };
+    let is_upward = |constant| flags.contains(Flags::NUW) && signed(constant, bits) >= 0;
+    let stays_near = (0..2).all(|at| !step.has_lane(at, |it| is_far(it) && !is_upward(it)));
+    !(flags.contains(Flags::NSW) && bits >= 32 && stays_near || fits(step, bits))
+}
+
+/// Whether a number, and the difference of two such, is exact in so many bits.
+fn fits(it: &Site<'_>, bits: u32) -> bool {
+    magnitude(it, MAX_DEPTH) + 2 <= bits
+}
+
+/// The bits that suffice for the magnitude of a number.
+fn magnitude(it: &Site<'_>, depth: usize) -> u32 {
+    const THREAD_IDS: &str =
+        "nvvm.read.ptx.sreg.tid nvvm.read.ptx.sreg.ntid nvvm.read.ptx.sreg.laneid";
+    let (all, constant) =
+        (width(it.inst.ty), |at: usize| it.data.scalar_bits(it.inst.operands[at]));
+    let length = |number: u128| u128::BITS - number.leading_zeros();
+    let of = |at| match (it.definition(at), constant(at)) {
+        (Some(operand), _) if depth > 0 => magnitude(&operand, depth - 1),
+        (_, Some(number)) => length(signed(number, all).unsigned_abs()),
+        _ => all,
+    };
+    let count = || constant(1).map(|count| count.min(all.into()) as u32);
+    let bound = match it.inst.op {
+        Op::Binary(Add | Sub | Or | Xor, _) => of(0).max(of(1)) + 1,
+        Op::Binary(Mul, _) => of(0) + of(1),
+        Op::Binary(Shl, _) => of(0) + count().unwrap_or(all),
+        Op::Binary(LShr, _) => all - count().unwrap_or(0),
+        Op::Binary(And | URem, _) => constant(1).map_or(all, length),
+        Op::Cast(ZExt | SExt) => width(it.operand_type(0)),
+        _ if it.calls(THREAD_IDS) => 11,
+        _ => all,
+    };
+    bound.min(all)
+}
