@@ -1,11 +1,13 @@
-//! Steps that compute addresses, whose sums, products and extensions llc regroups.
+//! Steps that compute addresses, which llc regroups, steps along in loops and assigns to address spaces.
 
 use llscribe::{Flags, I8, I16, I32, I64, Type, Value};
 
+use crate::arithmetic::binaries;
 use crate::kernel::{Scope, Step};
+use crate::memory::{access, private_bytes};
 use crate::random::Random;
 
-pub const STEPS: &[Step] = &[(4, offsets)];
+pub const STEPS: &[Step] = &[(4, offsets), (2, wrapping_row), (3, walk), (2, compare), (1, chase)];
 
 /// A number, and whether a promise was broken on the way to it.
 #[derive(Clone, Copy)]
@@ -65,4 +67,91 @@ fn index(s: &Scope<'_>, shape: &Random, terms: [Value; 2]) -> Index {
         index = Index { value, broken: b.select(index.broken, true, broken) };
     }
     index
+}
+
+/// Runs `work` on a private copy of some input bytes, which then become an output.
+fn on_a_copy(s: &Scope<'_>, bytes: u64, work: impl FnOnce(Value) -> Value) -> Value {
+    let (copy, whole) = (private_bytes(s, bytes), I64.array(bytes / 8));
+    s.b.memcpy(copy, s.input_address(whole).0, bytes);
+    let result = work(copy);
+    s.b.memcpy(s.output_address(whole).0, copy, bytes);
+    result
+}
+
+/// Accesses four bytes at a narrow index that counts on, and may wrap between two of them.
+fn wrapping_row(s: &Scope<'_>) -> Value {
+    let (b, signed, inbounds) = (s.b, s.random.one_in(2), s.random.one_in(2));
+    on_a_copy(s, 256, |table| {
+        let (first, skipped) = (b.shl(s.computed(I8), 1), 2 * s.random.signed(-2, 2));
+        let middle = if signed { b.gep(table, [128]) } else { table };
+        let stores = s.random.one_in(2);
+        let row = [0, 1, 2, 3].map(|at| {
+            let index = b.add(first, skipped + at);
+            let index = if signed { index } else { b.zext(index, I32) };
+            let address =
+                if inbounds { b.inbounds_gep(middle, [index]) } else { b.gep(middle, [index]) };
+            let access = access(s, 2 + at as u64 % 2);
+            let old = b.load_with(address, access);
+            if stores {
+                b.store_with(address, s.operand(I8), access);
+            }
+            old
+        });
+        b.aggregate(I8.array(4), row)
+    })
+}
+
+/// A loop that fills, copies, changes or sums the elements of an array.
+fn walk(s: &Scope<'_>) -> Value {
+    let (b, ty) = (s.b, s.random.pick(&[I8, I8, I16, I32, I64]));
+    on_a_copy(s, 32 * b.size_of(ty), |bytes| {
+        let count =
+            if s.random.one_in(2) { s.index(12) } else { b.i32(s.random.size(2..=11) as i32) };
+        let count = b.zext_or_trunc(count, s.random.pick(&[I8, I16, I32, I32, I64]));
+        let (array, given) = (s.at(bytes, 0, ty), s.operand(ty));
+        let op = s.random.pick(&binaries!(add sub mul xor and umin smax));
+        b.fold(..count, given, |counter, total| {
+            let [to, from] = [(); 2].map(|()| {
+                let (stride, shift) = (s.random.pick(&[1, 1, 1, 2, -1, -2]), s.random.signed(0, 8));
+                let index =
+                    b.add(b.mul(counter, stride), if stride < 0 { 23 + shift } else { shift });
+                b.inbounds_gep(array, [index])
+            });
+            match s.random.below(5) {
+                0 => b.store(to, given),
+                1 => b.store(to, b.load(from)),
+                2 => b.store(to, op(b, b.load(from), given)),
+                3 => b.if_(b.ult(b.load(from), total), || b.store(to, total)),
+                _ => {}
+            }
+            if s.random.one_in(2) { op(b, total, b.load(from)) } else { total }
+        })
+    })
+}
+
+/// Compares generic pointers that may be null, or lead to one of two spaces.
+fn compare(s: &Scope<'_>) -> Value {
+    let b = s.b;
+    let [x, y] = [(); 2].map(|()| b.pointer_cast(private_bytes(s, 16), I8.ptr()));
+    let [near, far] = [(); 2].map(|()| b.gep(x, [s.index(16)]));
+    let any = || s.random.pick(&[x, y, near, b.zero(x.ty())]);
+    let either = || match s.random.below(3) {
+        0 => b.select(s.condition(), any(), any()),
+        1 => b.if_else(s.condition(), any, any),
+        _ => any(),
+    };
+    let order = s.random.pick(&binaries!(eq ne ult ule ugt uge))(b, near, far);
+    b.aggregate(order.ty().array(2), [b.eq(either(), either()), order])
+}
+
+/// Follows a list whose nodes hold generic pointers, to themselves or into another space.
+fn chase(s: &Scope<'_>) -> Value {
+    let (b, link) = (s.b, I8.ptr());
+    let nodes = [(); 3].map(|()| b.pointer_cast(private_bytes(s, 16), link));
+    for node in nodes {
+        b.store_with(s.at(node, 0, link), s.random.pick(&nodes), access(s, 0));
+        b.store(s.at(node, 8, I32), s.operand(I32));
+    }
+    let next = |_, node| b.load(s.at(node, 0, link));
+    b.load(s.at(b.fold(..s.index(4), nodes[0], next), 8, I32))
 }

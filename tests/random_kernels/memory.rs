@@ -21,7 +21,7 @@ pub const STEPS: &[Step] = &[
 ];
 
 /// The address of bytes that only this thread uses, in any writable space. It is a multiple of 16.
-fn private_bytes(s: &Scope<'_>, bytes: u64) -> Value {
+pub fn private_bytes(s: &Scope<'_>, bytes: u64) -> Value {
     let (b, ty) = (s.b, I8.array(bytes.next_multiple_of(16)));
     let of_each_thread = |value: Value, space| {
         let global = Global::new(value).linkage(Linkage::Internal).address_space(space).align(16);
@@ -38,7 +38,7 @@ fn private_bytes(s: &Scope<'_>, bytes: u64) -> Value {
 }
 
 /// An access that promises some of the alignment that an offset from a multiple of 16 has.
-fn access(s: &Scope<'_>, offset: u64) -> Access {
+pub fn access(s: &Scope<'_>, offset: u64) -> Access {
     let known = (offset | 16).trailing_zeros();
     let power = if s.random.one_in(3) { s.random.below(known as usize + 1) as u32 } else { known };
     let access = Access::new().align(1 << power);

@@ -102,19 +102,30 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(|b, it| b.amend_operand(it, 1, opaque(b, it.arg(1)))),
     },
     Quirk {
-        name: "Such a load, from there or from constant memory",
+        name: "Such a load, from there or from constant memory, unless it is only computed with",
         affects: GPU.before_llvm(21),
         symptom: "The same, if its value is stored",
         finds: Among(Memory, |it| {
-            matches!(it.inst.op, Op::Load(_)) && may_start_a_wider_access(it)
+            let computes = |it: Site<'_>| {
+                matches!(it.inst.op, Op::Binary(..) | Op::Compare(..) | Op::Call(..))
+            };
+            matches!(it.inst.op, Op::Load(_))
+                && may_start_a_wider_access(it)
+                && !it.users().all(computes)
         }),
         remedy: HideResult,
     },
     Quirk {
-        name: "`inttoptr` to shared, constant or local memory",
+        name: "`inttoptr` of a sum with a constant, to shared, constant or local memory",
         affects: GPU.before_llvm(21),
         symptom: "`opt` finds such an alignment",
-        finds: Cast(&[CastOp::IntToPtr], |it| has_own_addresses(it.inst.ty.scalar())),
+        finds: Cast(&[CastOp::IntToPtr], |it| {
+            let adds_a_constant = |sum: Site<'_>| {
+                matches!(sum.inst.op, Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Or, _))
+                    && sum.inst.operands.iter().any(|it| it.is_constant())
+            };
+            has_own_addresses(it.inst.ty) && it.definition(0).is_some_and(adds_a_constant)
+        }),
         remedy: HideResult,
     },
     Quirk {
@@ -179,11 +190,6 @@ fn derivation<'a>(access: &Site<'a>) -> impl Iterator<Item = Site<'a>> {
 fn source(load: &Site<'_>) -> Ref {
     let source = derivation(load).last().unwrap_or(*load).inst.operands[0];
     load.data.base_symbol(source).unwrap_or(source)
-}
-
-/// Whether a pointer's bits are no generic address, as those of a global one are.
-fn has_own_addresses(pointer: Type) -> bool {
-    matches!(pointer.address_space(), Some(AddressSpace(3..=5)))
 }
 
 /// llc merges accesses into at most 8 bytes, and only if the first is aligned for all of them.

@@ -32,6 +32,8 @@ struct Context {
     sign_extended: bool,
     zero_extended: bool,
     inbounds: bool,
+    /// Whether the address is cut to 32 bits when it is used, so that a 32-bit step may wrap freely.
+    is_short: bool,
     /// Whether the function has another index from the same pointer, and not at a safe distance.
     has_sibling: bool,
 }
@@ -44,21 +46,23 @@ fn is_doubtful(it: &Site<'_>) -> bool {
 
 fn doubtful_steps(any: &Site<'_>) -> FxHashSet<InstId> {
     let (mut indices, mut cores) = (Vec::new(), FxHashMap::default());
-    for (id, op, _) in any.body.insts.headers() {
+    for (id, op, ty) in any.body.insts.headers() {
         let Op::Gep(_, inbounds) = op else { continue };
         let gep = Site { inst: any.body.insts.get(id), ..*any };
         for (at, index) in variable_indices(&gep) {
             let (family, core) = ((origin(&gep), at), core(index));
             let (first, differ) = cores.entry(family).or_insert((core, false));
             *differ |= *first != core;
-            indices.push((index, inbounds, family));
+            let (sign_extended, is_short) = (width(index.inst.ty) < 64, has_own_addresses(ty));
+            indices.push((
+                index,
+                family,
+                Context { sign_extended, inbounds, is_short, ..Context::default() },
+            ));
         }
     }
-    let start = |(index, inbounds, family): (_, _, _)| {
-        let Site { inst, .. } = index;
-        let (sign_extended, has_sibling) = (width(inst.ty) < 64, cores[&family].1);
-        (index, Context { sign_extended, inbounds, has_sibling, ..Context::default() })
-    };
+    let start =
+        |(index, family, context)| (index, Context { has_sibling: cores[&family].1, ..context });
     let mut pending = Vec::from_iter(indices.into_iter().map(start));
     let (mut seen, mut doubtful) = (FxHashSet::default(), FxHashSet::default());
     while let Some((step, context)) = pending.pop() {
@@ -110,7 +114,9 @@ fn core(index: Site<'_>) -> InstId {
 fn context_of_operands(step: &Site<'_>, outer: Context) -> Option<Context> {
     match step.inst.op {
         Op::Cast(SExt) => Some(Context { sign_extended: true, ..outer }),
-        Op::Cast(ZExt) => Some(Context { zero_extended: true, ..Context::default() }),
+        Op::Cast(ZExt) => {
+            Some(Context { zero_extended: true, is_short: outer.is_short, ..Context::default() })
+        }
         Op::Cast(Trunc) | Op::Binary(Add | Sub | Or, _) => Some(outer),
         Op::Binary(Mul | Shl | Xor, _) if outer.has_sibling => Some(outer),
         _ => None,
@@ -118,10 +124,10 @@ fn context_of_operands(step: &Site<'_>, outer: Context) -> Option<Context> {
 }
 
 fn misleads(step: &Site<'_>, context: Context) -> bool {
-    let Context { sign_extended, zero_extended, inbounds, has_sibling } = context;
+    let Context { sign_extended, zero_extended, inbounds, is_short, has_sibling } = context;
     let (bits, has_constant) =
         (width(step.inst.ty), step.inst.operands.iter().any(|it| it.is_constant()));
-    if !(sign_extended || zero_extended) || bits >= 64 {
+    if !(sign_extended || zero_extended) || bits >= if is_short { 32 } else { 64 } {
         return false;
     }
     let is_least = || (0..2).any(|at| step.has_lane(at, |it| it == 1 << (bits - 1)));
@@ -139,17 +145,25 @@ fn misleads(step: &Site<'_>, context: Context) -> bool {
     }
 }
 
-/// Whether a step may wrap, or move its operand so far that the distance to a sibling does.
+/// Whether a step may wrap, or adds so much that the distance to a sibling may.
 fn may_wrap(step: &Site<'_>) -> bool {
-    const FAR: u32 = 14;
-    let (bits, flags) = (width(step.inst.ty), step.inst.op.flags());
-    let is_far = |constant| match step.inst.op {
-        Op::Binary(Shl, _) => constant >= FAR.into(),
-        _ => signed(constant, bits).unsigned_abs() >> FAR > 0,
+    let bits = width(step.inst.ty);
+    let is_exact = step.inst.op.flags().contains(Flags::NSW) && bits >= 32;
+    !(is_exact && constant_term(step, MAX_DEPTH) >> (bits - 2) == 0 || fits(step, bits))
+}
+
+/// A bound on the constant that is left when a number is multiplied out.
+fn constant_term(it: &Site<'_>, depth: usize) -> u128 {
+    let of = |at| match (it.definition(at), it.data.scalar_bits(it.inst.operands[at])) {
+        (Some(operand), _) if depth > 0 => constant_term(&operand, depth - 1),
+        (_, number) => number.map_or(0, |number| signed(number, width(it.inst.ty)).unsigned_abs()),
     };
-    let is_upward = |constant| flags.contains(Flags::NUW) && signed(constant, bits) >= 0;
-    let stays_near = (0..2).all(|at| !step.has_lane(at, |it| is_far(it) && !is_upward(it)));
-    !(flags.contains(Flags::NSW) && bits >= 32 && stays_near || fits(step, bits))
+    match it.inst.op {
+        Op::Binary(Add | Sub | Or, _) => of(0).saturating_add(of(1)),
+        Op::Binary(Mul, _) => of(0).saturating_mul(of(1)),
+        Op::Binary(Shl, _) => of(0).saturating_mul(1 << of(1).min(64)),
+        _ => 0,
+    }
 }
 
 /// Whether a number, and the difference of two such, is exact in so many bits.

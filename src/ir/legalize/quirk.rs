@@ -212,6 +212,11 @@ pub(super) fn gives_half(it: &Site<'_>) -> bool {
     it.inst.ty.scalar() == F16
 }
 
+/// Whether a pointer leads to shared, constant or local memory, whose addresses are no generic ones.
+pub(super) fn has_own_addresses(pointer: Type) -> bool {
+    matches!(pointer.address_space(), Some(AddressSpace(3..=5)))
+}
+
 /// The width of a scalar, or of a vector's lanes. A pointer has 0.
 pub(super) fn width(ty: Type) -> u32 {
     ty.scalar().bits().unwrap_or(0)
