@@ -257,7 +257,7 @@ fn cases() -> Vec<Case> {
         case!("The same through a pointer that may lead to the stack", gpu() => x86(), Gains("isspacep.local"), |b| { put(b, b.alloca(I32)); b.atomicrmw(AtomicOp::Add, get(b, I32.ptr()), 1, Monotonic) }),
         case!("A `memmove` of 128 bytes or more, or of a variable length", gpu() => x86(), Rewritten("llvm.memmove", "@llscribe_memmove"), |b| b.memmove(at(b, I8), get(b, I8.ptr()), 128)),
         case!("A shorter `memmove`", gpu() => x86(), Rewritten("llvm.memmove", "load [9 x i8]"), |b| b.memmove(at(b, I8), get(b, I8.ptr()), 9)),
-        case!("A `memcpy` of 128 bytes or more, or of a variable length", gpu() => x86(), HIDDEN, |b| b.memcpy(at(b, I8), get(b, I8.ptr()), 128)),
+        case!("A `memcpy` of 128 bytes or more, or of a variable length", gpu() => x86(), Gains("asm \"mov.u64"), |b| b.memcpy(at(b, I8), get(b, I8.ptr()), 128)),
         case!("A `memcpy` to the stack, in a module with vectors of 16 bytes", gpu() => gpu().with_llvm(20), HIDDEN, |b| b.memcpy(b.alloca(I32.vector(4)), at(b, I8), 16)),
         case!("Arithmetic, a conversion or a `select` on a vector of odd widths, of one lane, or of 16-bit lanes that are no power of two", gpu() => x86(), Rewritten("add <", "add i16"), |b| put(b, b.add(get(b, I16.vector(3)), 1))),
         case!("`bitcast` of such a vector", gpu() => x86(), Rewritten("bitcast i8 %", "lshr i8"), |b| put(b, b.bitcast(get(b, I8), Type::int(4).vector(2)))),

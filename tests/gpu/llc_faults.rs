@@ -748,3 +748,24 @@ fn an_index_may_wrap_where_its_sibling_does_not() {
         },
     );
 }
+
+#[test]
+fn an_address_does_not_depend_on_a_sibling_that_overflows() {
+    gives(&[1i64 << 20, 0], &[3 << 20], |b, io| {
+        let x = io.get(I32, 0);
+        let [far, near] =
+            [1 << 12, 3].map(|factor| b.gep(io.1, [b.with(Flags::NSW).mul(x, factor)]));
+        b.if_(b.eq(x, 1), || b.store(far, 0));
+        io.put(0, b.sub(b.ptrtoint(near, I64), b.ptrtoint(io.1, I64)));
+    });
+}
+
+#[test]
+fn two_large_copies_through_a_hidden_slot_both_happen() {
+    gives(&ramp(200), &ramp(200)[8..168], |b, io| {
+        let slot = b.alloca(I8.array(160));
+        b.memcpy(slot, b.addrspacecast(io.at(I8, 8), I8.ptr()), 160);
+        b.memcpy(io.1, slot, 160);
+        io.put(176, b.add(io.get(Type::int(24).vector(4), 176), 1));
+    });
+}

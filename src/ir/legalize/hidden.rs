@@ -20,11 +20,20 @@ fn carrier(ty: Type) -> Option<Type> {
 impl<'a> Site<'a> {
     /// Whether this is the `mov` itself.
     pub fn is_hiding_move(&self) -> bool {
-        let Op::Asm(id) = self.inst.op else { return false };
+        matches!(self.type_of_move(), Some("b16" | "b32" | "b64" | "u64"))
+    }
+
+    /// Whether an operand comes from [`opaque_source`](super::opaque::opaque_source).
+    pub fn is_hidden_source(&self, operand: usize) -> bool {
+        self.definition(operand).is_some_and(|it| it.type_of_move() == Some("u64"))
+    }
+
+    fn type_of_move(&self) -> Option<&'a str> {
+        let Op::Asm(id) = self.inst.op else { return None };
         let Assembly { template, side_effects, attributes, .. } = &self.data.assembly[id];
-        let is_move =
-            ["mov.b16 $0, $1;", "mov.b32 $0, $1;", "mov.b64 $0, $1;"].contains(&&**template);
-        is_move && !side_effects && attributes.find(Place::Function, &Attribute::ReadNone).is_some()
+        let is_pure =
+            !side_effects && attributes.find(Place::Function, &Attribute::ReadNone).is_some();
+        template.strip_prefix("mov.")?.strip_suffix(" $0, $1;").filter(|_| is_pure)
     }
 
     /// Whether an operand has come through such a `mov`.

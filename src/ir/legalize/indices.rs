@@ -1,6 +1,7 @@
 //! llc moves the terms of a narrow index out of its extension, and computes one address from another.
 //! Either is right only if no step of the index wraps, which it does not always check.
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::quirk::{Finds::*, Remedy::*, *};
@@ -46,14 +47,18 @@ fn is_doubtful(it: &Site<'_>) -> bool {
 
 fn doubtful_steps(any: &Site<'_>) -> FxHashSet<InstId> {
     let (mut indices, mut cores) = (Vec::new(), FxHashMap::default());
+    let mut multiples: FxHashMap<_, Vec<Site<'_>>> = FxHashMap::default();
     for (id, op, ty) in any.body.insts.headers() {
         let Op::Gep(_, inbounds) = op else { continue };
         let gep = Site { inst: any.body.insts.get(id), ..*any };
         for (at, index) in variable_indices(&gep) {
             let (family, core) = ((origin(&gep), at), core(index));
-            let (first, differ) = cores.entry(family).or_insert((core, false));
-            *differ |= *first != core;
+            let (first, differ) = cores.entry(family).or_insert((core.inst.id, false));
+            *differ |= *first != core.inst.id;
             let (sign_extended, is_short) = (width(index.inst.ty) < 64, has_own_addresses(ty));
+            if let Some(factor) = variable_factor(&core).filter(|_| !is_short) {
+                multiples.entry((family, factor)).or_default().push(core);
+            }
             indices.push((
                 index,
                 family,
@@ -64,7 +69,12 @@ fn doubtful_steps(any: &Site<'_>) -> FxHashSet<InstId> {
     let start =
         |(index, family, context)| (index, Context { has_sibling: cores[&family].1, ..context });
     let mut pending = Vec::from_iter(indices.into_iter().map(start));
-    let (mut seen, mut doubtful) = (FxHashSet::default(), FxHashSet::default());
+    // llc derives one multiple from another, even from one that overflows and is never used.
+    let differ =
+        |all: &Vec<Site<'_>>| !all.iter().map(|it| (it.inst.op, it.inst.operands)).all_equal();
+    let mut doubtful =
+        FxHashSet::from_iter(multiples.into_values().filter(differ).flatten().map(|it| it.inst.id));
+    let mut seen = FxHashSet::default();
     while let Some((step, context)) = pending.pop() {
         if !seen.insert((step.inst.id, context)) {
             continue;
@@ -99,15 +109,26 @@ fn origin(gep: &Site<'_>) -> (Option<Ref>, usize) {
 }
 
 /// An index without its extension and the small constants that are added with no wrapping.
-fn core(index: Site<'_>) -> InstId {
-    let keeps_distance = |it: &Site<'_>| match it.inst.op {
-        Op::Cast(SExt) => true,
-        Op::Binary(Add, _) => it.definition(1).is_none() && !may_wrap(it),
-        _ => false,
-    };
-    let chain =
-        std::iter::successors(Some(index), |it| keeps_distance(it).then(|| it.definition(0))?);
-    chain.take(MAX_DEPTH).last().unwrap_or(index).inst.id
+fn core(index: Site<'_>) -> Site<'_> {
+    let chain = std::iter::successors(Some(index), |it| match it.inst.op {
+        Op::Cast(SExt) => it.definition(0),
+        Op::Binary(Add | Sub | Or, _) if !may_wrap(it) => {
+            match [0, 1].map(|at| it.definition(at)) {
+                [Some(x), None] => Some(x),
+                [None, Some(y)] if !matches!(it.inst.op, Op::Binary(Sub, _)) => Some(y),
+                _ => None,
+            }
+        }
+        _ => None,
+    });
+    chain.take(MAX_DEPTH).last().unwrap_or(index)
+}
+
+/// Of a product with a constant that may not fit its type, the other operand.
+fn variable_factor(it: &Site<'_>) -> Option<Ref> {
+    let (Op::Binary(Mul | Shl, _), &[x, y]) = (it.inst.op, it.inst.operands) else { return None };
+    let factor = if x.is_constant() { y } else { x };
+    (x.is_constant() != y.is_constant() && !fits(it, width(it.inst.ty))).then_some(factor)
 }
 
 /// `None` where llc looks no further.

@@ -56,8 +56,10 @@ pub(super) const QUIRKS: &[Quirk] = &[
         name: "A `memcpy` of 128 bytes or more, or of a variable length",
         affects: GPU,
         symptom: "`opt` makes such a `memmove` of two in a row",
-        finds: CallOf(&[Memcpy], |it| !it.is_constant(3, |bytes| bytes < 128) && !it.is_hidden(2)),
-        remedy: Rewrite(|b, it| b.amend_operand(it, 2, opaque(b, it.arg(1)))),
+        finds: CallOf(&[Memcpy], |it| {
+            !it.is_constant(3, |bytes| bytes < 128) && !it.is_hidden_source(2)
+        }),
+        remedy: Rewrite(|b, it| b.amend_operand(it, 2, opaque_source(b, it.arg(1)))),
     },
     Quirk {
         name: "A `memcpy` to the stack, in a module with vectors of 16 bytes",

@@ -12,11 +12,11 @@ pub(super) fn opaque(b: &Builder<'_>, x: Value) -> Value {
         return b.bitcast(opaque(b, b.bitcast(x, words)), x.ty);
     }
     b.per_lane([x], |[x]| match (x.ty, width(x.ty)) {
-        (I16, _) => copy(b, x, 16, 'h'),
-        (I32, _) => copy(b, x, 32, 'r'),
-        (F32, _) => copy(b, x, 32, 'f'),
-        (F64, _) => copy(b, x, 64, 'd'),
-        (I64, _) | (_, 0) => copy(b, x, 64, 'l'),
+        (I16, _) => copy(b, x, "b16", 'h'),
+        (I32, _) => copy(b, x, "b32", 'r'),
+        (F32, _) => copy(b, x, "b32", 'f'),
+        (F64, _) => copy(b, x, "b64", 'd'),
+        (I64, _) | (_, 0) => copy(b, x, "b64", 'l'),
         (F16 | BF16, _) => b.bitcast(opaque(b, b.bitcast(x, I16)), x.ty),
         (_, bits @ ..64) => {
             b.trunc(opaque(b, b.sext(x, Type::int(bits.next_power_of_two().max(16)))), x.ty)
@@ -27,6 +27,11 @@ pub(super) fn opaque(b: &Builder<'_>, x: Value) -> Value {
             b.or(b.shl(high, 64), low)
         }
     })
+}
+
+/// The same pointer, which `opt` cannot find equal even to the one that [`opaque`] gives.
+pub(super) fn opaque_source(b: &Builder<'_>, pointer: Value) -> Value {
+    copy(b, pointer, "u64", 'l')
 }
 
 /// The 32-bit words in which a GPU keeps a vector of bytes, if it fills them.
@@ -43,13 +48,13 @@ pub(super) fn hide_constant(b: &Builder<'_>, it: &Original) -> Value {
     b.amend_operand(it, index, opaque(b, it.arg(index)))
 }
 
-fn copy(b: &Builder<'_>, x: Value, bits: u32, register: char) -> Value {
+fn copy(b: &Builder<'_>, x: Value, suffix: &str, register: char) -> Value {
     let mut attributes = Attributes::default();
     for attribute in [Attribute::ReadNone, Attribute::NoUnwind, Attribute::WillReturn] {
         attributes.add(Place::Function, attribute);
     }
     let (template, constraints) =
-        (format!("mov.b{bits} $0, $1;"), format!("={register},{register}"));
+        (format!("mov.{suffix} $0, $1;"), format!("={register},{register}"));
     let assembly = Assembly { template, constraints, attributes, ..Assembly::default() };
     let id = b.data.borrow_mut().assembly.intern(assembly);
     // With typed pointers, `opt` would still find a lane or a field by the pointee.
