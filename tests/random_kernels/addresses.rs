@@ -7,7 +7,8 @@ use crate::kernel::{Scope, Step};
 use crate::memory::{access, private_bytes};
 use crate::random::Random;
 
-pub const STEPS: &[Step] = &[(4, offsets), (2, wrapping_row), (3, walk), (2, compare), (1, chase)];
+pub const STEPS: &[Step] =
+    &[(4, offsets), (2, neighbours), (2, wrapping_row), (3, walk), (2, compare), (1, chase)];
 
 /// A number, and whether a promise was broken on the way to it.
 #[derive(Clone, Copy)]
@@ -76,6 +77,32 @@ fn on_a_copy(s: &Scope<'_>, bytes: u64, work: impl FnOnce(Value) -> Value) -> Va
     let result = work(copy);
     s.b.memcpy(s.output_address(whole).0, copy, bytes);
     result
+}
+
+/// Stores or copies narrow values side by side, through addresses that are made in several ways.
+fn neighbours(s: &Scope<'_>) -> Value {
+    let (b, ty) = (s.b, s.random.pick(&[I8, I16, I32]));
+    let size = b.size_of(ty);
+    let row = |base| {
+        let (start, way) = (s.at(b.gep(base, [b.mul(s.index(4), 16)]), 0, ty), s.random.below(3));
+        let mut row = vec![start];
+        for at in 1..4 {
+            row.push(match way {
+                0 => b.gep(start, [at]),
+                1 => b.gep(b.gep(b.gep(row[row.len() - 1], [2]), [-2]), [1]),
+                _ => b.inttoptr(b.add(b.ptrtoint(start, I64), at * size), start.ty()),
+            });
+        }
+        (0..).zip(row).map(|(at, address)| (address, access(s, at * size)))
+    };
+    on_a_copy(s, 64, |base| {
+        let values = match s.random.one_in(2) {
+            true => Vec::from_iter((0..4).map(|_| s.constant(ty))),
+            false => Vec::from_iter(row(base).map(|(from, access)| b.load_with(from, access))),
+        };
+        row(base).zip(&values).for_each(|((to, access), &value)| b.store_with(to, value, access));
+        values[0]
+    })
 }
 
 /// Accesses four bytes at a narrow index that counts on, and may wrap between two of them.

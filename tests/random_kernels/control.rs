@@ -65,10 +65,21 @@ fn call(s: &Scope<'_>) -> Value {
     let define = || function(s, result, params, |inner, args| Some(inner.nested(result, args)));
     let callee = match s.random.below(4) {
         0 => b.select(s.condition(), define(), define()),
+        1 => widening(s, define(), result, params).into(),
         _ => define().into(),
     };
     let args = params.iter().map(|&ty| s.operand(ty));
     b.call(callee, s.buffers.into_iter().chain(args).collect::<Vec<_>>())
+}
+
+/// Says how a function's integers are widened when they are passed, as C's front ends do.
+fn widening(s: &Scope<'_>, function: Function, result: Type, params: &[Type]) -> Function {
+    let places = (2..).map(Place::Param).zip(params).chain([(Place::Result, &result)]);
+    for (place, _) in places.filter(|it| it.1.is_int()) {
+        let attribute = if s.random.one_in(2) { Attribute::SignExt } else { Attribute::ZeroExt };
+        s.b.add_attribute(function, place, attribute);
+    }
+    function
 }
 
 /// Passes a copy of an aggregate, which the callee changes and gives back, padding and all.

@@ -3,7 +3,7 @@
 use llscribe::gpu::Axis;
 use llscribe::{
     Access, AddressSpace, AtomicOp, F32, F64, Global, I8, I16, I32, I64, I128, Linkage, Ordering,
-    Scope as Threads, Type, Value,
+    Promise, Scope as Threads, Type, Value,
 };
 
 use crate::data;
@@ -17,7 +17,7 @@ pub const STEPS: &[Step] = &[
     (2, pointers),
     (3, atomic),
     (2, one_lane),
-    (2, neighbours),
+    (2, promised),
 ];
 
 /// The address of bytes that only this thread uses, in any writable space. It is a multiple of 16.
@@ -109,35 +109,19 @@ fn one_lane(s: &Scope<'_>) -> Value {
     b.load_with(vector, whole)
 }
 
-/// Stores or copies narrow values side by side, through addresses that are made in several ways.
-fn neighbours(s: &Scope<'_>) -> Value {
-    let (b, ty) = (s.b, s.random.pick(&[I8, I16, I32]));
-    let (base, size, whole) = (private_bytes(s, 64), b.size_of(ty), I64.array(8));
-    b.memcpy(base, s.input_address(whole).0, 64);
-    let row = || {
-        let start = s.at(b.gep(base, [b.mul(s.index(4), 16)]), 0, ty);
-        let way = s.random.below(3);
-        let next = |&(at, last): &(u64, Value)| {
-            let address = match way {
-                0 => b.gep(start, [at + 1]),
-                1 => b.gep(b.gep(b.gep(last, [2]), [-2]), [1]),
-                _ => b.inttoptr(b.add(b.ptrtoint(start, I64), (at + 1) * size), start.ty()),
-            };
-            (at < 3).then_some((at + 1, address))
-        };
-        Vec::from_iter(std::iter::successors(Some((0, start)), next))
-    };
-    let values = match s.random.one_in(2) {
-        true => Vec::from_iter((0..4).map(|_| s.constant(ty))),
-        false => {
-            Vec::from_iter(row().into_iter().map(|it| b.load_with(it.1, access(s, it.0 * size))))
-        }
-    };
-    for ((at, address), &value) in row().into_iter().zip(&values) {
-        b.store_with(address, value, access(s, at * size));
+/// A number that llc is told the range of, and does not see computed.
+fn promised(s: &Scope<'_>) -> Value {
+    let (b, bits) = (s.b, s.random.pick(&[8, 16, 32, 64]));
+    let (ty, span) = (Type::int(bits), 1i128 << s.random.below(bits as usize - 1));
+    let least = s.random.pick(&[0, 0, 1, -span / 2, -span]);
+    let (cell, volatile) = (s.at(private_bytes(s, 8), 0, ty), Access::new().volatile());
+    b.store_with(cell, b.add(b.and(s.computed(ty), span - 1), least), volatile);
+    let number = b.load_with(cell, volatile);
+    match s.random.one_in(2) {
+        true => b.promise(number, Promise::Range(least..least + span)),
+        false => b.assume(b.ult(b.sub(number, least), span)),
     }
-    b.memcpy(s.output_address(whole).0, base, 64);
-    values[0]
+    number
 }
 
 fn variable(s: &Scope<'_>, value: Value) -> Value {

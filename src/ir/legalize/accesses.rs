@@ -93,42 +93,6 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: HideFirstOperand,
     },
     Quirk {
-        name: "A store of up to 4 bytes with a higher alignment, to shared memory or the stack",
-        affects: GPU.before_llvm(21),
-        symptom: "llc 17 to 20 merge it with its neighbour, and can forget the address space",
-        finds: Among(Memory, |it| {
-            matches!(it.inst.op, Op::Store(..)) && may_start_a_wider_access(it) && !it.is_hidden(1)
-        }),
-        remedy: Rewrite(|b, it| b.amend_operand(it, 1, opaque(b, it.arg(1)))),
-    },
-    Quirk {
-        name: "Such a load, from there or from constant memory, unless it is only computed with",
-        affects: GPU.before_llvm(21),
-        symptom: "The same, if its value is stored",
-        finds: Among(Memory, |it| {
-            let computes = |it: Site<'_>| {
-                matches!(it.inst.op, Op::Binary(..) | Op::Compare(..) | Op::Call(..))
-            };
-            matches!(it.inst.op, Op::Load(_))
-                && may_start_a_wider_access(it)
-                && !it.users().all(computes)
-        }),
-        remedy: HideResult,
-    },
-    Quirk {
-        name: "`inttoptr` of a sum with a constant, to shared, constant or local memory",
-        affects: GPU.before_llvm(21),
-        symptom: "`opt` finds such an alignment",
-        finds: Cast(&[CastOp::IntToPtr], |it| {
-            let adds_a_constant = |sum: Site<'_>| {
-                matches!(sum.inst.op, Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Or, _))
-                    && sum.inst.operands.iter().any(|it| it.is_constant())
-            };
-            has_own_addresses(it.inst.ty) && it.definition(0).is_some_and(adds_a_constant)
-        }),
-        remedy: HideResult,
-    },
-    Quirk {
         name: "A stack slot for an aggregate or a vector of odd widths",
         affects: GPU.before_llvm(18),
         symptom: "`opt` copies only the bits of the type when it is asked to copy bytes",
@@ -180,7 +144,7 @@ fn loads_lanes(it: &Site<'_>, lane: Type) -> bool {
 }
 
 /// An access, and the offsets and casts that lead back from its address.
-fn derivation<'a>(access: &Site<'a>) -> impl Iterator<Item = Site<'a>> {
+pub(super) fn derivation<'a>(access: &Site<'a>) -> impl Iterator<Item = Site<'a>> {
     let derives = |it: &Site<'_>| matches!(it.inst.op, Op::Gep(..) | Op::Cast(_));
     // The limit keeps a long chain of offsets cheap.
     std::iter::successors(Some(*access), move |it| it.definition(0).filter(derives)).take(16)
@@ -190,27 +154,6 @@ fn derivation<'a>(access: &Site<'a>) -> impl Iterator<Item = Site<'a>> {
 fn source(load: &Site<'_>) -> Ref {
     let source = derivation(load).last().unwrap_or(*load).inst.operands[0];
     load.data.base_symbol(source).unwrap_or(source)
-}
-
-/// llc merges accesses into at most 8 bytes, and only if the first is aligned for all of them.
-fn may_start_a_wider_access(it: &Site<'_>) -> bool {
-    let (Op::Load(memory) | Op::Store(_, memory), Some(ty)) = (it.inst.op, accessed(it)) else {
-        return false;
-    };
-    let bytes = u64::from(width(ty) * ty.lanes().unwrap_or(1)).div_ceil(8);
-    let is_apart = |step: Site<'_>| {
-        let pointer = step.inst.operands[0];
-        has_own_addresses(step.operand_type(0))
-            || has_own_addresses(
-                it.data.type_of(it.body, it.data.base_symbol(pointer).unwrap_or(pointer)),
-            )
-            || step.definition(0).is_some_and(|it| matches!(it.inst.op, Op::Alloca(..)))
-    };
-    (1..=4).contains(&bytes)
-        && memory.align.bytes() > bytes
-        && memory.ordering.is_none()
-        && !memory.is_volatile()
-        && derivation(it).any(is_apart)
 }
 
 fn shares_a_source_with_bytes(load: &Site<'_>) -> bool {
@@ -236,7 +179,7 @@ fn has_tight_lanes(ty: Type) -> bool {
 }
 
 /// The type of a load or a store.
-fn accessed(it: &Site<'_>) -> Option<Type> {
+pub(super) fn accessed(it: &Site<'_>) -> Option<Type> {
     match it.inst.op {
         Op::Load(_) => Some(it.inst.ty),
         Op::Store(ty, _) => Some(ty),

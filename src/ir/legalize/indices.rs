@@ -2,7 +2,7 @@
 //! Either is right only if no step of the index wraps, which it does not always check.
 
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::quirk::{Finds::*, Remedy::*, *};
 use crate::ir::data::{BinaryOp::*, CastOp::*, *};
@@ -45,35 +45,38 @@ fn is_doubtful(it: &Site<'_>) -> bool {
         && it.body_facts.doubtful_steps.get_or_init(|| doubtful_steps(it)).contains(&it.inst.id)
 }
 
-fn doubtful_steps(any: &Site<'_>) -> FxHashSet<InstId> {
-    let (mut indices, mut cores) = (Vec::new(), FxHashMap::default());
-    let mut multiples: FxHashMap<_, Vec<Site<'_>>> = FxHashMap::default();
+/// A computed index of a `getelementptr`.
+struct Index<'a> {
+    value: Site<'a>,
+    core: Site<'a>,
+    family: Family,
+    context: Context,
+}
+
+/// Siblings have the same [`origin`], and the same place among their instructions' operands.
+type Family = ((Option<Ref>, usize), usize);
+
+fn indices<'a>(any: &Site<'a>) -> Vec<Index<'a>> {
+    let mut indices = Vec::new();
     for (id, op, ty) in any.body.insts.headers() {
         let Op::Gep(_, inbounds) = op else { continue };
         let gep = Site { inst: any.body.insts.get(id), ..*any };
-        for (at, index) in variable_indices(&gep) {
-            let (family, core) = ((origin(&gep), at), core(index));
-            let (first, differ) = cores.entry(family).or_insert((core.inst.id, false));
-            *differ |= *first != core.inst.id;
-            let (sign_extended, is_short) = (width(index.inst.ty) < 64, has_own_addresses(ty));
-            if let Some(factor) = variable_factor(&core).filter(|_| !is_short) {
-                multiples.entry((family, factor)).or_default().push(core);
-            }
-            indices.push((
-                index,
-                family,
-                Context { sign_extended, inbounds, is_short, ..Context::default() },
-            ));
-        }
+        indices.extend(variable_indices(&gep).map(|(at, value)| {
+            let (sign_extended, is_short) = (width(value.inst.ty) < 64, has_own_addresses(ty));
+            let context = Context { sign_extended, inbounds, is_short, ..Context::default() };
+            Index { value, core: core(value), family: (origin(&gep), at), context }
+        }));
     }
-    let start =
-        |(index, family, context)| (index, Context { has_sibling: cores[&family].1, ..context });
-    let mut pending = Vec::from_iter(indices.into_iter().map(start));
-    // llc derives one multiple from another, even from one that overflows and is never used.
-    let differ =
-        |all: &Vec<Site<'_>>| !all.iter().map(|it| (it.inst.op, it.inst.operands)).all_equal();
-    let mut doubtful =
-        FxHashSet::from_iter(multiples.into_values().filter(differ).flatten().map(|it| it.inst.id));
+    indices
+}
+
+fn doubtful_steps(any: &Site<'_>) -> FxHashSet<InstId> {
+    let (mut doubtful, mut pending) = (FxHashSet::default(), Vec::new());
+    for family in indices(any).into_iter().into_group_map_by(|it| it.family).into_values() {
+        let has_sibling = !family.iter().map(|it| it.core.inst.id).all_equal();
+        pending.extend(family.iter().map(|it| (it.value, Context { has_sibling, ..it.context })));
+        doubtful.extend(differing_multiples(&family));
+    }
     let mut seen = FxHashSet::default();
     while let Some((step, context)) = pending.pop() {
         if !seen.insert((step.inst.id, context)) {
@@ -87,6 +90,14 @@ fn doubtful_steps(any: &Site<'_>) -> FxHashSet<InstId> {
         }
     }
     doubtful
+}
+
+/// llc derives one multiple of a number from another, even from one that overflows and is never used.
+fn differing_multiples(family: &[Index<'_>]) -> Vec<InstId> {
+    let long = family.iter().filter(|it| !it.context.is_short);
+    let multiples = long.filter_map(|it| Some((variable_factor(&it.core)?, it.core.inst)));
+    let differ = |all: &Vec<Inst<'_>>| !all.iter().map(|it| (it.op, it.operands)).all_equal();
+    multiples.into_group_map().into_values().filter(differ).flatten().map(|it| it.id).collect()
 }
 
 fn variable_indices<'a>(gep: &Site<'a>) -> impl Iterator<Item = (usize, Site<'a>)> {
@@ -166,11 +177,12 @@ fn misleads(step: &Site<'_>, context: Context) -> bool {
     }
 }
 
-/// Whether a step may wrap, or adds so much that the distance to a sibling may.
+/// Whether a step may wrap before an address would, or adds so much that the distance to a sibling may.
 fn may_wrap(step: &Site<'_>) -> bool {
     let bits = width(step.inst.ty);
     let is_exact = step.inst.op.flags().contains(Flags::NSW) && bits >= 32;
-    !(is_exact && constant_term(step, MAX_DEPTH) >> (bits - 2) == 0 || fits(step, bits))
+    let stays_near = is_exact && constant_term(step, MAX_DEPTH) >> (bits - 2) == 0;
+    bits < 64 && !stays_near && !fits(step, bits)
 }
 
 /// A bound on the constant that is left when a number is multiplied out.

@@ -19,6 +19,7 @@ fn all() -> impl Iterator<Item = &'static Quirk> {
         arithmetic::QUIRKS,
         conversions::QUIRKS,
         accesses::QUIRKS,
+        neighbours::QUIRKS,
         comparisons::QUIRKS,
         shifts::QUIRKS,
         indices::QUIRKS,

@@ -24,6 +24,7 @@ mod kernels;
 mod list;
 mod matrices;
 mod memory;
+mod neighbours;
 mod objects;
 mod opaque;
 mod ordered_atomics;
