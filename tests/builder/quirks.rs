@@ -308,6 +308,7 @@ fn cases() -> Vec<Case> {
         case!("A difference of addresses in two sections, other than from the global's own, in an initialiser", x86(), Refused("different sections"), |b| global(b, Global::new(b.const_sub(address(b, "x", 0), address(b, "y", 1))))),
         case!("`smul_with_overflow` on `i1`", x86() => x86().with_llvm(16), Rewritten("llvm.smul", "and i1"), |b| put(b, b.smul_with_overflow(get(b, I1), get(b, I1)).1)),
         case!("`nsw` or `nuw` on an odd width", gpu() => x86(), Rewritten("nsw", "add i24"), |b| put(b, b.with(Flags::NSW).add(get(b, Type::int(24)), 1))),
+        case!("`nsw` on a narrow `add` or `sub`, in a function that tests for signed overflow", gpu() => x86(), Rewritten("nsw", "add i32"), |b| { let (x, y) = pair(b, I32); put(b, b.select(b.sadd_with_overflow(x, y).1, 0, b.with(Flags::NSW).add(x, y))) }),
         case!("`nuw` on `add` or `sub`, in a function that tests for a carry", gpu() => x86(), Rewritten("nuw", "add i32"), |b| { let (x, y) = pair(b, I32); put(b, b.select(b.ult(b.add(x, y), x), 0, b.with(Flags::NUW).add(x, y))) }),
         case!("`mul` on `i2`", gpu().with_llvm(22) => x86(), HIDDEN, |b| put(b, b.mul(get(b, Type::int(2)), 3))),
         case!("`fptosi` to one bit more than the float's precision", x86() => x86().with_llvm(15), Rewritten("fptosi float %1 to i25", "to i32"), |b| put(b, b.fptosi(get(b, F32), Type::int(25)))),

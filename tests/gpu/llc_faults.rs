@@ -769,3 +769,16 @@ fn two_large_copies_through_a_hidden_slot_both_happen() {
         io.put(176, b.add(io.get(Type::int(24).vector(4), 176), 1));
     });
 }
+
+#[test]
+fn a_sum_does_not_depend_on_another_that_overflows() {
+    let x = i32::MIN + 3;
+    gives(&[x.into(), 7], &[0, 7 + 5 * i64::from(-5 - x)], |b, io| {
+        let (x, start) = (io.get(I32, 0), io.get(I64, 8));
+        for (byte, from) in [(0, b.i32(8)), (8, b.i32(-5))] {
+            let difference = b.sext(b.with(Flags::NSW).sub(from, x), I64);
+            let sum = b.add(start, b.with(Flags::NSW).mul(difference, 5));
+            io.put(byte, b.select(b.ssub_with_overflow(from, x).1, 0, sum));
+        }
+    });
+}

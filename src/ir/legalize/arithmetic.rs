@@ -81,6 +81,21 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(drop_promises),
     },
     Quirk {
+        name: "`nsw` on a narrow `add` or `sub`, in a function that tests for signed overflow",
+        affects: GPU,
+        symptom: "llc 22 derives the extension of one sum from that of another, which has overflowed",
+        finds: Binary(&[Add, Sub], |it| {
+            let tests = |inst| {
+                let intrinsic = it.data.callee(inst).and_then(Intrinsic::of);
+                matches!(intrinsic, Some(SaddOverflow | SsubOverflow))
+            };
+            it.inst.op.flags().contains(Flags::NSW)
+                && width(it.inst.ty) < 64
+                && *it.body_facts.tests_an_overflow.get_or_init(|| it.body.insts.iter().any(tests))
+        }),
+        remedy: Rewrite(drop_promises),
+    },
+    Quirk {
         name: "`mul` on `i1`",
         affects: GPU,
         symptom: "llc 14 fails",
