@@ -782,3 +782,38 @@ fn a_sum_does_not_depend_on_another_that_overflows() {
         }
     });
 }
+
+#[test]
+fn a_product_does_not_depend_on_another_whose_promise_is_broken() {
+    gives(&[26u32, 3, 0], &[0, 3 * (26 + 186_675_981)], |b, io| {
+        let (x, scale) = (io.get(I32, 0), io.get(I32, 4));
+        for (byte, term) in [(0, u32::MAX), (4, 186_675_981)] {
+            let product = b.mul(b.with(Flags::NUW).add(x, term), scale);
+            io.put(byte, b.select(b.ugt(x, !term), 0, product));
+        }
+    });
+}
+
+#[test]
+fn one_bit_of_a_long_word_spreads_over_a_mask() {
+    let bits: [fn(&Builder<'_>, Value) -> Value; 8] = [
+        |b, x| b.lshr(x, 63),
+        |b, x| b.lshr(b.lshr(x, 31), 32),
+        |b, x| b.and(b.lshr(x, 8), 1),
+        |b, x| b.udiv(x, 1u64 << 63),
+        |b, x| b.zext(b.ne(b.and(x, 256), 0), I64),
+        |b, x| b.zext(b.ugt(b.lshr(x, 56), 127), I64),
+        |b, x| b.zext(b.trunc(b.lshr(x, 8), I1), I64),
+        |b, x| b.and(b.fshl(x, x, b.i64(1)), 1),
+    ];
+    let spreads: [fn(&Builder<'_>, Value) -> Value; 3] = [
+        |b, bit| b.and(b.neg(bit), 255),
+        |b, bit| b.mul(bit, 255),
+        |b, bit| b.select(b.eq(bit, 0), b.i64(0), 255),
+    ];
+    gives(&[1u64 << 63 | 256; 24], &[255; 24], |b, io| {
+        for (byte, (bit, spread)) in (0..).step_by(8).zip(itertools::iproduct!(bits, spreads)) {
+            io.put(byte, spread(b, bit(b, io.get(I64, byte))));
+        }
+    });
+}

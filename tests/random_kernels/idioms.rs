@@ -16,6 +16,7 @@ pub const STEPS: &[Step] = &[
     (2, clamp),
     (2, magnitude),
     (1, mask_by_sign),
+    (1, spread_bit),
     (2, rotate),
     (4, widening),
     (2, pack),
@@ -135,6 +136,24 @@ fn mask_by_sign(s: &Scope<'_>) -> Value {
         b.select(negative, ones, 0)
     } else {
         b.and(b.sext(negative, x.ty()), ones)
+    }
+}
+
+/// One bit of a number, which then stands for a whole mask.
+fn spread_bit(s: &Scope<'_>) -> Value {
+    let (b, x) = (s.b, s.computed(s.integer_type()));
+    let (ty, at) = (x.ty(), position(s, x.ty()));
+    let bit = match s.random.below(4) {
+        0 => b.lshr(x, width(x) - 1),
+        1 => b.and(b.lshr(x, at), 1),
+        2 => b.zext(b.trunc(b.lshr(x, at), ty.with_scalar(I1)), ty),
+        _ => b.zext(b.ne(b.and(x, b.const_bits(ty, 1 << at)), 0), ty),
+    };
+    let ones = run_of_ones(s, ty, 0);
+    match s.random.below(3) {
+        0 => b.and(b.neg(bit), ones),
+        1 => b.mul(bit, ones),
+        _ => b.select(b.eq(bit, 0), 0, ones),
     }
 }
 

@@ -3,7 +3,7 @@
 use super::quirk::{Finds::*, Remedy::*, *};
 use crate::ir::build::{Builder, Original, Value};
 use crate::ir::data::{BinaryOp::*, *};
-use crate::ir::rules::Intrinsic::{self, *};
+use crate::ir::rules::Intrinsic::*;
 
 pub(super) const QUIRKS: &[Quirk] = &[
     Quirk {
@@ -62,40 +62,6 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(multiply_widened),
     },
     Quirk {
-        name: "`nsw` or `nuw` on an odd width",
-        affects: GPU,
-        symptom: "llc 21 keeps the promise when it widens the operands",
-        finds: Binary(&[Add, Sub, Mul, Shl], |it| {
-            it.inst.op.flags() != Flags::NONE && !fills_bytes(it.inst.ty)
-        }),
-        remedy: Rewrite(drop_promises),
-    },
-    Quirk {
-        name: "`nuw` on `add` or `sub`, in a function that tests for a carry",
-        affects: GPU,
-        symptom: "llc 21 applies the promise to the sum that is tested",
-        finds: Binary(&[Add, Sub], |it| {
-            it.inst.op.flags().contains(Flags::NUW)
-                && *it.body_facts.tests_a_carry.get_or_init(|| tests_a_carry(it))
-        }),
-        remedy: Rewrite(drop_promises),
-    },
-    Quirk {
-        name: "`nsw` on a narrow `add` or `sub`, in a function that tests for signed overflow",
-        affects: GPU,
-        symptom: "llc 22 derives the extension of one sum from that of another, which has overflowed",
-        finds: Binary(&[Add, Sub], |it| {
-            let tests = |inst| {
-                let intrinsic = it.data.callee(inst).and_then(Intrinsic::of);
-                matches!(intrinsic, Some(SaddOverflow | SsubOverflow))
-            };
-            it.inst.op.flags().contains(Flags::NSW)
-                && width(it.inst.ty) < 64
-                && *it.body_facts.tests_an_overflow.get_or_init(|| it.body.insts.iter().any(tests))
-        }),
-        remedy: Rewrite(drop_promises),
-    },
-    Quirk {
         name: "`mul` on `i1`",
         affects: GPU,
         symptom: "llc 14 fails",
@@ -123,33 +89,6 @@ fn multiply_widened(b: &Builder<'_>, it: &Original) -> Value {
     let exact = b.mul(b.sext(it.arg(0), wide), b.sext(it.arg(1), wide));
     let product = b.trunc(exact, narrow);
     b.aggregate(it.result.ty, [product, b.ne(b.sext(product, wide), exact)])
-}
-
-fn drop_promises(b: &Builder<'_>, it: &Original) -> Value {
-    if let Op::Binary(op, _) = it.op {
-        b.amend(Op::Binary(op, Flags::NONE));
-    }
-    it.result
-}
-
-/// Whether the function asks for an overflow, or compares a plain sum with one of its terms.
-fn tests_a_carry(Site { data, body, .. }: &Site<'_>) -> bool {
-    let is_sum_of = |sum: Ref, term: Ref| {
-        let Ref::Local(id) = sum else { return false };
-        matches!(body.insts.op(id), Op::Binary(Add | Sub, flags) if !flags.contains(Flags::NUW))
-            && body.insts.get(id).operands.contains(&term)
-    };
-    body.insts.headers().any(|(id, op, ty)| match op {
-        Op::Compare(..) => {
-            let operands = body.insts.get(id).operands;
-            is_sum_of(operands[0], operands[1]) || is_sum_of(operands[1], operands[0])
-        }
-        Op::Call(..) if width(ty) == 0 && ty != VOID => {
-            let intrinsic = data.callee(body.insts.get(id)).and_then(Intrinsic::of);
-            matches!(intrinsic, Some(UaddOverflow | UsubOverflow))
-        }
-        _ => false,
-    })
 }
 
 fn select_extremum(b: &Builder<'_>, call: &Original) -> Value {

@@ -74,66 +74,6 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(hide_count),
     },
     Quirk {
-        name: "`ashr` of over 32 bits",
-        affects: GPU.before_llvm(17),
-        symptom: "llc merges it with a mask, and loses copies of the sign",
-        finds: Binary(&[AShr], |it| {
-            let is_short = fills_bytes(it.inst.ty) && it.is_constant(1, |count| count <= 32);
-            width(it.inst.ty) > 32 && !is_short
-        }),
-        remedy: HideResult,
-    },
-    Quirk {
-        name: "`sext` from an odd width, or to over 32 bits unless from whole bytes to `i64`",
-        affects: GPU.before_llvm(17),
-        symptom: "llc makes such an `ashr` of it",
-        finds: Cast(&[CastOp::SExt], |it| {
-            let from = it.operand_type(0);
-            let is_native = width(it.inst.ty) == 64 && fills_bytes(from);
-            width(it.inst.ty) > 32 && !is_native || width(from) > 1 && !fills_bytes(from)
-        }),
-        remedy: HideResult,
-    },
-    Quirk {
-        name: "`sdiv` of over 32 bits by a constant",
-        affects: GPU.before_llvm(17),
-        symptom: "llc makes such an `ashr` of it",
-        finds: Binary(&[SDiv], |it| {
-            width(it.inst.ty) > 32 && (it.definition(1).is_none() || it.may_fold(1))
-        }),
-        remedy: HideResult,
-    },
-    Quirk {
-        name: "A test of the sign of over 32 bits",
-        affects: GPU.before_llvm(17),
-        symptom: "llc makes such an `ashr` of it",
-        finds: Among(Group::Compares, tests_a_wide_sign),
-        remedy: Rewrite(hide_constant),
-    },
-    Quirk {
-        name: "`trunc` to 32 bits or fewer of what may be the top of over 32",
-        affects: GPU.before_llvm(17),
-        symptom: "llc widens any copying of its sign to such an `ashr`",
-        finds: Cast(&[CastOp::Trunc], may_take_the_top),
-        remedy: HideResult,
-    },
-    Quirk {
-        name: "`bitcast` of over 32 bits to lanes of 8 to 32",
-        affects: GPU.before_llvm(17),
-        symptom: "The same, for the top lane of each word",
-        finds: Cast(&[CastOp::BitCast], |it| {
-            width(it.operand_type(0)) > 32 && (8..=32).contains(&width(it.inst.ty))
-        }),
-        remedy: HideResult,
-    },
-    Quirk {
-        name: "A load of over 64 bits in a number of lanes that is no power of two",
-        affects: GPU.before_llvm(17),
-        symptom: "The same, since llc loads 64-bit words",
-        finds: Among(Group::Memory, loads_lanes_as_words),
-        remedy: HideResult,
-    },
-    Quirk {
         name: "A `shl` or a `mul` of over 32 bits that scales by a power of two from 2^16 to 2^31",
         affects: GPU.before_llvm(16),
         symptom: "If such steps scale a signed `i32` by 2^31, llc multiplies it by -2^31",
@@ -161,16 +101,6 @@ pub(super) const QUIRKS: &[Quirk] = &[
                     b.amend_operand(it, at, opaque(b, b.sext_or_trunc(index, I64)));
                 }
             }
-            it.result
-        }),
-    },
-    Quirk {
-        name: "`shl nsw` into the top bit",
-        affects: GPU,
-        symptom: "llc 22 widens it as a product with a negative number",
-        finds: Binary(&[Shl], may_shift_into_the_sign),
-        remedy: Rewrite(|b, it| {
-            b.amend(Op::Binary(Shl, it.op.flags().without(Flags::NSW)));
             it.result
         }),
     },
@@ -241,39 +171,4 @@ fn scales_far(it: &Site<'_>) -> bool {
     };
     let hidden = usize::from(it.inst.operands[0].is_constant());
     bits > 32 && (0..2).any(|index| scales(index) && may_be_signed(index)) && !it.is_hidden(hidden)
-}
-
-fn may_shift_into_the_sign(it: &Site<'_>) -> bool {
-    let top = u128::from(width(it.inst.ty) - 1);
-    it.inst.op.flags().contains(Flags::NSW) && top < 32 && !it.is_constant(1, |count| count < top)
-}
-
-fn may_take_the_top(it: &Site<'_>) -> bool {
-    let may_shift_right =
-        |it: Site<'_>| matches!(it.inst.op, Op::Binary(LShr | AShr | UDiv, _) | Op::Call(..));
-    let masks_a_shift = |it: Site<'_>| {
-        matches!(it.inst.op, Op::Binary(And | Or | Xor, _))
-            && (0..2).any(|index| it.definition(index).is_some_and(may_shift_right))
-    };
-    width(it.operand_type(0)) > 32
-        && (2..=32).contains(&width(it.inst.ty))
-        && it.definition(0).is_some_and(|value| may_shift_right(value) || masks_a_shift(value))
-}
-
-fn loads_lanes_as_words(it: &Site<'_>) -> bool {
-    let (Op::Load(_), Some(lanes)) = (it.inst.op, it.inst.ty.lanes()) else { return false };
-    let bits = width(it.inst.ty);
-    (8..=32).contains(&bits) && !lanes.is_power_of_two() && lanes * bits > 64
-}
-
-/// A comparison with one of the numbers at which the top bit changes, signed or not.
-fn tests_a_wide_sign(it: &Site<'_>) -> bool {
-    let (ty, Op::Compare(predicate, _)) = (it.operand_type(0), it.inst.op) else { return false };
-    let bounds = match predicate.rules().1 {
-        _ if width(ty) <= 32 => return false,
-        Sign::Signed => [0, mask(width(ty))],
-        Sign::Unsigned => [mask(width(ty) - 1), 1 << (width(ty) - 1)],
-        Sign::Either => return false,
-    };
-    (0..2).any(|index| it.is_constant(index, |bits| bounds.contains(&bits)))
 }

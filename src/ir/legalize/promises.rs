@@ -1,0 +1,104 @@
+//! A broken `nsw` or `nuw` spoils only its own result, but llc lets it spoil others.
+
+use rustc_hash::FxHashSet;
+
+use super::quirk::{Finds::*, Remedy::*, *};
+use crate::ir::build::{Builder, Original, Value};
+use crate::ir::data::{BinaryOp::*, *};
+use crate::ir::rules::Intrinsic::{self, *};
+
+pub(super) const QUIRKS: &[Quirk] = &[
+    Quirk {
+        name: "`nsw` or `nuw` on an odd width",
+        affects: GPU,
+        symptom: "llc 21 keeps the promise when it widens the operands",
+        finds: Binary(&[Add, Sub, Mul, Shl], |it| {
+            it.inst.op.flags() != Flags::NONE && !fills_bytes(it.inst.ty)
+        }),
+        remedy: Rewrite(drop_promises),
+    },
+    Quirk {
+        name: "`nuw` on `add` or `sub`, in a function that tests for a carry",
+        affects: GPU,
+        symptom: "llc 21 applies the promise to the sum that is tested",
+        finds: Binary(&[Add, Sub], |it| {
+            it.inst.op.flags().contains(Flags::NUW)
+                && *it.body_facts.tests_a_carry.get_or_init(|| tests_a_carry(it))
+        }),
+        remedy: Rewrite(drop_promises),
+    },
+    Quirk {
+        name: "`nuw`, or `nsw` before a `sext`, on the way to a result that a `select` may discard",
+        affects: GPU,
+        symptom: "llc derives a later sum or product from this one, even where its promise is broken",
+        finds: Binary(&[Add, Sub, Mul, Shl], |it| {
+            let all = || it.body_facts.discardable.get_or_init(|| discardable_promises(it.body));
+            it.inst.op.flags() != Flags::NONE && all().contains(&it.inst.id)
+        }),
+        remedy: Rewrite(drop_promises),
+    },
+    Quirk {
+        name: "`shl nsw` into the top bit",
+        affects: GPU,
+        symptom: "llc 22 widens it as a product with a negative number",
+        finds: Binary(&[Shl], may_shift_into_the_sign),
+        remedy: Rewrite(|b, it| {
+            b.amend(Op::Binary(Shl, it.op.flags().without(Flags::NSW)));
+            it.result
+        }),
+    },
+];
+
+fn drop_promises(b: &Builder<'_>, it: &Original) -> Value {
+    if let Op::Binary(op, _) = it.op {
+        b.amend(Op::Binary(op, Flags::NONE));
+    }
+    it.result
+}
+
+/// Whether the function asks for an overflow, or compares a plain sum with one of its terms.
+fn tests_a_carry(Site { data, body, .. }: &Site<'_>) -> bool {
+    let is_sum_of = |sum: Ref, term: Ref| {
+        let Ref::Local(id) = sum else { return false };
+        matches!(body.insts.op(id), Op::Binary(Add | Sub, flags) if !flags.contains(Flags::NUW))
+            && body.insts.get(id).operands.contains(&term)
+    };
+    body.insts.headers().any(|(id, op, ty)| match op {
+        Op::Compare(..) => {
+            let operands = body.insts.get(id).operands;
+            is_sum_of(operands[0], operands[1]) || is_sum_of(operands[1], operands[0])
+        }
+        Op::Call(..) if width(ty) == 0 && ty != VOID => {
+            let intrinsic = data.callee(body.insts.get(id)).and_then(Intrinsic::of);
+            matches!(intrinsic, Some(UaddOverflow | UsubOverflow))
+        }
+        _ => false,
+    })
+}
+
+/// The steps whose poison would go straight to a `select`'s choices, and whose promise llc can use.
+/// It uses `nsw` only to move a `sext`.
+fn discardable_promises(body: &Body) -> FxHashSet<InstId> {
+    let selects = body.insts.headers().filter(|&(_, op, _)| op == Op::Select);
+    let choices = selects.flat_map(|(id, ..)| &body.insts.get(id).operands[1..]);
+    let mut pending: Vec<_> = choices.map(|&choice| (choice, false)).collect();
+    let (mut seen, mut found) = (FxHashSet::default(), FxHashSet::default());
+    while let Some((value, is_extended)) = pending.pop() {
+        let Ref::Local(id) = value else { continue };
+        let Inst { op, operands, .. } = body.insts.get(id);
+        if !matches!(op, Op::Binary(..) | Op::Cast(_)) || !seen.insert((id, is_extended)) {
+            continue;
+        }
+        if op.flags().contains(Flags::NUW) || is_extended && op.flags().contains(Flags::NSW) {
+            found.insert(id);
+        }
+        let is_extended = is_extended || op == Op::Cast(CastOp::SExt);
+        pending.extend(operands.iter().map(|&operand| (operand, is_extended)));
+    }
+    found
+}
+
+fn may_shift_into_the_sign(it: &Site<'_>) -> bool {
+    let top = u128::from(width(it.inst.ty) - 1);
+    it.inst.op.flags().contains(Flags::NSW) && top < 32 && !it.is_constant(1, |count| count < top)
+}
