@@ -817,3 +817,16 @@ fn one_bit_of_a_long_word_spreads_over_a_mask() {
         }
     });
 }
+
+#[test]
+fn an_address_does_not_depend_on_a_discarded_one_whose_row_overflows() {
+    gives(&[0, i32::MIN, 0, 0], &[0, 0, 45, 0], |b, io| {
+        let (row, stride, nsw) = (io.get(I32, 0), io.get(I32, 4), b.with(Flags::NSW));
+        let first = io.at(I8.array(5), 0);
+        for (byte, row, column) in [(0, nsw.add(row, -1), 13), (8, row, 9)] {
+            let element = b.gep(first, [nsw.add(nsw.mul(stride, row), column)]);
+            let distance = b.sub(b.ptrtoint(element, I64), b.ptrtoint(first, I64));
+            io.put(byte, b.select(b.slt(row, 0), 0, distance));
+        }
+    });
+}

@@ -2,9 +2,10 @@
 
 use llscribe::{Flags, I8, I16, I32, I64, Type, Value};
 
-use crate::arithmetic::binaries;
+use crate::arithmetic::{Binary, binaries};
 use crate::kernel::{Scope, Step};
 use crate::memory::{access, private_bytes};
+use crate::operations::width;
 use crate::random::Random;
 
 pub const STEPS: &[Step] =
@@ -37,7 +38,7 @@ fn offsets(s: &Scope<'_>) -> Value {
 
 /// `shape` chooses the operations, and the scope their constants.
 fn index(s: &Scope<'_>, shape: &Random, terms: [Value; 2]) -> Index {
-    let (b, first) = (s.b, shape.pick(&terms));
+    let (b, first, is_guarded_first) = (s.b, shape.pick(&terms), shape.one_in(2));
     let extend = |x: Value, to| match shape.one_in(2) {
         true => b.sext_or_trunc(x, to),
         false => b.zext_or_trunc(x, to),
@@ -52,17 +53,28 @@ fn index(s: &Scope<'_>, shape: &Random, terms: [Value; 2]) -> Index {
         };
         let [x, y] = if shape.one_in(4) { [y, x] } else { [x, y] };
         let (nsw, nuw, kept) = (b.with(Flags::NSW), b.with(Flags::NUW), b.bool(false));
+        // An intrinsic would make the legalizer drop every `nsw` of the kernel.
+        let overflows = |op: Binary| {
+            let wide = |it| b.sext(it, Type::int(2 * width(x)));
+            b.ne(wide(op(b, x, y)), op(b, wide(x), wide(y)))
+        };
+        // Either an operand is made harmless, or the result is discarded later.
+        let guarded = |op: &dyn Fn(Value) -> Value, broken| match is_guarded_first {
+            true => (op(b.select(broken, 0, y)), kept),
+            false => (op(y), broken),
+        };
+        let [add, sub, mul] = binaries!(add sub mul);
         let (value, broken) = match shape.below(16) {
             0 | 1 => (b.add(x, y), kept),
             2 => (b.sub(x, y), kept),
             3 => (b.mul(x, y), kept),
             4 => (b.or(b.shl(index.value, 4), s.random.size(0..=17)), kept),
             5 => (b.xor(x, y), kept),
-            6 | 7 => (nsw.add(x, y), b.sadd_with_overflow(x, y).1),
-            8 => (nsw.sub(x, y), b.ssub_with_overflow(x, y).1),
-            9 => (nsw.mul(x, y), b.smul_with_overflow(x, y).1),
-            10 => (nuw.add(x, y), b.ugt(x, b.not(y))),
-            11 => (nuw.sub(x, y), b.ult(x, y)),
+            6 | 7 => guarded(&|y| nsw.add(x, y), overflows(add)),
+            8 => guarded(&|y| nsw.sub(x, y), overflows(sub)),
+            9 => guarded(&|y| nsw.mul(x, y), overflows(mul)),
+            10 => guarded(&|y| nuw.add(x, y), b.ugt(x, b.not(y))),
+            11 => guarded(&|y| nuw.sub(x, y), b.ult(x, y)),
             _ => (extend(index.value, shape.pick(&[I8, I16, I32, I64, I64])), kept),
         };
         index = Index { value, broken: b.select(index.broken, true, broken) };

@@ -28,12 +28,23 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(drop_promises),
     },
     Quirk {
-        name: "`nuw`, or `nsw` before a `sext`, on the way to a result that a `select` may discard",
+        name: "`nuw`, or `nsw` in an index or before a `sext`, on the way to what a `select` may discard",
         affects: GPU,
         symptom: "llc derives a later sum or product from this one, even where its promise is broken",
         finds: Binary(&[Add, Sub, Mul, Shl], |it| {
             let all = || it.body_facts.discardable.get_or_init(|| discardable_promises(it.body));
             it.inst.op.flags() != Flags::NONE && all().contains(&it.inst.id)
+        }),
+        remedy: Rewrite(drop_promises),
+    },
+    Quirk {
+        name: "`nsw` on under 64 bits, in a function that tests for signed overflow",
+        affects: GPU,
+        symptom: "The same, where a branch discards the result",
+        finds: Binary(&[Add, Sub, Mul, Shl], |it| {
+            it.inst.op.flags().contains(Flags::NSW)
+                && width(it.inst.ty) < 64
+                && *it.body_facts.tests_an_overflow.get_or_init(|| tests_a_signed_overflow(it))
         }),
         remedy: Rewrite(drop_promises),
     },
@@ -76,8 +87,13 @@ fn tests_a_carry(Site { data, body, .. }: &Site<'_>) -> bool {
     })
 }
 
+fn tests_a_signed_overflow(Site { data, body, .. }: &Site<'_>) -> bool {
+    let mut intrinsics = body.insts.iter().filter_map(|it| Intrinsic::of(data.callee(it)?));
+    intrinsics.any(|it| matches!(it, SaddOverflow | SsubOverflow | SmulOverflow))
+}
+
 /// The steps whose poison would go straight to a `select`'s choices, and whose promise llc can use.
-/// It uses `nsw` only to move a `sext`.
+/// It uses `nsw` only to move a `sext`, which a narrow index implies.
 fn discardable_promises(body: &Body) -> FxHashSet<InstId> {
     let selects = body.insts.headers().filter(|&(_, op, _)| op == Op::Select);
     let choices = selects.flat_map(|(id, ..)| &body.insts.get(id).operands[1..]);
@@ -85,14 +101,17 @@ fn discardable_promises(body: &Body) -> FxHashSet<InstId> {
     let (mut seen, mut found) = (FxHashSet::default(), FxHashSet::default());
     while let Some((value, is_extended)) = pending.pop() {
         let Ref::Local(id) = value else { continue };
-        let Inst { op, operands, .. } = body.insts.get(id);
-        if !matches!(op, Op::Binary(..) | Op::Cast(_)) || !seen.insert((id, is_extended)) {
+        let Inst { op, operands, ty, .. } = body.insts.get(id);
+        if !matches!(op, Op::Binary(..) | Op::Cast(_) | Op::Gep(..))
+            || !seen.insert((id, is_extended))
+        {
             continue;
         }
-        if op.flags().contains(Flags::NUW) || is_extended && op.flags().contains(Flags::NSW) {
+        let moves_a_sext = is_extended && width(ty) < 64 && op.flags().contains(Flags::NSW);
+        if moves_a_sext || op.flags().contains(Flags::NUW) {
             found.insert(id);
         }
-        let is_extended = is_extended || op == Op::Cast(CastOp::SExt);
+        let is_extended = is_extended || matches!(op, Op::Cast(CastOp::SExt) | Op::Gep(..));
         pending.extend(operands.iter().map(|&operand| (operand, is_extended)));
     }
     found

@@ -117,6 +117,7 @@ pub(super) struct Facts {
 pub(super) struct BodyFacts {
     pub chooses_zero: OnceCell<bool>,
     pub tests_a_carry: OnceCell<bool>,
+    pub tests_an_overflow: OnceCell<bool>,
     /// The steps whose broken promise a `select` may discard.
     pub discardable: OnceCell<FxHashSet<InstId>>,
     /// The vectors that are used other than by inserting a lane into them.
