@@ -830,3 +830,13 @@ fn an_address_does_not_depend_on_a_discarded_one_whose_row_overflows() {
         }
     });
 }
+
+#[test]
+fn constant_bytes_do_not_overwrite_their_neighbours() {
+    gives(&[9u8, 9, 9, 9, 9, 0, 0, 0, 200, 0, 0, 77], &[9, 0, 0, 77, 1], |b, io| {
+        let (flag, byte) = (b.zext(b.ugt(io.get(I8, 8), 128), I8), io.get(I8, 11));
+        for (at, value) in (1..).zip([b.zero(I8), b.zero(I8), byte, flag]) {
+            io.put(at, value);
+        }
+    });
+}

@@ -150,10 +150,10 @@ pub(super) fn derivation<'a>(access: &Site<'a>) -> impl Iterator<Item = Site<'a>
     std::iter::successors(Some(*access), move |it| it.definition(0).filter(derives)).take(16)
 }
 
-/// The pointer that a load's address is an offset from.
-fn source(load: &Site<'_>) -> Ref {
-    let source = derivation(load).last().unwrap_or(*load).inst.operands[0];
-    load.data.base_symbol(source).unwrap_or(source)
+/// The pointer that the address of a load or a store is an offset from.
+pub(super) fn source(access: &Site<'_>) -> Ref {
+    let source = derivation(access).last().unwrap_or(*access).inst.operands[0];
+    access.data.base_symbol(source).unwrap_or(source)
 }
 
 fn shares_a_source_with_bytes(load: &Site<'_>) -> bool {

@@ -1,7 +1,9 @@
-//! When llc merges two neighbouring accesses whose addresses it cannot trace to one object, the merged
-//! access gets a generic address. That is right only for global memory.
+//! Faults in accesses that are merged with their neighbours. If llc cannot trace their addresses to one
+//! object, the merged access gets a generic address, which is right only for global memory.
 
-use super::accesses::{accessed, derivation};
+use itertools::Itertools;
+
+use super::accesses::{accessed, derivation, source};
 use super::opaque::opaque;
 use super::quirk::{Finds::*, Group::Memory, Remedy::*, *};
 use crate::ir::data::*;
@@ -43,7 +45,25 @@ pub(super) const QUIRKS: &[Quirk] = &[
         }),
         remedy: HideResult,
     },
+    Quirk {
+        name: "A store of a byte, if at least three more go to offsets from the same pointer",
+        affects: GPU.before_llvm(22),
+        symptom: "`opt` 21 makes an under-aligned vector of them, and llc 21 takes what it knows of the first for true of all",
+        finds: Among(Memory, |it| may_start_a_vector_of_bytes(it) && !it.is_hidden(1)),
+        remedy: Rewrite(|b, it| b.amend_operand(it, 1, opaque(b, it.arg(1)))),
+    },
 ];
+
+fn may_start_a_vector_of_bytes(store: &Site<'_>) -> bool {
+    let stores_a_byte = |op| matches!(op, Op::Store(I8, memory) if !memory.is_volatile());
+    let search = || {
+        let stores = store.body.insts.iter().filter(|it| stores_a_byte(it.op));
+        let counts = stores.counts_by(|inst| source(&Site { inst, ..*store }));
+        counts.into_iter().filter(|&(_, count)| count >= 4).map(|(pointer, _)| pointer).collect()
+    };
+    stores_a_byte(store.inst.op)
+        && store.body_facts.byte_destinations.get_or_init(search).contains(&source(store))
+}
 
 /// llc merges accesses into at most 8 bytes, and only if the first is aligned for all of them.
 fn may_start_a_wider_access(it: &Site<'_>) -> bool {

@@ -124,6 +124,8 @@ pub(super) struct BodyFacts {
     pub whole_vectors: OnceCell<FxHashSet<Ref>>,
     /// The pointers that bytes are loaded from, at some offset.
     pub byte_sources: OnceCell<FxHashSet<Ref>>,
+    /// Those that four bytes or more are stored to, one by one.
+    pub byte_destinations: OnceCell<FxHashSet<Ref>>,
     /// The steps of indices that llc would wrongly take for exact.
     pub doubtful_steps: OnceCell<FxHashSet<InstId>>,
     /// Each instruction with each of its users, sorted.
