@@ -333,7 +333,7 @@ fn cases() -> Vec<Case> {
         case!("A comparison of a quotient with a constant that is not positive", gpu() => gpu().with_llvm(15), HIDDEN, |b| put(b, b.folt(b.fdiv(1.0, get(b, F32)), -1.0))),
         case!("A `select` between the two computed floats that it compares", gpu() => x86(), HIDDEN, |b| { let (x, y) = pair(b, F32); put(b, b.select(b.folt(x, y), x, y)) }),
         case!("A shift by a variable that has, or may be cut from, over 32 bits", gpu().with_llvm(22) => x86(), HIDDEN, |b| put(b, b.shl(get(b, I64), get(b, I64)))),
-        case!("A shift of over 64 bits by a variable", gpu().with_llvm(22) => x86(), Gains("asm \"mov.b64"), |b| put(b, b.shl(get(b, I128), get(b, I128)))),
+        case!("A shift of over 64 bits by a variable", gpu().with_llvm(22) => x86(), Gains("shl i64"), |b| put(b, b.shl(get(b, I128), get(b, I128)))),
         case!("`lshr` of 32 bits by a variable", gpu() => gpu().with_sm(70), HIDDEN, |b| put(b, b.lshr(get(b, I32), b.and(get(b, I32), 31)))),
         case!("`ashr` of over 32 bits", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.ashr(get(b, I64), 50))),
         case!("`sext` from an odd width, or to over 32 bits unless from whole bytes to `i64`", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.sext(get(b, I1), I64))),

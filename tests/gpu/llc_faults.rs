@@ -840,3 +840,25 @@ fn constant_bytes_do_not_overwrite_their_neighbours() {
         }
     });
 }
+
+#[test]
+fn a_long_shift_keeps_its_sign_when_few_of_its_bits_are_used() {
+    gives_on((sm_80().with_llvm(19), 1), &[0u64, 3, 65, 0], &[(1 << 57) - 1], |b, io| {
+        let [x, count] = [0, 16].map(|byte| io.get(Type::int(66), byte));
+        let shifted = b.select(b.ugt(count, 65), 0, b.ashr(x, count));
+        io.put(0, b.lshr(b.shl(shifted, 1), 9));
+    });
+}
+
+#[test]
+fn bits_cross_between_the_halves_at_every_count() {
+    let x = 0x8123_4567_89ab_cdef_f0e1_d2c3_b4a5_9687_u128;
+    let counts = [0, 1, 63, 64, 65, 127];
+    let wanted = counts.map(|by| [x << by, x >> by, (x.cast_signed() >> by).cast_unsigned()]);
+    gives(counts.map(|by| [x, by, 0]).as_flattened(), wanted.as_flattened(), |b, io| {
+        for start in (0..).step_by(48).take(counts.len()) {
+            let (x, by) = (io.get(I128, start), io.get(I128, start + 16));
+            io.put(start, b.aggregate(I128.array(3), [b.shl(x, by), b.lshr(x, by), b.ashr(x, by)]));
+        }
+    });
+}

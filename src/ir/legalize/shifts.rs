@@ -49,20 +49,20 @@ pub(super) const QUIRKS: &[Quirk] = &[
         }),
     },
     Quirk {
+        name: "A shift of over 64 bits by a variable",
+        affects: GPU,
+        symptom: "llc shifts each half by up to 127, and then simplifies that as if the count were from 1 to 63",
+        finds: Binary(&[Shl, LShr, AShr], |it| {
+            width(it.inst.ty) > 64 && it.definition(1).is_some()
+        }),
+        remedy: Rewrite(shift_halves),
+    },
+    Quirk {
         name: "A shift by a variable that has, or may be cut from, over 32 bits",
         affects: GPU,
         symptom: "llc 22 drops a guard on the count and keeps its low 32 bits, and llc 14 to 19 rotate by an unreduced count",
         finds: Binary(&[Shl, LShr, AShr], has_a_wide_count),
         remedy: Rewrite(hide_count),
-    },
-    Quirk {
-        name: "A shift of over 64 bits by a variable",
-        affects: GPU,
-        symptom: "llc 22 moves known bits between the halves when the count is 0",
-        finds: Binary(&[Shl, LShr, AShr], |it| {
-            width(it.inst.ty) > 64 && it.definition(1).is_some()
-        }),
-        remedy: HideFirstOperand,
     },
     Quirk {
         name: "`lshr` of 32 bits by a variable",
@@ -126,6 +126,27 @@ fn two_shifts(b: &Builder<'_>, call: &Original) -> Value {
         Some(Fshl) => b.xor(b.shl(high, by), b.lshr(b.lshr(low, 1), rest)),
         _ => b.xor(b.shl(b.shl(high, 1), rest), b.lshr(low, by)),
     }
+}
+
+fn shift_halves(b: &Builder<'_>, shift: &Original) -> Value {
+    let (x, ty) = (shift.arg(0), shift.result.ty);
+    let is_signed = matches!(shift.op, Op::Binary(AShr, _));
+    let right = |x, count| if is_signed { b.ashr(x, count) } else { b.lshr(x, count) };
+    let [low, high] = [x, right(x, b.constant(ty, 64))].map(|it| b.trunc(it, ty.with_scalar(I64)));
+    let count = b.trunc(shift.arg(1), ty.with_scalar(I32));
+    let [by, rest] = [count, b.not(count)].map(|it| b.zext(b.and(it, 63), low.ty));
+    let zero = b.zero(low.ty);
+    // Both halves of the result, for a count below 64 and for a higher one.
+    let (near, far) = if matches!(shift.op, Op::Binary(Shl, _)) {
+        let moved = b.shl(low, by);
+        ([moved, b.xor(b.shl(high, by), b.lshr(b.lshr(low, 1), rest))], [zero, moved])
+    } else {
+        let (moved, fill) = (right(high, by), if is_signed { b.ashr(high, 63) } else { zero });
+        ([b.xor(b.lshr(low, by), b.shl(b.shl(high, 1), rest)), moved], [moved, fill])
+    };
+    let is_near = b.ult(count, 64);
+    let [low, high] = [0, 1].map(|at| b.zext(b.select(is_near, near[at], far[at]), ty));
+    b.or(b.shl(high, 64), low)
 }
 
 fn has_a_wide_count(it: &Site<'_>) -> bool {
