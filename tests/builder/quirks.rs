@@ -350,7 +350,7 @@ fn cases() -> Vec<Case> {
         case!("A mask, a `lshr` or a `udiv` that leaves one of over 32 bits", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.and(get(b, I64), 256))),
         case!("`zext` from `i1` to over 32 bits", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.zext(get(b, I1), I64))),
         case!("A `select` between constants of over 32 bits", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.select(get(b, I1), b.i64(3), 0))),
-        case!("`nsw` on under 64 bits, in a function that tests for signed overflow", gpu() => x86(), Rewritten("nsw", "add i32"), |b| { let (x, y) = pair(b, I32); put(b, b.sadd_with_overflow(x, y).1); put(b, b.with(Flags::NSW).add(x, y)) }),
+        case!("`nsw` in a function that tests for signed overflow", gpu() => x86(), Rewritten("nsw", "add i32"), |b| { let (x, y) = pair(b, I32); put(b, b.sadd_with_overflow(x, y).1); put(b, b.with(Flags::NSW).add(x, y)) }),
         case!("`shl nsw` into the top bit", gpu() => x86(), Rewritten("nsw", "shl i32"), |b| put(b, b.with(Flags::NSW).shl(get(b, I32), 31))),
         case!("`trunc` of a sum or a product, in an index", gpu().with_llvm(22) => x86(), HIDDEN, |b| put(b, b.gep(at(b, I8), [b.trunc(b.add(get(b, I64), 5), I32)]))),
         case!("A step that may wrap, in an index of under 64 bits that is `inbounds` or has a sibling", gpu().with_llvm(22) => x86(), HIDDEN, |b| put(b, b.inbounds_gep(at(b, I8), [b.add(get(b, I32), 5)]))),

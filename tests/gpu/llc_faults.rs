@@ -862,3 +862,16 @@ fn bits_cross_between_the_halves_at_every_count() {
         }
     });
 }
+
+#[test]
+fn a_wide_sum_does_not_depend_on_a_discarded_one_that_is_only_compared() {
+    gives_on((sm_80().with_llvm(19), 1), &[i64::MAX, 1], &[0, 0], |b, io| {
+        let (x, wide) = (io.get(I64, 0), |it| b.sext(it, I128));
+        for (byte, term) in [(0, b.i64(-6)), (8, b.i64(9))] {
+            let first = b.ne(wide(b.sub(x, term)), b.sub(wide(x), wide(term)));
+            let difference = b.with(Flags::NSW).sub(x, term);
+            let second = b.ne(wide(b.add(difference, x)), b.add(wide(difference), wide(x)));
+            io.put(byte, b.select(b.select(first, true, second), 0, b.add(difference, x)));
+        }
+    });
+}

@@ -38,12 +38,11 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(drop_promises),
     },
     Quirk {
-        name: "`nsw` on under 64 bits, in a function that tests for signed overflow",
+        name: "`nsw` in a function that tests for signed overflow",
         affects: GPU,
         symptom: "The same, where a branch discards the result",
         finds: Binary(&[Add, Sub, Mul, Shl], |it| {
             it.inst.op.flags().contains(Flags::NSW)
-                && width(it.inst.ty) < 64
                 && *it.body_facts.tests_an_overflow.get_or_init(|| tests_a_signed_overflow(it))
         }),
         remedy: Rewrite(drop_promises),
@@ -92,27 +91,30 @@ fn tests_a_signed_overflow(Site { data, body, .. }: &Site<'_>) -> bool {
     intrinsics.any(|it| matches!(it, SaddOverflow | SsubOverflow | SmulOverflow))
 }
 
-/// The steps whose poison would go straight to a `select`'s choices, and whose promise llc can use.
-/// It uses `nsw` only to move a `sext`, which a narrow index implies.
+/// The steps whose poison would reach a `select`'s choices, and whose promise llc can use. It uses
+/// `nsw` only to move a `sext`, which a narrow index implies.
 fn discardable_promises(body: &Body) -> FxHashSet<InstId> {
     let selects = body.insts.headers().filter(|&(_, op, _)| op == Op::Select);
     let choices = selects.flat_map(|(id, ..)| &body.insts.get(id).operands[1..]);
-    let mut pending: Vec<_> = choices.map(|&choice| (choice, false)).collect();
+    // Each value goes with the width to which it is extended on the way, or with 0.
+    let mut pending: Vec<_> = choices.map(|&choice| (choice, 0)).collect();
     let (mut seen, mut found) = (FxHashSet::default(), FxHashSet::default());
-    while let Some((value, is_extended)) = pending.pop() {
+    while let Some((value, extended_to)) = pending.pop() {
         let Ref::Local(id) = value else { continue };
         let Inst { op, operands, ty, .. } = body.insts.get(id);
-        if !matches!(op, Op::Binary(..) | Op::Cast(_) | Op::Gep(..))
-            || !seen.insert((id, is_extended))
-        {
+        if !op.is_pure() || matches!(op, Op::Load(_) | Op::Phi) || !seen.insert((id, extended_to)) {
             continue;
         }
-        let moves_a_sext = is_extended && width(ty) < 64 && op.flags().contains(Flags::NSW);
+        let moves_a_sext = width(ty) < extended_to && op.flags().contains(Flags::NSW);
         if moves_a_sext || op.flags().contains(Flags::NUW) {
             found.insert(id);
         }
-        let is_extended = is_extended || matches!(op, Op::Cast(CastOp::SExt) | Op::Gep(..));
-        pending.extend(operands.iter().map(|&operand| (operand, is_extended)));
+        let extended_to = match op {
+            Op::Cast(CastOp::SExt) => width(ty),
+            Op::Gep(..) => 64,
+            _ => extended_to,
+        };
+        pending.extend(operands.iter().map(|&operand| (operand, extended_to)));
     }
     found
 }
