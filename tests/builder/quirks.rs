@@ -321,7 +321,7 @@ fn cases() -> Vec<Case> {
         case!("The same load, at any offset from a pointer that bytes are loaded from too", gpu().with_llvm(19) => gpu().with_llvm(20), Gains("call ptr asm"), |b| { let (x, byte) = (b.load_with(at(b, I128), Access::new().align(1)), get(b, I8)); put(b, x); put(b, byte) }),
         case!("A store of up to 4 bytes with a higher alignment, to shared memory or the stack", gpu() => gpu().with_llvm(21), HIDDEN, |b| b.store_with(at_in(b, I32, Space::SHARED), 1, Access::new().align(8))),
         case!("Such a load, from there or from constant memory, unless it is only computed with", gpu() => gpu().with_llvm(21), HIDDEN, |b| put(b, b.load_with(at_in(b, I32, Space::CONSTANT), Access::new().align(8)))),
-        case!("A store of a byte, if at least three more go to offsets from the same pointer", gpu() => gpu().with_llvm(22), HIDDEN, |b| { let bytes = at(b, I8); (1..5).for_each(|at| b.store(b.gep(bytes, [at]), at)) }),
+        case!("A store of a byte, alone or in an aggregate, if four may go to offsets from one pointer", gpu() => gpu().with_llvm(22), HIDDEN, |b| { let bytes = at(b, I8); (1..5).for_each(|at| b.store(b.gep(bytes, [at]), at)) }),
         case!("`inttoptr` of a sum with a constant, to shared, constant or local memory", gpu() => gpu().with_llvm(21), HIDDEN, |b| b.store(b.inttoptr(b.add(get(b, I64), 4), I32.ptr_in(Space::SHARED)), 1)),
         case!("A stack slot for an aggregate or a vector of odd widths", gpu() => gpu().with_llvm(18), Rewritten("alloca [2 x i7]", "alloca [2 x i8]"), |b| put(b, b.alloca(Type::int(7).array(2)))),
         case!("A stack slot, in a module with vectors of `i24`, `i48` or the like", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.alloca(Type::int(48).vector(3)))),

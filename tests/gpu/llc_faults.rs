@@ -833,12 +833,17 @@ fn an_address_does_not_depend_on_a_discarded_one_whose_row_overflows() {
 
 #[test]
 fn constant_bytes_do_not_overwrite_their_neighbours() {
-    gives(&[9u8, 9, 9, 9, 9, 0, 0, 0, 200, 0, 0, 77], &[9, 0, 0, 77, 1], |b, io| {
-        let (flag, byte) = (b.zext(b.ugt(io.get(I8, 8), 128), I8), io.get(I8, 11));
-        for (at, value) in (1..).zip([b.zero(I8), b.zero(I8), byte, flag]) {
-            io.put(at, value);
-        }
-    });
+    for alone in [4, 2, 0] {
+        gives(&[9u8, 9, 9, 9, 9, 0, 0, 0, 200, 0, 0, 77], &[9, 0, 0, 77, 1], |b, io| {
+            let (flag, byte) = (b.zext(b.ugt(io.get(I8, 8), 128), I8), io.get(I8, 11));
+            let bytes = [b.zero(I8), b.zero(I8), byte, flag];
+            let (first, rest) = bytes.split_at(alone);
+            (1..).zip(first).for_each(|(at, &value)| io.put(at, value));
+            if !rest.is_empty() {
+                io.put(1 + alone as u64, b.aggregate(I8.array(rest.len() as u64), rest.to_vec()));
+            }
+        });
+    }
 }
 
 #[test]

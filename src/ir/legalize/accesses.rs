@@ -204,7 +204,7 @@ fn in_words(ty: Type) -> Option<Type> {
     bytes_as_words(ty).filter(|_| is_irregular(ty))
 }
 
-fn access_in_parts(b: &Builder<'_>, it: &Original) -> Value {
+pub(super) fn access_in_parts(b: &Builder<'_>, it: &Original) -> Value {
     let (Op::Load(memory) | Op::Store(_, memory)) = it.op else { return it.result };
     let space = it.arg(0).ty.address_space().unwrap_or_default();
     let (start, ty) =

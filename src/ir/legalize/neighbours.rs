@@ -3,7 +3,7 @@
 
 use itertools::Itertools;
 
-use super::accesses::{accessed, derivation, source};
+use super::accesses::{access_in_parts, accessed, derivation, source};
 use super::opaque::opaque;
 use super::quirk::{Finds::*, Group::Memory, Remedy::*, *};
 use crate::ir::data::*;
@@ -46,23 +46,35 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: HideResult,
     },
     Quirk {
-        name: "A store of a byte, if at least three more go to offsets from the same pointer",
+        name: "A store of a byte, alone or in an aggregate, if four may go to offsets from one pointer",
         affects: GPU.before_llvm(22),
         symptom: "`opt` 21 makes an under-aligned vector of them, and llc 21 takes what it knows of the first for true of all",
         finds: Among(Memory, |it| may_start_a_vector_of_bytes(it) && !it.is_hidden(1)),
-        remedy: Rewrite(|b, it| b.amend_operand(it, 1, opaque(b, it.arg(1)))),
+        remedy: Rewrite(|b, it| match it.arg(1).ty {
+            I8 => b.amend_operand(it, 1, opaque(b, it.arg(1))),
+            _ => access_in_parts(b, it),
+        }),
     },
 ];
 
 fn may_start_a_vector_of_bytes(store: &Site<'_>) -> bool {
-    let stores_a_byte = |op| matches!(op, Op::Store(I8, memory) if !memory.is_volatile());
     let search = || {
-        let stores = store.body.insts.iter().filter(|it| stores_a_byte(it.op));
-        let counts = stores.counts_by(|inst| source(&Site { inst, ..*store }));
-        counts.into_iter().filter(|&(_, count)| count >= 4).map(|(pointer, _)| pointer).collect()
+        let all = store.body.insts.iter().map(|inst| Site { inst, ..*store });
+        let stores = all.filter_map(|it| single_bytes(&it).map(|bytes| (source(&it), bytes)));
+        let totals = stores.into_grouping_map().sum();
+        totals.into_iter().filter(|&(_, bytes)| bytes >= 4).map(|(pointer, _)| pointer).collect()
     };
-    stores_a_byte(store.inst.op)
+    single_bytes(store).is_some()
         && store.body_facts.byte_destinations.get_or_init(search).contains(&source(store))
+}
+
+/// The size of a store that is of a byte, or that `opt` splits into bytes and other members.
+fn single_bytes(it: &Site<'_>) -> Option<u64> {
+    const LONGEST_SPLIT: u64 = 1024;
+    let Op::Store(ty, memory) = it.inst.op else { return None };
+    let has_bytes = !memory.is_volatile() && it.data.types.leaves(ty).contains(&I8);
+    let size = it.data.types.layout(ty).ok().filter(|_| has_bytes)?.size;
+    (size <= LONGEST_SPLIT).then_some(size)
 }
 
 /// llc merges accesses into at most 8 bytes, and only if the first is aligned for all of them.
