@@ -582,6 +582,14 @@ fn an_extended_bit_converts_to_minus_one() {
         io.put(0, b.sitofp(b.sext(x, I8), F64));
         io.put(8, b.sitofp(b.fptosi(b.select(y, b.f64(-1.0), 0.0), I64), F64));
     });
+    gives(&[1u64, 1, 1], &[(-1f64).to_bits(); 3], |b, io| {
+        let either = |byte| b.or(b.eq(io.get(I32, byte), 1), b.slt(io.get(I32, byte + 4), 7));
+        let [x, y, z] = [0, 8, 16].map(either);
+        let zero = b.zext(b.smax(b.smin(x, true), false), I32);
+        io.put(0, b.sitofp(b.add(b.sext(x, I32), zero), F64));
+        io.put(8, b.sitofp(b.add(b.zext(b.not(y), I32), -1), F64));
+        io.put(16, b.sitofp(b.if_else(z, || b.i32(-1), || b.i32(0)), F64));
+    });
 }
 
 #[test]

@@ -125,7 +125,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         name: "`sitofp` of what may be only 0 or -1, such as an extended `i1`",
         affects: GPU.before_llvm(20),
         symptom: "`opt` makes a `sitofp` from `i1` of it",
-        finds: Cast(&[SIToFP], |it| it.definition(0).is_some_and(|it| may_be_a_sign(&it))),
+        finds: Cast(&[SIToFP], |it| it.definition(0).is_some_and(|it| may_be_a_sign(&it, 4))),
         remedy: HideFirstOperand,
     },
     Quirk {
@@ -153,16 +153,23 @@ pub(super) const QUIRKS: &[Quirk] = &[
     },
 ];
 
-fn may_be_a_sign(it: &Site<'_>) -> bool {
+fn may_be_a_sign(it: &Site<'_>, depth: u32) -> bool {
+    // `opt` may find that the other operands change nothing.
+    let has_one_among_its_operands = || {
+        let mut operands = (0..it.inst.operands.len().min(3)).filter_map(|at| it.definition(at));
+        depth > 0 && operands.any(|it| may_be_a_sign(&it, depth - 1))
+    };
+    let chooses_ones = |arm| it.is_constant(arm, |bits| bits == mask(width(it.inst.ty)));
     match it.inst.op {
-        Op::Cast(SExt) => {
-            width(it.operand_type(0)) == 1 || it.definition(0).is_some_and(|it| may_be_a_sign(&it))
-        }
+        Op::Cast(SExt | ZExt) if width(it.operand_type(0)) == 1 => true,
         Op::Cast(FPToSI) => {
             it.definition(0).is_some_and(|it| matches!(it.inst.op, Op::Select | Op::Phi))
         }
-        Op::Select => (1..3).any(|arm| it.is_constant(arm, |bits| bits == mask(width(it.inst.ty)))),
-        Op::Binary(BinaryOp::Sub, _) => it.is_constant(0, |bits| bits == 0),
+        Op::Select | Op::Phi if (0..it.inst.operands.len()).any(chooses_ones) => true,
+        Op::Binary(BinaryOp::Sub, _) if it.is_constant(0, |bits| bits == 0) => true,
+        Op::Binary(..) | Op::Cast(SExt | Trunc) | Op::Select | Op::Call(..) => {
+            has_one_among_its_operands()
+        }
         _ => false,
     }
 }
