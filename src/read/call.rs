@@ -55,7 +55,7 @@ enum Callee<'a> {
     Assembly(Cow<'a, str>, Cow<'a, str>, AsmOptions),
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
     pub fn options(&mut self) -> CallOptions {
         let options = CallOptions::new().convention(self.convention).unpromoted();
         let options = options.fast_math(if self.result.scalar().is_float() {
@@ -72,6 +72,22 @@ impl Call<'_> {
             "tail" => options.tail(),
             "notail" => options.no_tail(),
             _ => options,
+        }
+    }
+
+    /// How an argument ends: with a name or a literal, or with the opening bracket of an expression.
+    pub fn last_token_of(&self, index: usize) -> Result<Token<'a>> {
+        let mut c = self.start;
+        c.skip().and_then(|()| c.expect(b'('))?;
+        for _ in 0..index {
+            c.skip_item().and_then(|()| c.expect(b','))?;
+        }
+        loop {
+            let token = c.token;
+            c.skip()?;
+            if matches!(c.token.kind, Kind::End | Kind::Punctuation(b',' | b')')) {
+                return Ok(token);
+            }
         }
     }
 

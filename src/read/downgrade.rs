@@ -33,11 +33,7 @@ impl<'a> Body<'_, 'a> {
                 args.iter().for_each(|&arg| _ = b.rebind(arg));
                 return Ok((result != VOID).then(|| b.rebind(b.undef(result))));
             }
-            ("threadlocal.address", &[variable]) => {
-                check!(self.c, at, variable.is_constant(), "{at} takes a thread-local variable");
-                b.rebind(variable)
-            }
-            ("ssa.copy", &[x]) => b.rebind(x),
+            ("threadlocal.address" | "ssa.copy", &[x]) => b.rebind(x),
             ("allow.ubsan.check" | "allow.runtime.check", _) => b.rebind(b.bool(true)),
             ("get.rounding", _) => call_by_name(b, "flt.rounds", I32, &[]),
             ("scmp", &[x, y]) => b.sub(b.zext(b.sgt(x, y), result), b.zext(b.slt(x, y), result)),

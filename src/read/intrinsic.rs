@@ -10,7 +10,7 @@ use super::reader::{Header, Intrinsic, Prototype, Reader};
 use super::signatures::{self, Match, Row};
 use super::token::Token;
 use super::types::{TypeList, function_type, signature};
-use crate::{Builder, Convention, Function, I32, Linkage, METADATA, Module, Type, VOID, Value};
+use crate::{Builder, Convention, Function, Linkage, METADATA, Module, Type, VOID, Value};
 
 /// Whether the target takes an intrinsic as it is.
 fn is_kept(module: &Module, row: &Row, result: Type) -> bool {
@@ -133,22 +133,7 @@ impl<'a> Body<'_, 'a> {
             "{at} takes {wanted} arguments, but {given} are given"
         );
         if let Some(Match { row, .. }) = intrinsic.known {
-            let is_number = |it: Value| b.as_bits(it).is_some();
-            let wrong =
-                (0..wanted).find(|&index| row.is_constant(index) && !is_number(call.args[index]));
-            check!(
-                self.c,
-                at,
-                wrong.is_none(),
-                "argument {} of {at} must be a constant number",
-                wrong.unwrap_or(0)
-            );
-            check!(
-                self.c,
-                at,
-                has_valid_constants(b, row.name, &call),
-                "{at} cannot take these arguments"
-            );
+            self.check_intrinsic_arguments(row, &call)?;
             if intrinsic.function.is_none() {
                 let types = TypeList::from_iter(call.args.iter().map(|it| it.ty()));
                 self.check_dropped_attributes(
@@ -165,24 +150,5 @@ impl<'a> Body<'_, 'a> {
         Ok(Built::Exactly(
             self.retyped(b.call_with(function, &args[..], &call.options()), call.result),
         ))
-    }
-}
-
-/// The rules for the values of constant arguments, and for types, that the table cannot state.
-fn has_valid_constants(b: &Builder<'_>, name: &str, call: &Call<'_>) -> bool {
-    let number = |index: usize| b.as_u128(call.args[index]).unwrap_or(0);
-    let alignment = || {
-        call.params.iter().position(|&it| it == I32).is_none_or(|at| number(at).is_power_of_two())
-    };
-    match name {
-        "prefetch" => number(1) < 2 && number(2) < 4 && number(3) < 2,
-        "is.fpclass" => number(1) < 1 << 10,
-        "bswap" => call.result.scalar().bits().is_none_or(|bits| bits % 16 == 0),
-        "scmp" | "ucmp" => {
-            call.result.scalar().bits() > Some(1) && call.result.lanes() == call.params[0].lanes()
-        }
-        "masked.load" | "masked.store" => alignment(),
-        "memcpy" | "memmove" | "memset" => call.params[2].is_int(),
-        _ => true,
     }
 }

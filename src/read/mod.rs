@@ -38,6 +38,7 @@ mod header;
 mod index;
 mod instruction;
 mod intrinsic;
+mod intrinsic_rules;
 mod link;
 mod memory;
 mod metadata;

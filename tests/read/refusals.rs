@@ -59,6 +59,35 @@ fn mistakes_in_a_body() {
 }
 
 #[test]
+fn arguments_that_an_intrinsic_cannot_take() {
+    let cases = [
+        ("ptr ^@llvm.threadlocal.address.p0(ptr @g)", "a thread-local variable"),
+        ("ptr ^@llvm.threadlocal.address.p0(ptr null)", "a thread-local variable"),
+        ("ptr ^@llvm.ptrmask.p0.i32(ptr %p, i32 %x)", "as wide as the pointer"),
+        ("void ^@llvm.va_start(ptr %p)", "a variadic function"),
+        ("i32 ^@llvm.smul.fix.i32(i32 %x, i32 %x, i32 32)", "a scale below the width"),
+        ("i32 ^@llvm.udiv.fix.i32(i32 %x, i32 %x, i32 33)", "a scale of at most the width"),
+        ("i32 ^@llvm.lround.i32.v2f32(<2 x float> undef)", "as many lanes"),
+        ("<2 x i32> ^@llvm.lrint.v2i32.v2f32(<2 x float> undef)", "with_llvm(22)"),
+        (
+            "<1 x i8> ^@llvm.masked.gather.v1i8.v1p0(<1 x ptr> undef, i32 3, <1 x i1> undef, <1 x i8> undef)",
+            "a power of two",
+        ),
+        (
+            "float ^@llvm.experimental.constrained.fpext.f32.f32(float 1.0, metadata !\"fpexcept.strict\")",
+            "a narrower argument",
+        ),
+        (
+            "float @llvm.experimental.constrained.sqrt.f32(float 1.0, metadata !^\"oeq\", metadata !\"fpexcept.strict\")",
+            "one of: round.dynamic",
+        ),
+    ];
+    for (call, words) in cases {
+        body_refused(&format!("call {call}\nret i32 0"), words);
+    }
+}
+
+#[test]
 fn mistakes_outside_bodies() {
     refused("^hello", "expected a definition");
     refused("define void @f() ^{ ret void", "never closed");

@@ -125,7 +125,9 @@ pub(super) const QUIRKS: &[Quirk] = &[
         name: "`sitofp` of what may be only 0 or -1, such as an extended `i1`",
         affects: GPU.before_llvm(20),
         symptom: "`opt` makes a `sitofp` from `i1` of it",
-        finds: Cast(&[SIToFP], |it| it.definition(0).is_some_and(|it| may_be_a_sign(&it, 4))),
+        finds: Cast(&[SIToFP], |it| {
+            it.definition(0).is_some_and(|it| may_be_a_sign(&it, SIGN_DEPTH))
+        }),
         remedy: HideFirstOperand,
     },
     Quirk {
@@ -153,10 +155,16 @@ pub(super) const QUIRKS: &[Quirk] = &[
     },
 ];
 
+/// How many instructions back to look, and at how many operands of each: all those of a `select`.
+/// Both keep the search short.
+const SIGN_DEPTH: u32 = 4;
+const SIGN_OPERANDS: usize = 3;
+
 fn may_be_a_sign(it: &Site<'_>, depth: u32) -> bool {
     // `opt` may find that the other operands change nothing.
     let has_one_among_its_operands = || {
-        let mut operands = (0..it.inst.operands.len().min(3)).filter_map(|at| it.definition(at));
+        let mut operands =
+            (0..it.inst.operands.len().min(SIGN_OPERANDS)).filter_map(|at| it.definition(at));
         depth > 0 && operands.any(|it| may_be_a_sign(&it, depth - 1))
     };
     let chooses_ones = |arm| it.is_constant(arm, |bits| bits == mask(width(it.inst.ty)));
