@@ -18,7 +18,8 @@ const FLOAT_CLASSES: &str =
     "all nan snan qnan inf ninf pinf norm nnorm pnorm sub nsub psub zero nzero pzero";
 const CAPTURED: &str = "none address address_is_null provenance read_provenance";
 const BOOLEANS: &str = "approx-func-fp-math less-precise-fpmad no-infs-fp-math no-inline-line-tables \
-    no-jump-tables no-nans-fp-math no-signed-zeros-fp-math profile-sample-accurate unsafe-fp-math use-sample-profile";
+    no-jump-tables no-nans-fp-math no-signed-zeros-fp-math profile-sample-accurate unsafe-fp-math use-sample-profile \
+    branch-target-enforcement branch-protection-pauth-lr guarded-control-stack";
 
 fn is_among(word: &str, words: &str) -> bool {
     words.split(' ').any(|it| it == word)

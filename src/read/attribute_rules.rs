@@ -7,6 +7,26 @@ use super::reader::{AttributeList, Need, Reader};
 use super::token::Token;
 use crate::{Attribute, MemoryEffect, Module, Place, Type, TypeKind};
 
+/// A function has at most one of each row.
+const RIVALS: [&[&str]; 4] = [
+    &["sanitize_realtime", "sanitize_realtime_blocking"],
+    &["aarch64_pstate_sm_enabled", "aarch64_pstate_sm_compatible"],
+    &[
+        "aarch64_new_za",
+        "aarch64_in_za",
+        "aarch64_out_za",
+        "aarch64_inout_za",
+        "aarch64_preserves_za",
+    ],
+    &[
+        "aarch64_new_zt0",
+        "aarch64_in_zt0",
+        "aarch64_out_zt0",
+        "aarch64_inout_zt0",
+        "aarch64_preserves_zt0",
+    ],
+];
+
 impl Reader<'_> {
     /// Applies the rules that the builder lacks, to the attributes of a function or a call. `params` are
     /// the types of all arguments. It drops the hints on vectors, which the builder cannot state.
@@ -43,6 +63,16 @@ impl Reader<'_> {
             !has(|it| *it == Attribute::OptNone) || has(|it| *it == Attribute::NoInline),
             "`optnone` needs `noinline`"
         );
+        let words = list.all.iter().filter_map(|it| match &it.1 {
+            Attribute::Custom(word, _) | Attribute::Verbatim(word, _) => Some(word.as_str()),
+            _ => None,
+        });
+        for rivals in RIVALS {
+            let mut present = words.clone().filter(|word| rivals.contains(word)).dedup();
+            if let Some((first, second)) = present.next_tuple() {
+                refuse!(self.c, at, "`{first}` and `{second}` exclude each other");
+            }
+        }
         let keeps_arguments = |it: &Attribute| {
             matches!(it, Attribute::Memory(MemoryEffect::None | MemoryEffect::Read, ..))
         };

@@ -11,7 +11,7 @@ use super::error::{Result, check, refuse};
 use super::reader::{Bounds, Header, Reader};
 use super::token::{Kind, Name, Token};
 use super::types::signature;
-use crate::{Block, Builder, Instruction, Metadata, Type, VOID, Value};
+use crate::{Attribute, Block, Builder, Instruction, Metadata, Type, VOID, Value};
 
 /// How the builder starts a line of comment.
 const COMMENT: &str = "  ; ";
@@ -28,7 +28,9 @@ pub(super) struct Body<'r, 'a> {
     blocks: Vec<BlockState<'a>>,
     current: usize,
     phis: Vec<Phi<'a>>,
-    /// The metadata that follows the instruction which is being read.
+    /// The first word of the instruction which is being read.
+    opcode: &'a str,
+    /// The metadata that follows it.
     attachments: Vec<(Cow<'a, str>, Metadata)>,
     /// What a copy stands for, if that is a constant.
     pub constants_behind: FxHashMap<Value, Value>,
@@ -170,6 +172,7 @@ impl<'r, 'a> Body<'r, 'a> {
             blocks,
             current: 0,
             phis,
+            opcode: "",
             attachments,
             constants_behind,
             slots,
@@ -185,6 +188,7 @@ impl<'r, 'a> Body<'r, 'a> {
         for ((&name, &ty), param) in names.zip(types).zip(self.b.params()) {
             self.define(name, self.retyped(param, ty))?;
         }
+        self.check_naked(header)?;
         let label = self.c.eat_kind(Kind::Label);
         let name = self.new_name(label)?;
         check!(
@@ -210,6 +214,18 @@ impl<'r, 'a> Body<'r, 'a> {
         self.c.expect_end()?;
         self.check_all_defined()?;
         std::mem::take(&mut self.phis).into_iter().try_for_each(|phi| self.complete_phi(phi))
+    }
+
+    /// Comes while the parameters are the only locals.
+    fn check_naked(&self, header: &Header<'a>) -> Result {
+        let attributes = header.prototype().map_or(&[][..], |it| &it.attributes.all);
+        if attributes.iter().any(|it| it.1 == Attribute::Naked) {
+            for token in self.c.tokens().filter(|it| it.kind == Kind::Local) {
+                let is_parameter = self.locals.contains_key(&self.c.name_of(token)?);
+                check!(self.c, token, !is_parameter, "a naked function cannot use its parameters");
+            }
+        }
+        Ok(())
     }
 
     fn begin_block(&mut self) -> Result {
@@ -249,6 +265,7 @@ impl<'r, 'a> Body<'r, 'a> {
             if !takes_phis && opcode.text != "landingpad" {
                 self.keep_comments(gap);
             }
+            self.opcode = opcode.text;
             let built = self.instruction(opcode)?;
             self.complete(name, built)?;
         }
@@ -291,9 +308,13 @@ impl<'r, 'a> Body<'r, 'a> {
         let mut location = None;
         self.attachments.clear();
         while self.c.eat(b',') {
+            let start = self.c;
             match self.attachment()? {
                 (kind, node) if kind == "dbg" => location = node,
-                (kind, node) => self.attachments.extend(node.map(|it| (kind, it))),
+                (kind, node) => {
+                    self.reader.check_attachment(start, &kind, self.opcode)?;
+                    self.attachments.extend(node.map(|it| (kind, it)));
+                }
             }
         }
         self.b.set_debug_location(location);

@@ -147,7 +147,10 @@ impl<'a> Body<'_, 'a> {
             args: Arguments::new(),
         };
         self.arguments(&mut call, stated != result)?;
-        self.bundles(matches!(&callee, Callee::Intrinsic(name) if name == "llvm.assume"))?;
+        let is_assume = matches!(&callee, Callee::Intrinsic(name) if name == "llvm.assume");
+        let has_condition = is_assume && self.c.is_at(b'[') && call.args[..] != [self.b.bool(true)];
+        check!(self.c, token, !has_condition, "with operand bundles, {token} takes `i1 true`");
+        self.bundles(is_assume)?;
         match callee {
             Callee::Operand => self.call_operand(call),
             _ if matches!(opcode.text, "invoke" | "musttail") => {
@@ -271,6 +274,9 @@ impl<'a> Body<'_, 'a> {
         if !has_signature {
             call.params = types;
         }
+        let is_extra_result = |it: &(Place, Attribute)| matches!(*it, (Place::Param(at), Attribute::StructRetOf(_)) if at >= call.params.len());
+        let is_valid = !call.attributes.all.iter().any(is_extra_result);
+        check!(self.c, call.opcode, is_valid, "only a fixed argument can be `sret`");
         Ok(())
     }
 

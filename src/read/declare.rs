@@ -12,6 +12,7 @@ use crate::{AddressSpace, Attribute, Function, Global, I8, Linkage, PTR, TypeKin
 
 const LISTS: [&str; 4] =
     ["llvm.used", "llvm.compiler.used", "llvm.global_ctors", "llvm.global_dtors"];
+const ONCE_PER_SYMBOL: [&str; 2] = ["prof", "kcfi_type"];
 
 impl<'a> Reader<'a> {
     /// Declares the functions that this text provides, or else its globals and aliases.
@@ -217,9 +218,14 @@ impl<'a> Reader<'a> {
             let symbol = &self.symbols[index];
             let (header, function) = (symbol.header.clone(), symbol.function);
             let Some(address) = symbol.address.filter(|_| symbol.is_provided()) else { continue };
+            let (bearer, mut kinds) = (function.map_or("global", |_| "function"), Vec::new());
             for &attachment in &header.placement.attachments {
                 self.elsewhere(attachment, |it| {
                     if let (kind, Some(node)) = it.attachment()? {
+                        let token = attachment.token;
+                        check!(it.c, token, !kinds.contains(&kind), "{token} comes twice");
+                        kinds.extend(ONCE_PER_SYMBOL.contains(&&*kind).then(|| kind.clone()));
+                        it.check_attachment(attachment, &kind, bearer)?;
                         it.module.attach_to(address, &kind, node);
                     }
                     Ok(())

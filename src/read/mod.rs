@@ -21,6 +21,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod attachment_rules;
 mod attribute;
 mod attribute_rules;
 mod attribute_words;

@@ -79,7 +79,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn body_of(&self, node: Token<'a>) -> Result<Cursor<'a>> {
+    pub fn body_of(&self, node: Token<'a>) -> Result<Cursor<'a>> {
         let Some((text, Node::Ready(_))) = self.nodes.get(self.c.number_of(node)?) else {
             refuse!(self.c, node, "{node} is no tuple")
         };

@@ -34,6 +34,8 @@ pub(super) struct Reader<'a> {
     pub late_structs: FxHashMap<Type, [usize; 2]>,
     /// The attributes that were left out, each list with the type that it was found to suit.
     pub dropped_attributes: FxHashSet<(Type, Vec<(Place, Attribute)>)>,
+    /// Each kind of metadata with the number of a node that was found to suit it.
+    pub checked_attachments: FxHashSet<[&'a str; 2]>,
     pub named_types: FxHashMap<Name<'a>, NamedType>,
     /// The bodies of the named structs that have yet to get their fields.
     pub incomplete: FxHashMap<Type, Cursor<'a>>,
@@ -233,6 +235,7 @@ impl<'a> Reader<'a> {
             has_pointees: false,
             late_structs: FxHashMap::default(),
             dropped_attributes: FxHashSet::default(),
+            checked_attachments: FxHashSet::default(),
             named_types: FxHashMap::default(),
             incomplete: FxHashMap::default(),
             padded: None,

@@ -88,6 +88,24 @@ fn arguments_that_an_intrinsic_cannot_take() {
 }
 
 #[test]
+fn rare_metadata_and_attributes_in_the_wrong_place_or_form() {
+    body_refused("%y = add i32 %x, 1, ^!callsite !{i64 1}", "cannot describe this add");
+    body_refused("tail call void @g(), ^!memprof !{}", "holds nodes");
+    body_refused("%y = load i8, ptr %p, ^!noalias.addrspace !{i64 1, i64 2}", "pairs of i32");
+    body_refused("^call void (...) @g(ptr sret(i8) %p)", "only a fixed argument");
+    body_refused("call void ^@llvm.assume(i1 false) [\"cold\"()]", "takes `i1 true`");
+    refused("@x = global i8 0, ^!associated !0\n!0 = !{i32 1}", "one pointer");
+    refused("declare !kcfi_type !0 ^!kcfi_type !0 void @f()\n!0 = !{i32 1}", "comes twice");
+    refused("declare void @f() ^\"guarded-control-stack\"=\"x\"", "cannot be");
+    refused("define i8 @f(i8 %x) naked { ret i8 ^%x }", "cannot use its parameters");
+    let rivals = "declare void @f() sanitize_realtime sanitize_realtime_blocking";
+    assert!(read(rivals, |_| x86()).unwrap_err().contains("exclude each other"));
+    let valid = "@x = global i8 0\n@y = global i8 0, !associated !{i8* @x}\n\
+        define void @f() { store i8 0, i8* @x, !mmra !{!\"a\", !\"b\"}\nret void }";
+    assert!(read(valid, |_| x86()).unwrap().to_string().contains("!mmra"));
+}
+
+#[test]
 fn mistakes_outside_bodies() {
     refused("^hello", "expected a definition");
     refused("define void @f() ^{ ret void", "never closed");

@@ -67,7 +67,7 @@ pub(crate) fn check_module_flag<'a>(
         Some(1 | 2 | 4) => true,
         Some(5 | 6) => matches!(value, Member::Node(_) | Member::Itself(_)),
         Some(7) => as_i32(data, value).is_some(),
-        Some(8) => as_i32(data, value).is_some() && llvm >= 15,
+        Some(8) => as_i32(data, value).is_some_and(|it| it < 1 << 31) && llvm >= 15,
         _ => false,
     };
     ensure!(fits, "a flag's behaviour is 1, 2 or 4, or 5 or 6 with a node, or 7 with an i32");
