@@ -10,7 +10,7 @@ use llscribe::run::{Device, Gpu, LoadedModule};
 use llscribe::sim::{self, Counters};
 use llscribe::toolchain::Llc;
 
-use crate::pipeline::Pipeline;
+use crate::pipeline::{self, Pipeline};
 use crate::running::Number;
 use crate::{ptx_on_cpu, support};
 
@@ -23,7 +23,7 @@ pub struct Runner<'a> {
 
 enum Place<'a> {
     Loaded(LoadedModule<'a>),
-    Interpreted(ptx_on_cpu::Device),
+    Compiled(pipeline::Device),
 }
 
 impl Runner<'_> {
@@ -43,7 +43,7 @@ impl Runner<'_> {
                     buffers.chain(numbers.iter().map(|&it| it.into())).collect();
                 loaded.launch(&kernel.name, launch, arguments).map_err(|error| error.to_string())
             }
-            Place::Interpreted(device) => {
+            Place::Compiled(device) => {
                 let mut bytes: Vec<_> = buffers.iter().map(|it| T::bytes(it)).collect();
                 let numbers = numbers.iter().map(|&it| ptx_on_cpu::Argument::Scalar(it.into()));
                 let mut arguments: Vec<_> =
@@ -96,10 +96,6 @@ pub fn on_every_device(module: &FinishedModule, mut test: impl FnMut(&mut Runner
         let device = pipeline
             .load(module, number == 0)
             .unwrap_or_else(|why| panic!("{}: {why}", pipeline.name));
-        test(&mut Runner {
-            name: pipeline.name.clone(),
-            module,
-            place: Place::Interpreted(device),
-        });
+        test(&mut Runner { name: pipeline.name.clone(), module, place: Place::Compiled(device) });
     }
 }

@@ -5,8 +5,8 @@ use llscribe::sim::Simulator;
 use llscribe::{FinishedModule, Module, Target};
 
 use crate::kernel::{Layout, Recipe, THREADS};
-use crate::pipeline::Pipeline;
-use crate::ptx_on_cpu::{Argument, Device};
+use crate::pipeline::{Device, Pipeline};
+use crate::ptx_on_cpu::Argument;
 
 /// A kernel with its inputs, and the outputs that the simulator gives.
 pub struct Trial {

@@ -1,16 +1,52 @@
-//! The ways from a module's text to PTX that the interpreter can run.
+//! The ways from a module's text to PTX, which runs in the interpreter. With `LLSCRIBE_ON_GPU` set,
+//! it runs on a GPU instead.
 
 #![allow(dead_code, reason = "each test binary uses its own part")]
+
+#[cfg(feature = "cuda")]
+#[path = "hardware.rs"]
+mod hardware;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use llscribe::gpu::Launch;
 use llscribe::toolchain::Tool;
 use llscribe::{FinishedModule, Target};
 
-use crate::ptx_on_cpu::Device;
+use crate::ptx_on_cpu::{self, Argument};
 use crate::support;
+
+/// Loaded PTX.
+pub enum Device {
+    Interpreter(Box<ptx_on_cpu::Device>),
+    #[cfg(feature = "cuda")]
+    Gpu(hardware::Module),
+}
+
+impl Device {
+    fn load(ptx: &str) -> Result<Device, String> {
+        #[cfg(feature = "cuda")]
+        if std::env::var_os("LLSCRIBE_ON_GPU").is_some() {
+            return hardware::Module::load(ptx).map(Device::Gpu);
+        }
+        ptx_on_cpu::Device::load(ptx).map(|it| Device::Interpreter(it.into()))
+    }
+
+    pub fn launch(
+        &mut self,
+        name: &str,
+        launch: Launch,
+        args: &mut [Argument],
+    ) -> Result<(), String> {
+        match self {
+            Device::Interpreter(it) => it.launch(name, launch, args),
+            #[cfg(feature = "cuda")]
+            Device::Gpu(it) => it.launch(name, launch, args),
+        }
+    }
+}
 
 /// One way from the text to PTX.
 pub struct Pipeline {
