@@ -108,8 +108,10 @@ class Program:
         if not fits or array.shape != dims:
             found = f"{array.dtype}{array.shape}"
             raise LaunchError(f"parameter {index} is {dtype}{dims}, not {found}")
-        if data := array.transpose(buffer["layout"][::-1]).tobytes():
-            self.call("cuMemcpyHtoD_v2", self.addresses[index], data, c_size_t(len(data)))
+        stored = np.ascontiguousarray(array.transpose(buffer["layout"][::-1]))
+        if stored.size:
+            source, size = c_void_p(stored.ctypes.data), c_size_t(stored.nbytes)
+            self.call("cuMemcpyHtoD_v2", self.addresses[index], source, size)
 
     def read(self, index: int) -> np.ndarray:
         """The copy waits for all earlier launches."""
