@@ -171,6 +171,38 @@ fn the_top_of_a_word_keeps_the_copies_of_its_sign() {
 }
 
 #[test]
+fn a_masked_word_keeps_its_sign_when_it_is_shifted_or_divided() {
+    // Each gives what it divides and the result. -91 without its low four bits is -96.
+    type Division = fn(&Builder<'_>, Value) -> (Value, Value);
+    fn both(masked: Value, divide: impl Fn(Value) -> Value) -> (Value, Value) {
+        (masked, divide(masked))
+    }
+    let cases: [(Division, i64); 6] = [
+        (|b, x| both(b.and(x, -16), |x| b.with(Flags::EXACT).ashr(x, 4)), -6),
+        (|b, x| both(b.and(x, -16), |x| b.with(Flags::EXACT).sdiv(x, 48)), -2),
+        (|b, x| both(b.and(x, -16), |x| b.sdiv(x, 16)), -6),
+        (|b, x| both(b.sub(x, b.urem(x, 16)), |x| b.sdiv(x, 16)), -6),
+        (|b, x| both(b.shl(b.lshr(x, 4), 8), |x| b.ashr(x, 8)), -6),
+        (
+            |b, x| {
+                let (field, rest) = (b.ashr(x, 4), x.ty().bits().unwrap() - 16);
+                (b.shl(field, rest), b.sext(b.trunc(field, I16), x.ty()))
+            },
+            -6,
+        ),
+    ];
+    for ty in [I32, I64] {
+        gives(&[-91; 12], &cases.map(|it| it.1), |b, io| {
+            for (at, (case, _)) in (0..).step_by(8).zip(cases) {
+                let (masked, result) = case(b, io.get(ty, at));
+                io.put(48 + at, masked);
+                io.put(at, b.sext(result, I64));
+            }
+        });
+    }
+}
+
+#[test]
 fn an_unused_promise_does_not_hide_a_carry() {
     gives(&[u128::MAX - 1, 5], &[7], |b, io| {
         let (x, y) = (b.shl(b.lshr(io.get(I128, 0), 1), 1), io.get(I128, 16));

@@ -1,6 +1,6 @@
 //! Steps that write the patterns which llc replaces by one instruction.
 
-use llscribe::{I1, Type, Value};
+use llscribe::{Flags, I1, Type, Value};
 
 use crate::arithmetic::{binaries, compare, predicate};
 use crate::data::{self, mask};
@@ -11,6 +11,7 @@ pub const STEPS: &[Step] = &[
     (4, guarded_shift),
     (4, shift),
     (5, bit_field),
+    (2, whole_quotient),
     (2, insert_field),
     (6, extremum),
     (2, clamp),
@@ -78,6 +79,27 @@ fn bit_field(s: &Scope<'_>) -> Value {
             let narrow = ty.with_scalar(Type::int(position(s, ty).max(1)));
             extend(s, b.trunc(right(b, x, start), narrow), ty)
         }
+    }
+}
+
+/// Clears the low bits of a number, which others may use too, and then drops them.
+fn whole_quotient(s: &Scope<'_>) -> Value {
+    let (b, x) = (s.b, s.computed(s.integer_type()));
+    let (ty, bits) = (x.ty(), position(s, x.ty()));
+    let cleared = match s.random.below(4) {
+        0 => b.and(x, b.not(b.const_bits(ty, mask(bits + 1) >> 1))),
+        1 => b.sub(x, b.and(x, b.const_bits(ty, mask(bits + 1) >> 1))),
+        2 => b.shl(x, bits),
+        _ => b.shl(s.random.pick(&binaries!(lshr ashr))(b, x, shift_count(s, ty)), bits),
+    };
+    s.offer(cleared);
+    let it = b.with(s.random.pick(&[Flags::EXACT, Flags::NONE]));
+    let can_divide = bits + 1 < width(x) && width(x) <= 64;
+    match s.random.below(4) {
+        0 if can_divide => it.sdiv(cleared, b.const_bits(ty, 1 << bits)),
+        1 if can_divide => it.udiv(cleared, b.const_bits(ty, 1 << bits)),
+        2 => it.lshr(cleared, bits),
+        _ => it.ashr(cleared, bits),
     }
 }
 

@@ -23,6 +23,7 @@ fn all() -> impl Iterator<Item = &'static Quirk> {
         neighbours::QUIRKS,
         comparisons::QUIRKS,
         shifts::QUIRKS,
+        exact_shifts::QUIRKS,
         signs::QUIRKS,
         indices::QUIRKS,
         calls::QUIRKS,

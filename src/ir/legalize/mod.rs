@@ -13,6 +13,7 @@ mod comparisons;
 mod convergence;
 mod conversions;
 mod debug;
+mod exact_shifts;
 mod globals;
 mod half;
 mod hazard;
