@@ -5,81 +5,105 @@ use super::cursor::Cursor;
 use super::error::{Result, check};
 use super::reader::Reader;
 use super::token::Kind;
+use crate::PTR;
 
-/// Sorts of member. That of a number is its type.
-const POINTER: &str = "ptr";
-const STRING: &str = "!\"";
-const NODE: &str = "!{";
-
-/// Whether the sorts of a node's members are right, and what they should be.
-type Form = (fn(&[&str]) -> bool, &'static str);
-
-fn are_all(sorts: &[&str], sort: &str) -> bool {
-    !sorts.is_empty() && sorts.iter().all(|it| *it == sort)
+#[derive(Clone, Copy, PartialEq)]
+enum Member {
+    String,
+    Node,
+    Pointer,
+    Integer { bits: u64, value: i128 },
+    Other,
 }
 
-const NODES: Form = (|it| are_all(it, NODE), "nodes");
-const ACCESSES: &str = "load store atomicrmw cmpxchg call";
-
-/// The opcodes or the sorts of symbol that a kind can describe, and its form.
-fn rule(kind: &str) -> Option<(&'static str, Form)> {
+/// The opcodes or the sorts of symbol that a kind can describe, and what its node holds.
+fn rule(kind: &str) -> Option<(&'static str, &'static str)> {
     Some(match kind {
-        "associated" => ("global function", (|it| it == [POINTER], "one pointer")),
-        "absolute_symbol" => (
-            "global function",
-            (
-                |it| it.len() % 2 == 0 && (are_all(it, "i64") || are_all(it, "i32")),
-                "pairs of bounds",
-            ),
-        ),
-        "kcfi_type" => ("function", (|it| it == ["i32"], "one i32")),
-        "noalias.addrspace" => {
-            (ACCESSES, (|it| it.len() % 2 == 0 && are_all(it, "i32"), "pairs of i32"))
-        }
-        "mmra" => (
-            "load store atomicrmw cmpxchg call fence",
-            (|it| it == [STRING; 2] || it.iter().all(|it| *it == NODE), "two strings, or nodes"),
-        ),
-        "memprof" | "callee_type" => ("call", NODES),
-        "callsite" => ("call", (|it| are_all(it, "i64"), "numbers of type i64")),
-        "captures" => ("store", (|it| are_all(it, STRING), "strings")),
+        "associated" => ("global function", "one pointer"),
+        "absolute_symbol" => ("global function", "pairs of bounds, as wide as a pointer"),
+        "kcfi_type" => ("function", "one i32"),
+        "noalias.addrspace" => ("load store atomicrmw cmpxchg call", "pairs of i32 bounds"),
+        "mmra" => ("load store atomicrmw cmpxchg call fence", "two strings, or nodes"),
+        "memprof" | "callee_type" => ("call", "nodes"),
+        "callsite" => ("call", "numbers of type i64"),
+        "captures" => ("store", "strings"),
         _ => return None,
     })
+}
+
+/// The members' values, if there are some and all are integers of a width.
+fn integers(members: &[Member], width: u64) -> Option<Vec<i128>> {
+    let value = |it: &Member| match *it {
+        Member::Integer { bits, value } if bits == width => Some(value),
+        _ => None,
+    };
+    members.iter().map(value).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())
+}
+
+/// A range on its own may wrap around.
+fn are_ranges(bounds: &[i128]) -> bool {
+    let are_apart = bounds.len().is_multiple_of(2) && bounds.is_sorted_by(|x, y| x < y);
+    are_apart || matches!(bounds, [start, end] if start != end)
 }
 
 impl<'a> Reader<'a> {
     /// `at` is at an attachment that has been read, and `bearer` is an opcode, `global` or `function`.
     pub fn check_attachment(&mut self, mut at: Cursor<'a>, kind: &str, bearer: &str) -> Result {
-        let Some((bearers, (fits, form))) = rule(kind) else { return Ok(()) };
+        let Some((bearers, form)) = rule(kind) else { return Ok(()) };
         let token = at.advance();
         let bearer = if bearer.ends_with("tail") || bearer == "invoke" { "call" } else { bearer };
         let suits = bearers.split(' ').any(|it| it == bearer);
         check!(self.c, token, suits, "`{kind}` cannot describe this {bearer}");
         let is_new = at.token.kind != Kind::MetadataNumber
             || self.checked_attachments.insert([token.text, at.token.text]);
-        let is_valid = !is_new || fits(&self.member_sorts(at)?);
+        let is_valid = !is_new || self.has_form(kind, &self.member_sorts(at)?);
         check!(self.c, token, is_valid, "a node of `{kind}` holds {form}");
         Ok(())
     }
 
-    fn member_sorts(&self, mut c: Cursor<'a>) -> Result<Vec<&'a str>> {
+    fn has_form(&self, kind: &str, members: &[Member]) -> bool {
+        let are_all = |sort| members.iter().all(|it| *it == sort);
+        match kind {
+            "associated" => members == [Member::Pointer],
+            // Twice -1 stands for any address.
+            "absolute_symbol" => integers(members, 8 * self.module.size_of(PTR))
+                .is_some_and(|it| are_ranges(&it) || it == [-1, -1]),
+            "kcfi_type" => integers(members, 32).is_some_and(|it| it.len() == 1),
+            "noalias.addrspace" => integers(members, 32).is_some_and(|it| are_ranges(&it)),
+            "mmra" => members == [Member::String; 2] || are_all(Member::Node),
+            "callsite" => integers(members, 64).is_some(),
+            "captures" => !members.is_empty() && are_all(Member::String),
+            _ => !members.is_empty() && are_all(Member::Node),
+        }
+    }
+
+    fn member_sorts(&self, mut c: Cursor<'a>) -> Result<Vec<Member>> {
         if c.token.kind == Kind::MetadataNumber {
             c = self.body_of(c.token)?;
         }
-        let mut sorts = Vec::new();
+        let mut members = Vec::new();
         b"!{".iter().try_for_each(|&mark| c.expect(mark))?;
-        while c.has_item(sorts.is_empty(), b'}')? {
+        while c.has_item(members.is_empty(), b'}')? {
             let start = c;
             c.skip_item()?;
-            let text =
-                &start.remaining()[..c.offset_of(c.token.text) - c.offset_of(start.token.text)];
-            sorts.push(match start.token.kind {
-                Kind::Punctuation(b'!') if start.next_byte() == Some(b'"') => STRING,
-                Kind::Punctuation(b'!') | Kind::MetadataNumber | Kind::MetadataName => NODE,
-                _ if text.contains('*') => POINTER,
-                _ => start.token.text,
-            });
+            members.push(member(start, c.offset_of(c.token.text)));
         }
-        Ok(sorts)
+        Ok(members)
     }
+}
+
+/// The member from a cursor up to an offset.
+fn member(start: Cursor<'_>, end: usize) -> Member {
+    let mut words = start.tokens().map(|it| it.text).take_while(|it| start.offset_of(it) < end);
+    match start.token.kind {
+        Kind::Punctuation(b'!') if start.next_byte() == Some(b'"') => Member::String,
+        Kind::Punctuation(b'!') | Kind::MetadataNumber | Kind::MetadataName => Member::Node,
+        _ if words.any(|it| it == "ptr" || it == "*") => Member::Pointer,
+        _ => integer(start).unwrap_or(Member::Other),
+    }
+}
+
+fn integer(mut c: Cursor<'_>) -> Option<Member> {
+    let bits = c.advance().text.strip_prefix('i')?.parse().ok()?;
+    Some(Member::Integer { bits, value: c.token.text.parse().ok()? })
 }

@@ -16,6 +16,7 @@ fn samples() -> Vec<Sample> {
     let mut samples = vec![
         (fs::read_to_string(program("modern.ll")).unwrap(), 22),
         (fs::read_to_string(program("typed.ll")).unwrap(), 14),
+        (fs::read_to_string(program("seldom.ll")).unwrap(), 22),
     ];
     for (version, clang) in clangs() {
         let sources = [

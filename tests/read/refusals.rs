@@ -92,6 +92,8 @@ fn rare_metadata_and_attributes_in_the_wrong_place_or_form() {
     body_refused("%y = add i32 %x, 1, ^!callsite !{i64 1}", "cannot describe this add");
     body_refused("tail call void @g(), ^!memprof !{}", "holds nodes");
     body_refused("%y = load i8, ptr %p, ^!noalias.addrspace !{i64 1, i64 2}", "pairs of i32");
+    body_refused("%y = load i8, ptr %p, ^!noalias.addrspace !{i32 5, i32 5}", "pairs of i32");
+    refused("@x = external global i8, ^!absolute_symbol !{i32 0, i32 9}", "as wide as a pointer");
     body_refused("^call void (...) @g(ptr sret(i8) %p)", "only a fixed argument");
     body_refused("call void ^@llvm.assume(i1 false) [\"cold\"()]", "takes `i1 true`");
     refused("@x = global i8 0, ^!associated !0\n!0 = !{i32 1}", "one pointer");
