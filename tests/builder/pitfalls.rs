@@ -7,8 +7,8 @@ use std::process::Command;
 use llscribe::gpu::{Axis, Launch};
 use llscribe::{
     Access, AddressSpace, AtomicOp, Attribute, BF16, Builder, CallOptions, F16, F32, F64,
-    FinishedModule, Flags, Global, I1, I8, I32, I64, I128, Linkage, Module, Ordering, Place, Scope,
-    Target, Type, VOID, Value,
+    FinishedModule, Flags, Global, I1, I8, I16, I32, I64, I128, Linkage, Module, Ordering, Place,
+    Scope, Target, Type, VOID, Value,
 };
 
 use crate::operations::repeat;
@@ -473,6 +473,19 @@ fn a_mask_passes_through_a_struct() {
         let loaded = b.load_with(b.bitcast(flags, mask.ptr()), Access::new().volatile());
         let record = b.aggregate(Type::structure(&[I32, mask]), (1, loaded));
         vec![b.bitcast(hidden(b, b.extractvalue(record, 1)), I8)]
+    });
+}
+
+#[test]
+fn a_vector_from_among_scalars_can_be_widened_and_shifted() {
+    assert_computes(&[15], |b| {
+        let (narrow, wide) = (I16.vector(4), I32.vector(4));
+        let pair = b.aggregate(Type::structure(&[I32, narrow]), (1, b.constant(narrow, 1000)));
+        let pair = b.load_with(b.variable("", pair).address(), Access::new().volatile());
+        let scaled = b.lshr(b.mul(b.sext(b.extractvalue(pair, 1), wide), 1001), 16);
+        let result = b.variable("", b.zero(narrow)).address();
+        b.store_with(result, b.trunc(scaled, narrow), Access::new().volatile());
+        vec![b.extractelement(b.load_with(result, Access::new().volatile()), 2)]
     });
 }
 

@@ -313,6 +313,8 @@ fn cases() -> Vec<Case> {
         case!("`fptosi` to one bit more than the float's precision", x86() => x86().with_llvm(15), Rewritten("fptosi float %1 to i25", "to i32"), |b| put(b, b.fptosi(get(b, F32), Type::int(25)))),
         case!("An acquiring load of a float or a pointer", machine("powerpc64le-unknown-linux-gnu") => x86(), Rewritten("atomic double", "atomic i64"), |b| put(b, b.load_with(at(b, F64), Access::new().atomic(Acquire)))),
         case!("A store of an aggregate with a vector of `i1`", x86() => x86().with_llvm(17), Rewritten("store {", "store i8"), |b| put(b, get(b, Type::structure(&[I32, I1.vector(8)])))),
+        case!("`extractvalue` of a vector that has scalars beside it", x86() => x86().with_llvm(17), Gains("freeze <4 x i16>"), |b| put(b, b.extractvalue(get(b, Type::structure(&[F32, I16.vector(4)])), 1))),
+        case!("Such an `extractvalue` on a GPU", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.extractvalue(get(b, Type::structure(&[F32, I16.vector(4)])), 1))),
         case!("`extractvalue` of a vector of `i1`", x86() => x86().with_llvm(17), Gains("freeze <8 x i1>"), |b| put(b, b.extractvalue(get(b, Type::structure(&[I32, I1.vector(8)])), 1))),
         case!("A load or a store of odd-width integers, or of a vector of `i8` with 3 lanes or over 4", gpu() => x86(), Rewritten("volatile i24", "volatile i16"), |b| get(b, Type::int(24))),
         case!("A load of a packed or under-aligned aggregate", gpu() => gpu().with_llvm(20), Rewritten("volatile <{", "volatile i32"), |b| get(b, Type::packed(&[I8, I32]))),

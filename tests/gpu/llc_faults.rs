@@ -203,6 +203,18 @@ fn a_masked_word_keeps_its_sign_when_it_is_shifted_or_divided() {
 }
 
 #[test]
+fn a_vector_from_among_scalars_can_be_widened_and_shifted() {
+    let (narrow, wide) = (I16.vector(4), I32.vector(4));
+    for is_frozen in [false, true] {
+        gives(&[0i16, 0, 0, 0, 1000, -1000, 300, 7], &[15, -16, 4, 0], |b, io| {
+            let pair = io.get(Type::structure(&[F32, narrow]), 0);
+            let lanes = b.extractvalue(if is_frozen { b.freeze(pair) } else { pair }, 1);
+            io.put(0, b.trunc(b.lshr(b.mul(b.sext(lanes, wide), 1001), 16), narrow));
+        });
+    }
+}
+
+#[test]
 fn an_unused_promise_does_not_hide_a_carry() {
     gives(&[u128::MAX - 1, 5], &[7], |b, io| {
         let (x, y) = (b.shl(b.lshr(io.get(I128, 0), 1), 1), io.get(I128, 16));

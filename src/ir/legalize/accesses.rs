@@ -40,6 +40,20 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: FreezeResult,
     },
     Quirk {
+        name: "`extractvalue` of a vector that has scalars beside it",
+        affects: CPU.before_llvm(17),
+        symptom: "llc 16 takes it for the first member, and crashes",
+        finds: OnVectors(takes_a_vector_from_among_scalars),
+        remedy: FreezeResult,
+    },
+    Quirk {
+        name: "Such an `extractvalue` on a GPU",
+        affects: GPU.before_llvm(17),
+        symptom: "The same, and llc may drop a `freeze` first",
+        finds: OnVectors(takes_a_vector_from_among_scalars),
+        remedy: HideResult,
+    },
+    Quirk {
         name: "A load or a store of odd-width integers, or of a vector of `i8` with 3 lanes or over 4",
         affects: GPU,
         symptom: "llc crashes, llc 18 and 19 assume an alignment of 16, and llc 21 mixes lanes up",
@@ -185,6 +199,12 @@ pub(super) fn accessed(it: &Site<'_>) -> Option<Type> {
         Op::Store(ty, _) => Some(ty),
         _ => None,
     }
+}
+
+fn takes_a_vector_from_among_scalars(it: &Site<'_>) -> bool {
+    matches!(it.inst.op, Op::ExtractValue(_))
+        && it.inst.ty.lanes().is_some()
+        && it.data.types.leaves(it.operand_type(0)).any(|leaf| leaf.lanes().is_none())
 }
 
 fn is_irregular_access(it: &Site<'_>) -> bool {
