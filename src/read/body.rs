@@ -1,10 +1,11 @@
 //! A function's body: its values, its blocks, and the order of its instructions.
 
 use std::borrow::Cow;
-use std::collections::hash_map::Entry;
 use std::ops::{Deref, DerefMut};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexMap;
+use indexmap::map::Entry;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::error::{Result, check, refuse};
@@ -23,7 +24,8 @@ pub(super) struct Body<'r, 'a> {
     pub b: &'r Builder<'r>,
     /// The function's type, as the text states it.
     pub ty: Type,
-    locals: FxHashMap<Name<'a>, Local<'a>>,
+    /// In order, so that recent ones, which are the likeliest operands, share lines of the cache.
+    locals: IndexMap<Name<'a>, Local<'a>, FxBuildHasher>,
     next_number: u32,
     blocks: Vec<BlockState<'a>>,
     current: usize,
@@ -161,7 +163,7 @@ impl<'r, 'a> Body<'r, 'a> {
             predecessors: SmallVec::new(),
         }];
         let (phis, attachments, constants_behind, slots) = Default::default();
-        let mut locals = FxHashMap::default();
+        let mut locals = IndexMap::default();
         locals.reserve(reader.c.remaining().len() / BYTES_PER_VALUE);
         Body {
             reader,

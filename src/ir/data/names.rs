@@ -1,14 +1,15 @@
 //! Makes the user's names legal in LLVM IR, and unique.
 
-use rustc_hash::FxHashMap;
+use super::id::IndexMap;
 
 /// LLVM cuts local names at 1024 bytes, which could make two of them equal.
 const MAX_LOCAL_LEN: usize = 200;
 
 /// The names that were asked for, each with the last suffix that was tried on it. The names that
-/// those suffixes made are not stored, so that repeating one takes no memory.
+/// those suffixes made are not stored, so that repeating one takes no memory. Keeping them in order
+/// spares a large table the cache misses of growing and of being freed.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Namespace(FxHashMap<Box<str>, u32>);
+pub(crate) struct Namespace(IndexMap<Box<str>, u32>);
 
 impl Namespace {
     /// Takes `name` if it is free, and otherwise appends the separator and a number to it.
