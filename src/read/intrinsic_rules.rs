@@ -44,7 +44,7 @@ impl<'a> Body<'_, 'a> {
         let (holds, need) = match name.trim_start_matches("experimental.") {
             "prefetch" => (number(1) < 2 && number(2) < 4 && number(3) < 2, "hints in range"),
             "is.fpclass" => (number(1) < 1 << 10, "a mask of 10 bits"),
-            "bswap" => (width(result) % 16 == 0, "an even number of bytes"),
+            "bswap" => (width(result).is_multiple_of(16), "an even number of bytes"),
             "scmp" | "ucmp" => {
                 (width(result) > 1 && has_same_lanes(), "2 bits or more for each lane")
             }
