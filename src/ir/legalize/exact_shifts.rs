@@ -21,7 +21,10 @@ pub(super) const QUIRKS: &[Quirk] = &[
         finds: Binary(&[AShr, SDiv], |it| {
             let is_shift = |it: &Site<'_>| matches!(it.inst.op, Op::Binary(LShr | AShr, _));
             let may_be_a_mask = |it: Site<'_>| !is_shift(&it) && may_drop_low_bits(&it, DEPTH);
+            // That only picks a register, and hiding a long integer does it too.
+            let takes_the_high_word = it.is_constant(1, |count| count == 64) && is_shift(it);
             width(it.inst.ty) > 16
+                && !takes_the_high_word
                 && is_by_a_constant(it)
                 && it.definition(0).is_some_and(may_be_a_mask)
         }),
