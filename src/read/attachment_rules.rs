@@ -1,6 +1,7 @@
 //! What LLVM asks of the kinds of metadata that the builder leaves to its caller: where each can
 //! stand, and the sorts of its node's members.
 
+use super::attribute::is_among;
 use super::cursor::Cursor;
 use super::error::{Result, check};
 use super::reader::Reader;
@@ -52,8 +53,7 @@ impl<'a> Reader<'a> {
         let Some((bearers, form)) = rule(kind) else { return Ok(()) };
         let token = at.advance();
         let bearer = if bearer.ends_with("tail") || bearer == "invoke" { "call" } else { bearer };
-        let suits = bearers.split(' ').any(|it| it == bearer);
-        check!(self.c, token, suits, "`{kind}` cannot describe this {bearer}");
+        check!(self.c, token, is_among(bearer, bearers), "`{kind}` cannot describe this {bearer}");
         let is_new = at.token.kind != Kind::MetadataNumber
             || self.checked_attachments.insert([token.text, at.token.text]);
         let is_valid = !is_new || self.has_form(kind, &self.member_sorts(at)?);

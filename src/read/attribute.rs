@@ -21,7 +21,7 @@ const BOOLEANS: &str = "approx-func-fp-math less-precise-fpmad no-infs-fp-math n
     no-jump-tables no-nans-fp-math no-signed-zeros-fp-math profile-sample-accurate unsafe-fp-math use-sample-profile \
     branch-target-enforcement branch-protection-pauth-lr guarded-control-stack";
 
-fn is_among(word: &str, words: &str) -> bool {
+pub(super) fn is_among(word: &str, words: &str) -> bool {
     words.split(' ').any(|it| it == word)
 }
 

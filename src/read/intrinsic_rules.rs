@@ -1,5 +1,6 @@
 //! What LLVM's verifier asks of an intrinsic's arguments, beyond the signature.
 
+use super::attribute::is_among;
 use super::body::Body;
 use super::call::Call;
 use super::error::{Result, check};
@@ -99,8 +100,8 @@ impl<'a> Body<'_, 'a> {
         let modes = (0..call.params.len()).rev().filter(|&index| call.params[index] == METADATA);
         for (index, words) in modes.zip([EXCEPTIONS, other]) {
             let token = call.last_token_of(index)?;
-            let is_known = token.kind == Kind::String
-                && words.split(' ').any(|word| word == token.text.trim_matches('"'));
+            let is_known =
+                token.kind == Kind::String && is_among(token.text.trim_matches('"'), words);
             check!(self.c, token, is_known, "expected one of: {words}");
         }
         Ok(())

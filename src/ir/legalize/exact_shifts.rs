@@ -10,7 +10,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         affects: GPU.before_llvm(21),
         symptom: "llc merges it with a mask before it, and loses the sign",
         finds: Binary(&[AShr, SDiv], |it| {
-            it.inst.op.flags().contains(Flags::EXACT) && is_by_a_constant(it) && !it.is_hidden(0)
+            it.inst.op.flags().contains(Flags::EXACT) && it.may_be_constant(1) && !it.is_hidden(0)
         }),
         remedy: HideFirstOperand,
     },
@@ -25,7 +25,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
             let takes_the_high_word = it.is_constant(1, |count| count == 64) && is_shift(it);
             width(it.inst.ty) > 16
                 && !takes_the_high_word
-                && is_by_a_constant(it)
+                && it.may_be_constant(1)
                 && it.definition(0).is_some_and(may_be_a_mask)
         }),
         remedy: HideFirstOperand,
@@ -48,10 +48,6 @@ pub(super) const QUIRKS: &[Quirk] = &[
 
 /// How many instructions back to look.
 const DEPTH: u32 = 3;
-
-fn is_by_a_constant(it: &Site<'_>) -> bool {
-    it.definition(1).is_none() || it.may_fold(1)
-}
 
 /// Whether a value is a mask, or would become one if it were shifted left.
 fn may_drop_low_bits(it: &Site<'_>, depth: u32) -> bool {

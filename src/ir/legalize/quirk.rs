@@ -176,6 +176,11 @@ impl<'a> Site<'a> {
         self.definition(index).is_some_and(|it| it.has_known_lane(DEPTH))
     }
 
+    /// Whether an operand is a constant, or [may become one](Self::may_fold).
+    pub fn may_be_constant(&self, index: usize) -> bool {
+        self.definition(index).is_none() || self.may_fold(index)
+    }
+
     fn has_known_lane(&self, depth: u32) -> bool {
         let operands = self.inst.operands;
         let is_known = |index: usize| match self.definition(index) {

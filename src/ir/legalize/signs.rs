@@ -31,9 +31,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         name: "`sdiv` of over 32 bits by a constant",
         affects: GPU.before_llvm(17),
         symptom: "llc makes such an `ashr` of it",
-        finds: Binary(&[SDiv], |it| {
-            width(it.inst.ty) > 32 && (it.definition(1).is_none() || it.may_fold(1))
-        }),
+        finds: Binary(&[SDiv], |it| width(it.inst.ty) > 32 && it.may_be_constant(1)),
         remedy: HideResult,
     },
     Quirk {
@@ -62,11 +60,10 @@ pub(super) const QUIRKS: &[Quirk] = &[
         affects: GPU.before_llvm(17),
         symptom: "The same, for its condition",
         finds: Among(Group::Others, |it| {
-            let is_known = |at| it.definition(at).is_none() || it.may_fold(at);
             it.inst.op == Op::Select
                 && it.inst.ty.scalar().is_int()
                 && width(it.inst.ty) > 32
-                && (1..3).all(is_known)
+                && (1..3).all(|at| it.may_be_constant(at))
         }),
         remedy: Rewrite(|b, it| b.amend_operand(it, 1, opaque(b, it.arg(1)))),
     },
