@@ -92,14 +92,17 @@ class Program:
                 raise LaunchError(f"cannot take a step of kind {step['kind']}")
 
     def launch(self, step: Json) -> None:
+        self.call("cuLaunchKernel", *self.prepare(step))
+
+    def prepare(self, step: Json) -> tuple[object, ...]:
+        """The arguments of `cuLaunchKernel` for a launch."""
         kernel, shared = c_void_p(), step["shared_bytes"]
         self.call("cuModuleGetFunction", byref(kernel), self.module, step["kernel"].encode())
         if shared:
             self.call("cuFuncSetAttribute", kernel, MAX_DYNAMIC_SHARED_SIZE_BYTES, shared)
         slots = [ctypes.addressof(self.addresses[index]) for index in step["arguments"]]
         table = (c_void_p * len(slots))(*slots)
-        sizes = [*step["grid"], *step["block"], shared]
-        self.call("cuLaunchKernel", kernel, *sizes, None, table, None)
+        return (kernel, *step["grid"], *step["block"], shared, None, table, None)
 
     def write(self, index: int, array: np.ndarray) -> None:
         buffer = self.plan["buffers"][index]

@@ -23,7 +23,7 @@ import numpy as np
 from clocks import elapsed_us, kernel_us
 from jax.extend.backend import get_backend
 from jaxlib import _hlo, _jax  # type: ignore[attr-defined]
-from launch_plan import MAX_DYNAMIC_SHARED_SIZE_BYTES, Json, Program, dtype_of
+from launch_plan import Json, Program, dtype_of
 
 jax.config.update("jax_enable_x64", True)
 
@@ -38,6 +38,7 @@ class Ours(Program):
     def __init__(self, module: Path) -> None:
         self.allocations: list[int] = []
         self.launches: dict[int, tuple[object, ...]] = {}
+        self.symbols: set[str] = set()
         plan = json.loads(module.with_suffix(".json").read_text())
         super().__init__(plan, module.with_suffix(".ptx").read_text())
 
@@ -47,17 +48,11 @@ class Ours(Program):
         self.call("cuMemsetD8_v2", ctypes.c_uint64(address), 0xFF, ctypes.c_size_t(size))
         return address
 
-    def launch(self, step: Json) -> None:
+    def prepare(self, step: Json) -> tuple[object, ...]:
         if id(step) not in self.launches:
-            kernel, shared, name = ctypes.c_void_p(), step["shared_bytes"], step["kernel"].encode()
-            self.call("cuModuleGetFunction", ctypes.byref(kernel), self.module, name)
-            if shared:
-                self.call("cuFuncSetAttribute", kernel, MAX_DYNAMIC_SHARED_SIZE_BYTES, shared)
-            slots = [ctypes.addressof(self.addresses[index]) for index in step["arguments"]]
-            table = (ctypes.c_void_p * len(slots))(*slots)
-            sizes = [*step["grid"], *step["block"], shared]
-            self.launches[id(step)] = (kernel, *sizes, None, table, None)
-        self.call("cuLaunchKernel", *self.launches[id(step)])
+            self.launches[id(step)] = super().prepare(step)
+            self.symbols.add(step["kernel"])
+        return self.launches[id(step)]
 
     def runs(self, count: int) -> None:
         for _ in range(count):
@@ -176,19 +171,13 @@ def compare(module: Path, xla: Xla) -> Comparison:
         results = ours.buffers("result")
         error = max(map(relative_error, ours.run(inputs), xla.run(inputs, results)))
         elapsed = [elapsed_us(side.runs) for side in (ours, xla)]
-        # Listed launches are ours, and whatever else the GPU did is XLA's.
-        symbols = set(symbols_in(ours.plan["steps"]))
-        both = kernel_us(ours.runs, xla.runs)
+        # Whatever the GPU did besides our launches is XLA's.
+        both, symbols = kernel_us(ours.runs, xla.runs), ours.symbols
         kernels = [{k: v for k, v in both.items() if (k in symbols) == it} for it in (True, False)]
         least_bytes = sum(it["bytes"] for it in ours.buffers("parameter") + results)
         return Comparison(
             module.stem, least_bytes, "bf16[" in text, error, *map(Side, elapsed, kernels)
         )
-
-
-def symbols_in(steps: list[Json]) -> Iterator[str]:
-    for step in steps:
-        yield from [step["kernel"]] if "kernel" in step else symbols_in(step["body"])
 
 
 def compare_all(modules: Sequence[Path]) -> Iterator[Comparison]:
