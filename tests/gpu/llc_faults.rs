@@ -932,3 +932,16 @@ fn a_wide_sum_does_not_depend_on_a_discarded_one_that_is_only_compared() {
         }
     });
 }
+
+#[test]
+fn a_byte_that_is_multiplied_by_zero_says_nothing_of_its_neighbours() {
+    let factors = [0u8, 1, 129, 64];
+    for (signed, wanted) in [(false, [0, 2, !127, 128]), (true, [0, 2, 127, !128])] {
+        gives(&[23u8, 2, 255, 2], &wanted, |b, io| {
+            let (x, y) = (io.get(I8.vector(4), 0), b.aggregate(I8.vector(4), factors));
+            let (product, overflows) =
+                if signed { b.smul_with_overflow(x, y) } else { b.umul_with_overflow(x, y) };
+            io.put(0, b.xor(product, b.sext(overflows, x.ty())));
+        });
+    }
+}

@@ -80,6 +80,17 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: HideResult,
     },
     Quirk {
+        name: "Arithmetic with overflow on such a vector",
+        affects: GPU.before_llvm(22),
+        symptom: "The same, for the result and the overflow",
+        finds: OnVectors(|it| {
+            let intrinsic = it.data.callee(it.inst).and_then(Intrinsic::of);
+            intrinsic.map(Intrinsic::signature) == Some(Signature::Overflow)
+                && has_over_two_bytes(it.operand_type(1))
+        }),
+        remedy: Rewrite(each_lane),
+    },
+    Quirk {
         name: "Arithmetic on a byte that a loop carries",
         affects: GPU.before_llvm(22),
         symptom: "`opt` makes such a vector of it",
@@ -153,14 +164,17 @@ fn is_lanewise(it: &Site<'_>) -> bool {
     }
 }
 
+fn has_over_two_bytes(ty: Type) -> bool {
+    ty.scalar() == I8 && ty.lanes() > Some(2)
+}
+
 /// Of a chain of `insertelement`, only the end counts.
 fn computes_bytes(it: &Site<'_>) -> bool {
     let uses = it.body.insts.iter().flat_map(|inst| {
         inst.operands.iter().copied().skip(usize::from(inst.op == Op::InsertElement))
     });
     let used_whole = || uses.filter(|&x| it.data.type_of(it.body, x).scalar() == I8).collect();
-    it.inst.ty.scalar() == I8
-        && it.inst.ty.lanes() > Some(2)
+    has_over_two_bytes(it.inst.ty)
         && (is_lanewise(it) || matches!(it.inst.op, Op::InsertElement | Op::ShuffleVector))
         && it.body_facts.whole_vectors.get_or_init(used_whole).contains(&Ref::Local(it.inst.id))
 }
