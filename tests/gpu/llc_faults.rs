@@ -945,3 +945,49 @@ fn a_byte_that_is_multiplied_by_zero_says_nothing_of_its_neighbours() {
         });
     }
 }
+
+/// A vector or an aggregate whose members are by turns 11 and poison.
+fn half_poison(io: &Bytes<'_>, ty: Type, members: &[Type]) -> Value {
+    let quotient = |(at, &ty): (u64, _)| io.0.with(Flags::EXACT).lshr(io.get(ty, at % 2 * 4), 3);
+    io.0.aggregate(ty, Vec::from_iter((0..).zip(members).map(quotient)))
+}
+
+const MULTIPLE_OF_8_AND_NOT: [u32; 8] = [88, 87, 0, 0, 0, 0, 0, 0];
+
+#[test]
+fn a_byte_of_poison_does_not_spoil_the_bytes_that_are_chosen() {
+    gives(&[88u8, 87, 88, 87], &[11, 0, 11, 0], |b, io| {
+        let x = io.get(I8.vector(4), 0);
+        io.put(0, b.select(b.eq(b.and(x, 7), 0), b.with(Flags::EXACT).ashr(x, 3), 0));
+    });
+}
+
+#[test]
+fn a_lane_of_poison_does_not_spoil_those_that_are_stored_with_it() {
+    for (lane, lanes) in [(I8, 3), (I8, 8), (Type::int(24), 2)] {
+        gives(&MULTIPLE_OF_8_AND_NOT, &[11], |b, io| {
+            io.put(16, half_poison(&io, lane.vector(lanes), &vec![lane; lanes as usize]));
+            io.put(0, b.zext(b.load_with(io.at(lane, 16), Access::new().volatile()), I32));
+        });
+    }
+}
+
+#[test]
+fn a_member_of_poison_does_not_spoil_those_that_are_passed_with_it() {
+    let (odd, fields) = (Type::int(24), [I8, I8, Type::int(15)]);
+    let bytes = [I8; 4];
+    for (ty, members) in [
+        (I8.vector(4), &bytes[..]),
+        (odd.vector(2), &[odd; 2]),
+        (Type::structure(&fields), &fields),
+    ] {
+        gives(&MULTIPLE_OF_8_AND_NOT, &[11], |b, io| {
+            let first = b.function("first", members[0], [ty], |b, [x]| match ty.lanes() {
+                Some(_) => b.extractelement(x, 0),
+                None => b.extractvalue(x, 0),
+            });
+            b.add_attribute(first, Place::Function, Attribute::NoInline);
+            io.put(0, b.zext(b.call(first, [half_poison(&io, ty, members)]), I32));
+        });
+    }
+}

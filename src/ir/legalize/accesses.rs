@@ -275,6 +275,7 @@ impl Parts<'_> {
                 .zip(members)
                 .for_each(|(index, (at, _))| self.store(offset + at, b.extractvalue(x, index)));
         }
+        let x = if is_irregular(x.ty) { packable(b, x) } else { x };
         if let Some(words) = in_words(x.ty) {
             return self.store(offset, opaque(b, b.bitcast(x, words)));
         }

@@ -9,7 +9,7 @@ use crate::ir::data::*;
 /// An odd width is extended by its sign, since a mask after `ashr` is itself such a pattern.
 pub(super) fn opaque(b: &Builder<'_>, x: Value) -> Value {
     if let Some(words) = bytes_as_words(x.ty) {
-        return b.bitcast(opaque(b, b.bitcast(x, words)), x.ty);
+        return b.bitcast(opaque(b, b.bitcast(packable(b, x), words)), x.ty);
     }
     b.per_lane([x], |[x]| match (x.ty, width(x.ty)) {
         (I16, _) => copy(b, x, "b16", 'h'),
@@ -32,6 +32,13 @@ pub(super) fn opaque(b: &Builder<'_>, x: Value) -> Value {
 /// The same pointer, which `opt` cannot find equal even to the one that [`opaque`] gives.
 pub(super) fn opaque_source(b: &Builder<'_>, pointer: Value) -> Value {
     copy(b, pointer, "u64", 'l')
+}
+
+/// The same value, fit to be packed into words: a lane or a member that is poison would spoil its whole
+/// word. No constant holds poison.
+pub(super) fn packable(b: &Builder<'_>, x: Value) -> Value {
+    let is_scalar = x.ty.bits().is_some() || x.ty.is_pointer();
+    if is_scalar || x.is_constant() { x } else { b.freeze(x) }
 }
 
 /// The 32-bit words in which a GPU keeps a vector of bytes, if it fills them.

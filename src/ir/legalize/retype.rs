@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::opaque::packable;
 use super::quirk::Prototype;
 use crate::ir::build::{Builder, Module, Original, Value};
 use crate::ir::data::*;
@@ -114,7 +115,7 @@ fn retype_body(module: &Module, id: FunctionId, rules: &[Rule]) -> Blamed {
     for (inst, call) in changes {
         b.rewrite(inst, |it| match call {
             Some(call) => convert_call(&b, it, call),
-            None => b.amend_operand(it, 0, convert(&b, it.arg(0), ty.signature().0)),
+            None => b.amend_operand(it, 0, pack(&b, it.arg(0), ty.signature().0)),
         });
     }
     drop(b);
@@ -126,7 +127,7 @@ fn convert_call(b: &Builder<'_>, original: &Original, call: CallData) -> Value {
     let ((result, params, _), mut operands) =
         (call.signature.signature(), original.operands.clone());
     b.checked("call", b.check_type(call.signature));
-    operands[1..].iter_mut().zip(params).for_each(|(arg, &ty)| *arg = convert(b, *arg, ty));
+    operands[1..].iter_mut().zip(params).for_each(|(arg, &ty)| *arg = pack(b, *arg, ty));
     let (call, is_invoke) = (b.data.borrow_mut().calls.intern(call), original.op.is_terminator());
     let op = if is_invoke { Op::Invoke(call) } else { Op::Call(call, original.op.flags()) };
     if is_invoke && result != original.result.ty {
@@ -141,6 +142,11 @@ fn convert_call(b: &Builder<'_>, original: &Original, call: CallData) -> Value {
         return original.result;
     }
     convert(b, b.instruction(op, result, &operands), original.result.ty)
+}
+
+/// Converts a value on its way out of a function.
+fn pack(b: &Builder<'_>, x: Value, to: Type) -> Value {
+    if x.ty == to { x } else { convert(b, packable(b, x), to) }
 }
 
 /// The same bits as a type that a rule puts in the place of another, or the other way round.
