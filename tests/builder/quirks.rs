@@ -267,7 +267,7 @@ fn cases() -> Vec<Case> {
         case!("`fpext`, `fptrunc` of a vector", gpu() => x86(), Rewritten("fpext <", "fpext half"), |b| put(b, b.fpext(get(b, F16.vector(8)), F32.vector(8)))),
         case!("`fpext`, in a module with vectors of 8 floats or more", gpu() => gpu().with_llvm(21), HIDDEN, |b| put(b, b.fpext(b.extractelement(get(b, F16.vector(8)), 0), F32))),
         case!("`trunc` to `i2` or `i4`, in a module with vectors", gpu() => gpu().with_llvm(18), HIDDEN, |b| put(b, b.trunc(b.extractelement(get(b, I64.vector(2)), 1), Type::int(4)))),
-        case!("A computed vector of over two `i8`", gpu() => gpu().with_llvm(22), HIDDEN, |b| put(b, b.mul(get(b, I8.vector(4)), 3))),
+        case!("A computed vector of over two lanes of 2 to 8 bits", gpu() => gpu().with_llvm(22), HIDDEN, |b| put(b, b.mul(get(b, I8.vector(4)), 3))),
         case!("Arithmetic with overflow on such a vector", gpu() => gpu().with_llvm(22), Rewritten("overflow.v4i8", "overflow.i8"), |b| put(b, b.umul_with_overflow(get(b, I8.vector(4)), 3).0)),
         case!("`fptosi`, `fptoui` to a vector of `i8` or `i16`", gpu() => x86(), Rewritten("fptoui", "to <2 x i32>"), |b| put(b, b.fptoui(get(b, F32.vector(2)), I16.vector(2)))),
         case!("`fma` on `bfloat`", gpu().with_llvm(19) => gpu().with_llvm(19).with_sm(80), Rewritten("llvm.fma", "fmul double"), |b| put(b, b.fma(get(b, BF16), get(b, BF16), get(b, BF16)))),

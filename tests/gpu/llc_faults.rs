@@ -991,3 +991,13 @@ fn a_member_of_poison_does_not_spoil_those_that_are_passed_with_it() {
         });
     }
 }
+
+#[test]
+fn a_shuffle_of_narrow_lanes_takes_only_its_own_zero() {
+    let ty = Type::int(6).vector(4);
+    gives(&[0xd1u8, 0x0f, 0xfc, 0, 0], &[0xff, 0x0f, 0xfc], |b, io| {
+        let shuffled = b.shufflevector(io.get(ty, 0), b.zero(ty), &[1, 1, 7, 3]);
+        io.branch(4);
+        io.put(0, shuffled);
+    });
+}

@@ -73,7 +73,7 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: HideFirstOperand,
     },
     Quirk {
-        name: "A computed vector of over two `i8`",
+        name: "A computed vector of over two lanes of 2 to 8 bits",
         affects: GPU.before_llvm(22),
         symptom: "llc 21 takes what it knows of the first lane for true of all",
         finds: OnVectors(computes_bytes),
@@ -164,8 +164,9 @@ fn is_lanewise(it: &Site<'_>) -> bool {
     }
 }
 
+/// llc widens narrower lanes to bytes.
 fn has_over_two_bytes(ty: Type) -> bool {
-    ty.scalar() == I8 && ty.lanes() > Some(2)
+    (2..=8).contains(&width(ty)) && ty.lanes() > Some(2)
 }
 
 /// Of a chain of `insertelement`, only the end counts.
@@ -173,7 +174,7 @@ fn computes_bytes(it: &Site<'_>) -> bool {
     let uses = it.body.insts.iter().flat_map(|inst| {
         inst.operands.iter().copied().skip(usize::from(inst.op == Op::InsertElement))
     });
-    let used_whole = || uses.filter(|&x| it.data.type_of(it.body, x).scalar() == I8).collect();
+    let used_whole = || uses.filter(|&x| has_over_two_bytes(it.data.type_of(it.body, x))).collect();
     has_over_two_bytes(it.inst.ty)
         && (is_lanewise(it) || matches!(it.inst.op, Op::InsertElement | Op::ShuffleVector))
         && it.body_facts.whole_vectors.get_or_init(used_whole).contains(&Ref::Local(it.inst.id))
