@@ -353,7 +353,7 @@ fn cases() -> Vec<Case> {
         case!("A `shl` or a `mul` of over 32 bits that scales by a power of two from 2^16 to 2^31", gpu() => gpu().with_llvm(16), HIDDEN, |b| put(b, b.mul(get(b, I64), 1u64 << 31))),
         case!("A `getelementptr` in a type of 2 GiB or more", gpu() => gpu().with_llvm(16), HIDDEN, |b| put(b, b.gep(at(b, I8.array(1 << 31)), [get(b, I32)]))),
         case!("`nuw`, or `nsw` in an index or before a `sext`, on the way to what a `select` may discard", gpu() => x86(), Rewritten("nuw", "add i32"), |b| put(b, b.select(get(b, I1), 0, b.mul(b.with(Flags::NUW).add(get(b, I32), 1), 3)))),
-        case!("A mask, a `lshr` or a `udiv` that leaves one of over 32 bits", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.and(get(b, I64), 256))),
+        case!("A mask, a shift, a product or a division that leaves one of over 32 bits", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.and(get(b, I64), 256))),
         case!("`zext` from `i1` to over 32 bits", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.zext(get(b, I1), I64))),
         case!("A `select` between constants of over 32 bits", gpu() => gpu().with_llvm(17), HIDDEN, |b| put(b, b.select(get(b, I1), b.i64(3), 0))),
         case!("`nsw` in a function that tests for signed overflow", gpu() => x86(), Rewritten("nsw", "add i32"), |b| { let (x, y) = pair(b, I32); put(b, b.sadd_with_overflow(x, y).1); put(b, b.with(Flags::NSW).add(x, y)) }),

@@ -1001,3 +1001,20 @@ fn a_shuffle_of_narrow_lanes_takes_only_its_own_zero() {
         io.put(0, shuffled);
     });
 }
+
+#[test]
+fn one_bit_spreads_over_a_mask_however_it_was_left_alone() {
+    let spreads: [fn(&Builder<'_>, Value) -> Value; 6] = [
+        |b, x| b.umin(b.shl(x, 63), 127),
+        |b, x| b.umin(b.mul(x, 1u64 << 63), 127),
+        |b, x| b.umin(b.shl(b.shl(x, 31), 32), 127),
+        |b, x| b.and(b.neg(b.urem(b.lshr(x, 8), 2)), 127),
+        |b, x| b.and(b.neg(b.lshr(b.and(x, 0x1ff), 8)), 127),
+        |b, x| b.trunc(b.umin(b.lshr(b.shl(b.zext(x, I128), 127), 1), 127), I64),
+    ];
+    gives(&[257u64; 6], &[127; 6], |b, io| {
+        for (byte, spread) in (0..).step_by(8).zip(spreads) {
+            io.put(byte, spread(b, io.get(I64, byte)));
+        }
+    });
+}

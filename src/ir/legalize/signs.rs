@@ -42,10 +42,13 @@ pub(super) const QUIRKS: &[Quirk] = &[
         remedy: Rewrite(hide_constant),
     },
     Quirk {
-        name: "A mask, a `lshr` or a `udiv` that leaves one of over 32 bits",
+        name: "A mask, a shift, a product or a division that leaves one of over 32 bits",
         affects: GPU.before_llvm(17),
         symptom: "llc makes such an `ashr` of what spreads that bit",
-        finds: Binary(&[And, LShr, UDiv], |it| width(it.inst.ty) > 32 && leaves_one_bit(it)),
+        finds: Binary(&[And, Shl, LShr, Mul, UDiv, URem], |it| {
+            let leaves_one_bit = |lane| possible_ones(it, lane, DEPTH).is_power_of_two();
+            width(it.inst.ty) > 32 && (0..it.inst.ty.lanes().unwrap_or(1)).any(leaves_one_bit)
+        }),
         remedy: HideResult,
     },
     Quirk {
@@ -92,16 +95,31 @@ pub(super) const QUIRKS: &[Quirk] = &[
     },
 ];
 
-fn leaves_one_bit(it: &Site<'_>) -> bool {
-    let top = u128::from(width(it.inst.ty) - 1);
-    let shifted_before = || {
-        let shift = it.definition(0).filter(|it| matches!(it.inst.op, Op::Binary(LShr, _)))?;
-        it.data.scalar_bits(shift.inst.operands[1])
+/// How many instructions back to look.
+const DEPTH: u32 = 2;
+
+/// The bits that may be set in a lane of a result.
+fn possible_ones(it: &Site<'_>, lane: u32, depth: u32) -> u128 {
+    let all = mask(width(it.inst.ty));
+    let Op::Binary(op, _) = it.inst.op else { return all };
+    let constant = |at: usize| {
+        let operand = it.inst.operands[at];
+        let lanes = it.data.constant(operand).map_or(&[][..], Constant::parts);
+        it.data.scalar_bits(lanes.get(lane as usize).copied().unwrap_or(operand))
     };
-    match it.inst.op {
-        Op::Binary(And, _) => (0..2).any(|at| it.has_lane(at, u128::is_power_of_two)),
-        Op::Binary(UDiv, _) => it.has_lane(1, |divisor| divisor >> top == 1),
-        _ => it.has_lane(1, |count| count.saturating_add(shifted_before().unwrap_or(0)) == top),
+    let of = |at| match it.definition(at) {
+        Some(operand) if depth > 0 => possible_ones(&operand, lane, depth - 1),
+        _ => constant(at).unwrap_or(all),
+    };
+    let up_to = |most: u128| u128::MAX.unbounded_shr(most.leading_zeros());
+    all & match (op, constant(1)) {
+        (And, _) => of(0) & of(1),
+        (Shl, Some(count)) => of(0).unbounded_shl(count as u32),
+        (LShr, Some(count)) => of(0).unbounded_shr(count as u32),
+        (Mul, _) => all.unbounded_shl(of(0).trailing_zeros() + of(1).trailing_zeros()),
+        (UDiv, Some(divisor @ 1..)) => up_to(of(0) / divisor),
+        (URem, Some(divisor @ 1..)) => up_to(divisor - 1),
+        _ => all,
     }
 }
 
