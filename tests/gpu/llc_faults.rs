@@ -1018,3 +1018,21 @@ fn one_bit_spreads_over_a_mask_however_it_was_left_alone() {
         }
     });
 }
+
+#[test]
+fn a_factor_from_a_table_or_a_variable_keeps_its_sign() {
+    let factors: [fn(&Builder<'_>, Value) -> Value; 3] = [
+        |b, factor| b.load(b.global("", Global::new(factor).constant())),
+        |b, factor| {
+            let table = b.const_aggregate(I32.array(2), [b.i32(3), factor]);
+            b.load(b.gep(b.global("", Global::new(table).linkage(Linkage::Internal)), [0, 1]))
+        },
+        |b, factor| b.variable("factor", factor).get(b),
+    ];
+    for factor in factors {
+        gives(&[32i64], &[33 << 31], |b, io| {
+            let factor = b.zext(factor(b, b.i32(i32::MIN)), I64);
+            io.put(0, b.mul(b.sext(b.add(io.get(I32, 0), 1), I64), factor));
+        });
+    }
+}

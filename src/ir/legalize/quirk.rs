@@ -170,7 +170,8 @@ impl<'a> Site<'a> {
     }
 
     /// Whether an operand is an instruction of which llc may make a constant, in some lane at least.
-    /// The builder folds only scalars, and none if it is told not to.
+    /// The builder folds only scalars, and none if it is told not to. llc also knows what is at a fixed
+    /// place in a table or on the stack.
     pub fn may_fold(&self, index: usize) -> bool {
         const DEPTH: u32 = 4;
         self.definition(index).is_some_and(|it| it.has_known_lane(DEPTH))
@@ -190,7 +191,7 @@ impl<'a> Site<'a> {
         match self.inst.op {
             Op::InsertElement | Op::InsertValue(_) | Op::ShuffleVector => (0..2).any(is_known),
             Op::Select => (1..3).all(is_known),
-            Op::Phi | Op::Load(_) => false,
+            Op::Phi => false,
             Op::Call(..) => {
                 let intrinsic = self.data.callee(self.inst).and_then(Intrinsic::of);
                 operands.len() > 1 && intrinsic.is_some() && (1..operands.len()).all(is_known)
