@@ -42,18 +42,13 @@ impl<'a> Site<'a> {
     }
 
     fn gives_a_hidden_value(&self) -> bool {
-        let is_widened = |it: Site<'_>| {
-            it.inst.op == Op::Cast(ZExt) && it.operand_type(0) == I64 && it.is_hidden(0)
-        };
-        let is_high_half =
-            |it: Site<'_>| it.shifts_by_64(Shl) && it.definition(0).is_some_and(is_widened);
         match self.inst.op {
             Op::Cast(BitCast | Trunc) => {
                 carrier(self.inst.ty) == Some(self.operand_type(0)) && self.is_hidden(0)
             }
             Op::Binary(Or, _) => {
-                self.definition(0).is_some_and(is_high_half)
-                    && self.definition(1).is_some_and(is_widened)
+                self.definition(0).is_some_and(|it| it.is_a_hidden_high_half())
+                    && self.definition(1).is_some_and(|it| it.widens_a_hidden_word())
             }
             Op::InsertElement => {
                 let lanes = self.inst.ty.lanes().unwrap_or(0) as usize;
@@ -69,6 +64,15 @@ impl<'a> Site<'a> {
             }
             _ => self.is_hiding_move(),
         }
+    }
+
+    /// Whether this puts the high word of a long integer back, after its `mov`.
+    pub fn is_a_hidden_high_half(&self) -> bool {
+        self.shifts_by_64(Shl) && self.definition(0).is_some_and(|it| it.widens_a_hidden_word())
+    }
+
+    fn widens_a_hidden_word(&self) -> bool {
+        self.inst.op == Op::Cast(ZExt) && self.operand_type(0) == I64 && self.is_hidden(0)
     }
 
     /// Whether hiding the result would add nothing.

@@ -47,7 +47,9 @@ pub(super) const QUIRKS: &[Quirk] = &[
         symptom: "llc makes such an `ashr` of what spreads that bit",
         finds: Binary(&[And, Shl, LShr, Mul, UDiv, URem], |it| {
             let leaves_one_bit = |lane| possible_ones(it, lane, DEPTH).is_power_of_two();
-            width(it.inst.ty) > 32 && (0..it.inst.ty.lanes().unwrap_or(1)).any(leaves_one_bit)
+            width(it.inst.ty) > 32
+                && (0..it.inst.ty.lanes().unwrap_or(1)).any(leaves_one_bit)
+                && !it.is_a_hidden_high_half()
         }),
         remedy: HideResult,
     },
