@@ -1020,6 +1020,14 @@ fn one_bit_spreads_over_a_mask_however_it_was_left_alone() {
 }
 
 #[test]
+fn one_bit_of_a_long_lane_makes_a_whole_shift_count() {
+    gives(&[1u64, 0, 1, 0], &[0; 4], |b, io| {
+        let bits = b.lshr(b.shl(io.get(I128.vector(2), 0), 127), 1);
+        io.put(0, b.shl(bits, b.umin(bits, 127)));
+    });
+}
+
+#[test]
 fn a_factor_from_a_table_or_a_variable_keeps_its_sign() {
     let factors: [fn(&Builder<'_>, Value) -> Value; 3] = [
         |b, factor| b.load(b.global("", Global::new(factor).constant())),
