@@ -259,6 +259,14 @@ fn reuse_saves_traffic() {
 }
 
 #[test]
+fn a_stencil_finds_its_tile_once() {
+    let text = compile(&pool_text([128, 112, 112, 64], 3, 2), sm_80()).module().to_string();
+    let operations = text.lines().filter_map(|line| Some(line.split_once(" = ")?.1));
+    let divisions = operations.filter(|it| it.contains("%ctaid.x,")).collect_vec();
+    assert!(!divisions.is_empty() && divisions.iter().all_unique(), "{divisions:#?}");
+}
+
+#[test]
 fn reuse_assembles() {
     let texts = [
         (five_points_text("bf16", 1001, 1000), "stencil"),

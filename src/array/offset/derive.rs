@@ -62,6 +62,15 @@ impl<'b> Algebra<'b> {
         self.writer().value_as(offset, ty)
     }
 
+    /// Takes a value in `0..bound` for a variable, so that no simplification looks into it.
+    pub fn keep_whole(&self, value: Value, bound: u64) {
+        if !value.is_constant() {
+            let offset = self.variable_for(value, bound);
+            let whole = Derived { offset, zeros: 0, divisions: Divisions::new() };
+            self.table.derived.borrow_mut().entry(value).or_insert(whole);
+        }
+    }
+
     /// The greatest that a value can be.
     pub fn greatest(&self, value: Value) -> u64 {
         self.greatest_of(self.offset(value))
@@ -101,6 +110,12 @@ impl<'b> Algebra<'b> {
         OffsetWriter { b: self.b, offsets: self.offsets(), cache: self }
     }
 
+    fn variable_for(&self, value: Value, bound: u64) -> Offset {
+        let variable = self.offsets().variable(bound);
+        self.table.variables.borrow_mut().insert(variable, value);
+        variable
+    }
+
     fn derive(&self, value: Value, depth: u32) -> Derived {
         if let Some(known) = self.table.derived.borrow().get(&value) {
             return known.clone();
@@ -119,10 +134,8 @@ impl<'b> Algebra<'b> {
             value.is_constant() || is_small && o.always_in_bounds(offset, all.saturating_add(1))
         };
         let offset = found.offset.filter(is_exact).unwrap_or_else(|| {
-            let variable = o.variable(found.greatest.min(all).saturating_add(1));
-            self.table.variables.borrow_mut().insert(variable, value);
             found.divisions.clear();
-            variable
+            self.variable_for(value, found.greatest.min(all).saturating_add(1))
         });
         let zeros = found.zeros.max(o.known_factor(offset).ilog2());
         let derived = Derived { offset, zeros, divisions: found.divisions };

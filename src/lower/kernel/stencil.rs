@@ -11,7 +11,7 @@ use super::sizing::lanes_dividing;
 use super::strided_loop::{Iteration, StridedLoop};
 use super::survey::Survey;
 use crate::Value;
-use crate::array::offset::Offset;
+use crate::array::offset::{Algebra, Offset};
 use crate::lower::emit::{Emitter, SharedTile};
 use crate::lower::graph::{ArrayType, product};
 use crate::lower::plan::{Plan, Step};
@@ -111,6 +111,10 @@ impl<'a> Tiling<'a> {
 
     fn emit(&self, e: &Emitter<'_>, ids: ThreadIds, work: &Work) {
         let tile_index = e.bind_coordinates(ids.block, &self.tiles());
+        // `IrArray` would merge these and reorder the terms, so that loads would share fewer sums.
+        for (&at, count) in tile_index.iter().zip(self.tiles()) {
+            Algebra::of(e.b).keep_whole(e.index(at), count);
+        }
         for halo in &self.halos {
             let moves = halo.moves(&self.tile).map(|(dim, distance)| (tile_index[dim], distance));
             let (corner, sizes) = (e.offsets.linear(moves, halo.corner), halo.sizes(&self.tile));
